@@ -1,0 +1,24 @@
+ACLOCAL_AMFLAGS = -I build-aux/m4
+
+AM_CPPFLAGS = -D_GNU_SOURCE $(GLIB_CFLAGS) $(HDF5_CFLAGS) $(HWLOC_CFLAGS) $(JANSSON_CFLAGS) \
+	$(ZLIB_CFLAGS) $(PMIX_CFLAGS)
+AM_CFLAGS = -std=c11 $(WARNING_CFLAGS)
+AM_LDFLAGS = -Wl,--as-needed
+
+bin_PROGRAMS =
+pkglibexec_PROGRAMS =
+noinst_PROGRAMS =
+lib_LTLIBRARIES =
+noinst_LTLIBRARIES =
+noinst_DATA =
+EXTRA_DIST = LICENSE README.md autogen.sh docs scripts ruff.toml
+CLEANFILES =
+
+include common/Makefile.mk
+include format/Makefile.mk
+include sensors/Makefile.mk
+include preload/Makefile.mk
+include wrapper/Makefile.mk
+include analysis/Makefile.mk
+include recorder/Makefile.mk
+include api/Makefile.mk

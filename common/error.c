@@ -1,0 +1,31 @@
+#include "common/error.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+int pw_fail(struct pw_error *error, int errnum, const char *format, ...)
+{
+    if (error) {
+        struct pw_error composed; /* an argument may be error->text itself */
+        va_list arguments;
+        va_start(arguments, format);
+        vsnprintf(composed.text, sizeof composed.text, format, arguments);
+        va_end(arguments);
+        size_t used = strlen(composed.text);
+        if (errnum)
+            snprintf(composed.text + used, sizeof composed.text - used, ": %s", strerror(errnum));
+        pw_defuse(composed.text);
+        *error = composed;
+    }
+    errno = errnum ? errnum : EINVAL;
+    return -1;
+}
+
+void pw_defuse(char *text)
+{
+    for (; *text; text++)
+        if ((unsigned char)*text < ' ' || *text == '\177')
+            *text = '?';
+}

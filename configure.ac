@@ -1,0 +1,114 @@
+AC_INIT([pwrwrap], [0.1.0])
+AC_CONFIG_SRCDIR([wrapper/main.c])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([build-aux/m4])
+AC_CONFIG_HEADERS([config.h])
+AC_REQUIRE_AUX_FILE([tap-driver.sh])
+AM_INIT_AUTOMAKE([1.14 foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AC_PROG_AWK
+AM_PROG_AR
+LT_INIT([disable-static])
+PKG_PROG_PKG_CONFIG
+
+AC_CHECK_SIZEOF([void *])
+AS_IF([test "$ac_cv_sizeof_void_p" != 8], [AC_MSG_ERROR([pwrwrap needs a 64-bit Linux])])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
+WARNING_CFLAGS="-Wall -Wextra -Wshadow -Wstrict-prototypes -Wno-missing-field-initializers"
+AS_IF([test "$enable_werror" = yes], [WARNING_CFLAGS="$WARNING_CFLAGS -Werror"])
+AC_SUBST([WARNING_CFLAGS])
+
+# PW_USE(VAR): the library's headers raise no warnings, and it is found without LD_LIBRARY_PATH.
+AC_DEFUN([PW_USE], [
+    $1_CFLAGS=`echo " $$1_CFLAGS" | sed 's| -I/usr/include | |g; s| -I/| -isystem /|g'`
+    for flag in $$1_LIBS; do
+        AS_CASE([$flag], [-L/*], [$1_LIBS="$$1_LIBS -Wl,-rpath,`echo " $flag" | cut -c4-`"])
+    done
+])
+
+# PW_REQUIRE(VAR, pkg-config name, Debian package)
+AC_DEFUN([PW_REQUIRE], [
+    PKG_CHECK_MODULES([$1], [$2], [], [AC_MSG_ERROR([$2 is required.
+Install it (Debian: $3), add it to PKG_CONFIG_PATH, or set $1_CFLAGS and $1_LIBS.])])
+    PW_USE([$1])
+])
+
+PW_REQUIRE([HWLOC], [hwloc >= 2.1], [libhwloc-dev])
+PW_REQUIRE([HDF5], [hdf5 >= 1.10.2], [libhdf5-dev])
+PW_REQUIRE([GLIB], [glib-2.0 >= 2.66], [libglib2.0-dev])
+PW_REQUIRE([JANSSON], [jansson >= 2.7], [libjansson-dev])
+PW_REQUIRE([ZLIB], [zlib >= 1.2.9], [zlib1g-dev])
+PKG_CHECK_EXISTS([lapack], [lapack_name=lapack], [lapack_name=openblas])
+PW_REQUIRE([LAPACK], [$lapack_name], [liblapack-dev])
+saved_LIBS=$LIBS
+AC_SEARCH_LIBS([dlsym], [dl])
+AC_SEARCH_LIBS([pthread_create], [pthread])
+AC_SUBST([LIBC_LIBS], [$LIBS])
+LIBS=$saved_LIBS
+
+# Only PMIx's headers are used: the library is the one that the application's MPI has loaded.
+AC_ARG_WITH([pmix], [AS_HELP_STRING([--without-pmix], [do not ask PMIx who a rank is])])
+have_pmix=0
+AS_IF([test "$with_pmix" = no], [pmix_status="off: --without-pmix"], [
+    PKG_CHECK_MODULES([PMIX], [pmix], [have_pmix=1 pmix_status=on; PW_USE([PMIX])],
+        [pmix_status="off: pkg-config finds no pmix; ranks come from the launcher's variables"])
+])
+AS_IF([test "$with_pmix$have_pmix" = yes0], [AC_MSG_ERROR([PMIx is $pmix_status])])
+AC_DEFINE_UNQUOTED([HAVE_PMIX], [$have_pmix], [1 if PMIx's headers are there.])
+
+AC_ARG_WITH([libpfm], [AS_HELP_STRING([--without-libpfm], [know the default counters only])])
+have_libpfm=0
+pfm_status="off: no libpfm4; only the default counters are known"
+AS_IF([test "$with_libpfm" = no], [pfm_status="off: --without-libpfm"], [
+    AC_CHECK_HEADER([perfmon/pfmlib_perf_event.h],
+        [AC_CHECK_LIB([pfm], [pfm_initialize], [have_libpfm=1 pfm_status=on PFM_LIBS=-lpfm])])
+])
+AS_IF([test "$with_libpfm$have_libpfm" = yes0], [AC_MSG_ERROR([libpfm4 is $pfm_status])])
+AC_DEFINE_UNQUOTED([HAVE_LIBPFM], [$have_libpfm], [1 if libpfm4 is there.])
+AC_SUBST([PFM_LIBS])
+
+# PW_OPTIONAL_PROGRAM(VAR, candidates, why it is off)
+AC_DEFUN([PW_OPTIONAL_PROGRAM], [
+    AC_ARG_VAR([$1], [the first of: $2])
+    AC_CHECK_PROGS([$1], [$2])
+    AS_IF([test -n "$$1"], [$1_status="on ($$1)"], [$1_status="off: $3"])
+    AM_CONDITIONAL([HAVE_$1], [test -n "$$1"])
+])
+
+PW_OPTIONAL_PROGRAM([FORTRAN], [gfortran ifx flang], [no compiler; only its source is installed])
+PW_OPTIONAL_PROGRAM([MPICC], [mpicc.openmpi mpicc mpicc.mpich], [no mpicc])
+AC_CHECK_PROG([openmpi_status], [mpirun.openmpi], [on], [off: no mpirun.openmpi])
+AC_CHECK_PROG([mpich_status], [mpirun.mpich], [on], [off: no mpirun.mpich])
+
+PKG_CHECK_MODULES([CMOCKA], [cmocka], [unit_status=on], [unit_status="off: no cmocka"])
+AM_CONDITIONAL([HAVE_CMOCKA], [test "$unit_status" = on])
+
+AC_ARG_VAR([TEST_PYTHON], [a Python with pytest and h5py, for the tests])
+AC_MSG_CHECKING([for a Python with pytest and h5py])
+for candidate in /usr/bin/python3 python3; do
+    AS_IF([test -z "$TEST_PYTHON" && $candidate -c 'import h5py, pytest' 2>/dev/null],
+        [TEST_PYTHON=$candidate])
+done
+AC_MSG_RESULT([${TEST_PYTHON:-none}])
+AS_IF([test -n "$TEST_PYTHON"], [system_status=on], [system_status="off: no pytest and h5py"])
+AM_CONDITIONAL([HAVE_PYTEST], [test -n "$TEST_PYTHON"])
+
+AC_CONFIG_FILES([Makefile api/pwrwrap.pc])
+AC_OUTPUT
+
+cat <<EOF
+
+pwrwrap $PACKAGE_VERSION will be installed in $prefix
+
+  PMIx                    $pmix_status
+  Counters by name        $pfm_status
+  Fortran module          $FORTRAN_status
+  MPI examples            $MPICC_status
+  Unit tests              $unit_status
+  System tests            $system_status
+    with Open MPI         $openmpi_status
+    with MPICH            $mpich_status
+EOF
