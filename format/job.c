@@ -1,0 +1,165 @@
+#include "format/job.h"
+
+#include "format/h5.h"
+
+#define FORMAT "pwrwrap job"
+
+#define PW_STRUCT struct pw_job_node
+static const struct pw_schema node_schema =
+    PW_SCHEMA(PW_FIELD(name, ""), PW_FIELD(cpu_model, ""), PW_FIELD(governor, ""),
+              PW_FIELD(seconds, "s"), PW_FIELD(joules, "J"), PW_FIELD(idle_joules, "J"),
+              PW_FIELD(other_joules, "J"), PW_FIELD(recorder_cpu_seconds, "s"));
+#undef PW_STRUCT
+
+#define PW_STRUCT struct pw_job_source
+static const struct pw_schema source_schema =
+    PW_SCHEMA(PW_FIELD(node, ""), PW_FIELD(name, ""), PW_FIELD(used, ""), PW_FIELD(reason, ""),
+              PW_FIELD(remedy, ""));
+#undef PW_STRUCT
+
+#define PW_STRUCT struct pw_job_domain
+static const struct pw_schema domain_schema =
+    PW_SCHEMA(PW_FIELD(node, ""), PW_FIELD(name, ""), PW_FIELD(kind, ""), PW_FIELD(source, ""),
+              PW_FIELD(joules, "J"), PW_FIELD(in_total, ""), PW_FIELD(lost_seconds, "s"),
+              PW_FIELD(model, ""), PW_FIELD(intervals, ""), PW_FIELD(explained, ""),
+              PW_FIELD(misfit, ""), PW_FIELD(static_watts, "W"));
+#undef PW_STRUCT
+
+#define PW_STRUCT struct pw_job_region
+static const struct pw_schema region_schema =
+    PW_SCHEMA(PW_FIELD(name, ""), PW_FIELD(parent, ""), PW_FIELD(calls, ""), PW_FIELD(seconds, "s"),
+              PW_FIELD(joules, "J"), PW_FIELD(joules_error, "J"));
+#undef PW_STRUCT
+
+#define PW_STRUCT struct pw_job_phase
+static const struct pw_schema phase_schema =
+    PW_SCHEMA(PW_FIELD(rank, ""), PW_FIELD(region, ""), PW_FIELD(call, ""), PW_FIELD(calls, ""),
+              PW_FIELD(seconds, "s"), PW_FIELD(joules, "J"), PW_FIELD(joules_error, "J"),
+              PW_FIELD(unseparated_joules, "J"), PW_FIELD(package_joules, "J"),
+              PW_FIELD(dram_joules, "J"), PW_FIELD(first_count, ""), PW_FIELD(count_count, ""));
+#undef PW_STRUCT
+
+#define PW_STRUCT struct pw_job_count
+static const struct pw_schema count_schema = PW_SCHEMA(PW_FIELD(event, ""), PW_FIELD(count, ""));
+#undef PW_STRUCT
+
+#define PW_STRUCT struct pw_job_rank
+static const struct pw_schema rank_schema = PW_SCHEMA(
+    PW_FIELD(rank, ""), PW_FIELD(node, ""), PW_FIELD(binding, ""), PW_FIELD(complete, ""),
+    PW_FIELD(seconds, "s"), PW_FIELD(joules, "J"), PW_FIELD(joules_error, "J"),
+    PW_FIELD(first_phase, ""), PW_FIELD(phase_count, ""), PW_FIELD(iterations, ""),
+    PW_FIELD(iterations_exact, ""), PW_FIELD(setup_seconds, "s"), PW_FIELD(loop_seconds, "s"),
+    PW_FIELD(teardown_seconds, "s"), PW_FIELD(setup_joules, "J"), PW_FIELD(loop_joules, "J"),
+    PW_FIELD(teardown_joules, "J"), PW_FIELD(joules_per_iteration, "J"), PW_FIELD(drift, ""),
+    PW_FIELD(first_stretch, ""), PW_FIELD(stretch_count, ""));
+#undef PW_STRUCT
+
+#define PW_STRUCT struct pw_job_stretch
+static const struct pw_schema stretch_schema =
+    PW_SCHEMA(PW_FIELD(first_iteration, ""), PW_FIELD(joules_per_iteration, "J"));
+#undef PW_STRUCT
+
+#define PW_STRUCT struct pw_job
+static const struct pw_schema job_schema = PW_SCHEMA(
+    PW_FIELD(id, ""), PW_FIELD(run_id, ""), PW_FIELD(command, ""), PW_FIELD(started, ""),
+    PW_FIELD(launcher, ""), PW_FIELD(mpi_library, ""), PW_FIELD(pwrwrap_version, ""),
+    PW_FIELD(energy_kind, ""), PW_FIELD(model, ""), PW_FIELD(requested_model, ""),
+    PW_FIELD(inputs, ""), PW_FIELD(rank_count, ""), PW_FIELD(node_count, ""),
+    PW_FIELD(complete, ""), PW_FIELD(mpi_seen, ""), PW_FIELD(seconds, "s"), PW_FIELD(joules, "J"),
+    PW_FIELD(rank_joules, "J"), PW_FIELD(rank_joules_error, "J"), PW_FIELD(mpi_joules, "J"),
+    PW_FIELD(mpi_joules_error, "J"), PW_FIELD(idle_joules, "J"), PW_FIELD(idle_joules_error, "J"),
+    PW_FIELD(other_joules, "J"), PW_FIELD(other_joules_error, "J"),
+    PW_TABLE_OF(tags, pw_tag_schema), PW_TABLE_OF(warnings, pw_warning_schema),
+    PW_TABLE_OF(nodes, node_schema), PW_TABLE_OF(sources, source_schema),
+    PW_TABLE_OF(domains, domain_schema), PW_TABLE_OF(events, pw_event_schema),
+    PW_TABLE_OF(regions, region_schema), PW_TABLE_OF(phases, phase_schema),
+    PW_TABLE_OF(ranks, rank_schema), PW_TABLE_OF(rank_phases, phase_schema),
+    PW_TABLE_OF(counts, count_schema), PW_TABLE_OF(stretches, stretch_schema));
+#undef PW_STRUCT
+
+struct pw_job *pw_job_create(void)
+{
+    struct pw_job *job = g_new0(struct pw_job, 1);
+    pw_object_init(job, &job_schema);
+    return job;
+}
+
+void pw_job_destroy(struct pw_job *job)
+{
+    if (job)
+        pw_object_clear(job, &job_schema);
+    g_free(job);
+}
+
+static void make_fields_valid(void *object, const struct pw_schema *schema)
+{
+    PW_EACH_FIELD (field, schema)
+        if (field->type == PW_TEXT)
+            *(const char **)pw_field_at(object, field) =
+                pw_valid_text(pw_field_text(object, field));
+}
+
+void pw_job_make_text_valid(struct pw_job *job)
+{
+    make_fields_valid(job, &job_schema);
+    PW_EACH_FIELD (field, &job_schema) {
+        const GArray *table = field->type == PW_TABLE ? pw_field_table(job, field) : NULL;
+        for (size_t i = 0; table && i < table->len; i++)
+            make_fields_valid(table->data + i * field->rows->size, field->rows);
+    }
+}
+
+static bool fill(hid_t file, const void *job)
+{
+    return pw_h5_write_object(file, job, &job_schema);
+}
+
+int pw_job_write(const struct pw_job *job, const char *path, struct pw_error *error)
+{
+    return pw_h5_save(path, FORMAT, fill, job, error);
+}
+
+static bool is_range_of(const GArray *table, int64_t first, int64_t count)
+{
+    return first >= 0 && count >= 0 && first + count <= table->len;
+}
+
+static bool has_sound_phases(const struct pw_job *job, const GArray *phases)
+{
+    PW_EACH (const struct pw_job_phase, phase, phases)
+        if ((phase->region != -1 && !is_range_of(job->regions, phase->region, 1)) ||
+            !is_range_of(job->counts, phase->first_count, phase->count_count))
+            return false;
+    return true;
+}
+
+static bool is_sound(const struct pw_job *job)
+{
+    for (int i = 0; i < (int)job->regions->len; i++) {
+        int parent = PW_ROW(struct pw_job_region, job->regions, i)->parent;
+        if (parent < -1 || parent >= i)
+            return false;
+    }
+    PW_EACH (const struct pw_job_count, count, job->counts)
+        if (!is_range_of(job->events, count->event, 1))
+            return false;
+    PW_EACH (const struct pw_job_rank, rank, job->ranks)
+        if (!is_range_of(job->rank_phases, rank->first_phase, rank->phase_count) ||
+            !is_range_of(job->stretches, rank->first_stretch, rank->stretch_count))
+            return false;
+    return has_sound_phases(job, job->phases) && has_sound_phases(job, job->rank_phases);
+}
+
+struct pw_job *pw_job_read(const char *path, struct pw_error *error)
+{
+    g_auto(pw_hid) file = pw_h5_open(path, FORMAT, error);
+    if (file < 0)
+        return NULL;
+    g_autoptr(pw_job) job = pw_job_create();
+    if (!pw_h5_read_object(file, job, &job_schema) || !is_sound(job)) {
+        pw_fail(error, 0, "it is damaged");
+        return NULL;
+    }
+    pw_job_make_text_valid(job);
+    return g_steal_pointer(&job);
+}

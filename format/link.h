@@ -1,0 +1,106 @@
+/* link.h - how the wrapper and the interposer talk to the recorder.
+ *
+ * The recorder listens on an abstract Unix socket. Each message travels on a connection of its
+ * own, so the application keeps no descriptor that it could close or hand down. The functions
+ * here are async-signal-safe, and return -1 with errno set on failure. */
+#ifndef PW_LINK_H
+#define PW_LINK_H
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Changes with this header, page.h or mpi_calls.def: all parts must come from one build. */
+#define PW_LINK_VERSION 1
+
+/* Tells a rank's processes where they belong: "SOCKET:RANK_PID:PAUSED:LAUNCH_KEY". */
+#define PW_LINK_VARIABLE "PWRWRAP_LINK"
+
+#define PW_NO_LAUNCHER "none"
+
+enum { PW_SOCKET_NAME_SIZE = 64, PW_RECORDER_LISTEN_FD = 3, PW_MAX_REPLY = 1024 };
+
+/* What the launcher's variables say. A count that they do not give is 0. */
+struct pw_launch {
+    char launcher[16];
+    char id[96];  /* fit for a file name */
+    uint64_t key; /* the same for all ranks of a launch, and for no other launch */
+    char node[72];
+    int32_t rank, size, local_rank, local_size;
+};
+
+struct pw_options {
+    char output[PATH_MAX];
+    char tags[2048]; /* KEY=VALUE strings one after another, then an empty one */
+    char events[1024];
+    double interval_ms;   /* 0: as short as the CPU budget allows */
+    double watts_per_cpu; /* 0: the default */
+    bool start_paused, require_sensors, quiet, no_kokkos;
+};
+
+enum pw_message_kind {
+    PW_JOIN,      /* a rank starts; answered with a pw_welcome */
+    PW_LOADED,    /* a process of the rank has the interposer */
+    PW_ATTACH,    /* carries the page */
+    PW_IDENTITY,  /* MPI is up */
+    PW_FINALIZED, /* MPI is down */
+    PW_GOODBYE,   /* the rank exits; answered with text for its stderr, then closed */
+};
+
+struct pw_header {
+    uint32_t version;
+    uint32_t kind;
+    int32_t rank_pid; /* the process that pwrwrap became */
+};
+
+struct pw_join {
+    struct pw_header header;
+    struct pw_launch launch;
+    struct pw_options options;
+    char command[4096];
+};
+
+struct pw_identity {
+    struct pw_header header;
+    char mpi_library[256];
+    bool from_pmix; /* else the rest is unknown */
+    int32_t rank, size;
+    char node[72];
+    char job[256];
+};
+
+union pw_message {
+    struct pw_header header;
+    struct pw_join join;
+    struct pw_identity identity;
+};
+
+enum pw_verdict {
+    PW_ACCEPTED, /* text holds warnings, if any */
+    PW_REFUSED,  /* text says why the application must not start */
+    PW_TAKEN,    /* this recorder has had that rank already: it records an earlier command */
+};
+
+struct pw_welcome {
+    uint32_t verdict;
+    char text[2048];
+};
+
+/* Fails with EADDRINUSE if the name is taken. The caller listens. */
+int pw_link_bind(const char *name);
+
+/* Never blocks. Fails with EPERM if another user listens there. */
+int pw_link_connect(const char *name);
+
+/* The peer's process id; fails with EPERM if it belongs to another user. */
+int pw_link_peer(int fd);
+
+/* passed_fd may be -1. */
+int pw_link_send(int fd, const void *message, size_t size, int passed_fd);
+
+/* Returns the message's size, or 0 once the peer has closed. deadline_ns is monotonic.
+ * *passed_fd, if asked for, is the descriptor that came along, or -1. */
+int pw_link_receive(int fd, void *message, size_t size, int *passed_fd, int64_t deadline_ns);
+
+#endif

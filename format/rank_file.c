@@ -1,0 +1,189 @@
+#include "format/rank_file.h"
+
+#include "format/h5.h"
+#include "format/run_folder.h"
+
+#define FORMAT "pwrwrap rank"
+
+struct source {
+    const struct pw_record *record;
+    const struct pw_rank *rank;
+    bool with_intervals;
+};
+
+struct columns {
+    GPtrArray *names, *units;
+};
+
+static void add_column(struct columns *columns, const char *name, const char *unit)
+{
+    g_ptr_array_add(columns->names, (void *)name);
+    g_ptr_array_add(columns->units, (void *)unit);
+}
+
+/* socket is -1 for a rank's series. */
+static void name_columns(struct columns *columns, const struct pw_node *node, int socket)
+{
+    add_column(columns, socket < 0 ? "cpu_time" : "busy_cpu_time", "s");
+    add_column(columns, socket < 0 ? "held_cpu_time" : "other_cpu_time", "s");
+    PW_EACH (const struct pw_event, event, node->events)
+        add_column(columns, event->name, "");
+    PW_EACH (const struct pw_domain, domain, node->domains)
+        if (domain->socket == socket)
+            add_column(columns, domain->name, "uJ");
+}
+
+static bool write_series(hid_t parent, const char *name, const struct pw_series *series,
+                         const struct pw_node *node, int socket)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    g_autoptr(GPtrArray) units = g_ptr_array_new();
+    name_columns(&(struct columns){names, units}, node, socket);
+    g_auto(pw_hid) group = pw_h5_create_group(parent, name);
+    return pw_h5_write_object(group, series, &pw_series_schema) &&
+           pw_h5_write_matrix(group, "values", series->values, names, units);
+}
+
+static const char *socket_name(int index)
+{
+    return pw_intern_printf("socket-%d", index);
+}
+
+static bool write_node(hid_t file, const struct source *source)
+{
+    const struct pw_node *node = &source->record->node;
+    g_auto(pw_hid) node_group = pw_h5_create_group(file, "node");
+    bool done = pw_h5_write_object(node_group, node, &pw_node_schema);
+    for (int i = 0; done && i < node->socket_count; i++) {
+        const struct pw_socket *socket = source->record->sockets->pdata[i];
+        g_auto(pw_hid) group = pw_h5_create_group(node_group, socket_name(i));
+        done = pw_h5_write_object(group, socket, &pw_socket_schema) &&
+               write_series(group, "timeline", &socket->timeline, node, i) &&
+               (!source->with_intervals ||
+                write_series(group, "intervals", &socket->intervals, node, i));
+    }
+    return done;
+}
+
+static bool write_rank(hid_t file, const struct pw_rank *rank, const struct pw_node *node)
+{
+    g_auto(pw_hid) group = pw_h5_create_group(file, "rank");
+    bool done = pw_h5_write_object(group, rank, &pw_rank_schema) &&
+                write_series(group, "intervals", &rank->intervals, node, -1);
+    for (int i = 0; done && i < node->socket_count; i++)
+        if (pw_rank_find_timeline(rank, i))
+            done = write_series(group, socket_name(i), pw_rank_find_timeline(rank, i), node, -1);
+    return done;
+}
+
+static bool fill(hid_t file, const void *context)
+{
+    const struct source *source = context;
+    g_auto(pw_hid) group = pw_h5_create_group(file, "run");
+    return pw_h5_write_object(group, &source->record->run, &pw_run_schema) &&
+           write_node(file, source) && write_rank(file, source->rank, &source->record->node);
+}
+
+int pw_rank_files_write(const struct pw_record *record, const char *dir, struct pw_error *error)
+{
+    int32_t lowest = INT32_MAX;
+    PW_EACH_RANK (rank, record)
+        lowest = MIN(lowest, rank->rank);
+    PW_EACH_RANK (rank, record) {
+        struct source source = {record, rank, rank->rank == lowest};
+        g_autofree char *path = pw_rank_path(dir, rank->rank);
+        if (g_file_test(path, G_FILE_TEST_EXISTS))
+            return pw_fail(error, 0, "%s exists already", path);
+        if (pw_h5_save(path, FORMAT, fill, &source, error) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static bool read_series(hid_t parent, const char *name, struct pw_series *series)
+{
+    g_auto(pw_hid) group = H5Gopen2(parent, name, H5P_DEFAULT);
+    return pw_h5_read_object(group, series, &pw_series_schema) &&
+           pw_h5_read_matrix(group, "values", series->values, series->width);
+}
+
+static bool read_socket(hid_t node_group, struct pw_record *record, int index)
+{
+    struct pw_socket *socket = pw_record_socket(record, index);
+    g_auto(pw_hid) group = H5Gopen2(node_group, socket_name(index), H5P_DEFAULT);
+    return pw_h5_read_object(group, socket, &pw_socket_schema) &&
+           read_series(group, "timeline", &socket->timeline) &&
+           (!pw_h5_has(group, "intervals") ||
+            read_series(group, "intervals", &socket->intervals)) &&
+           pw_socket_is_sound(record, index);
+}
+
+static bool read_node(hid_t file, struct pw_record *record)
+{
+    g_auto(pw_hid) run_group = H5Gopen2(file, "run", H5P_DEFAULT);
+    g_auto(pw_hid) node_group = H5Gopen2(file, "node", H5P_DEFAULT);
+    bool done = pw_h5_read_object(run_group, &record->run, &pw_run_schema) &&
+                pw_h5_read_object(node_group, &record->node, &pw_node_schema) &&
+                pw_node_is_sound(record);
+    for (int i = 0; done && i < record->node.socket_count; i++)
+        done = read_socket(node_group, record, i);
+    return done;
+}
+
+static bool read_rank_tables(hid_t group, const struct pw_record *record, struct pw_rank *rank)
+{
+    bool done = pw_h5_read_object(group, rank, &pw_rank_schema) &&
+                read_series(group, "intervals", &rank->intervals);
+    for (int i = 0; done && i < record->node.socket_count; i++)
+        if (pw_h5_has(group, socket_name(i)))
+            done = read_series(group, socket_name(i), pw_rank_timeline(rank, i));
+    return done && pw_rank_is_sound(record, rank);
+}
+
+static bool read_rank(hid_t file, struct pw_record *record)
+{
+    struct pw_rank facts = {.member = -1};
+    g_auto(pw_hid) group = H5Gopen2(file, "rank", H5P_DEFAULT);
+    if (!pw_h5_read_fields(group, &facts, &pw_rank_schema) || facts.member < 0 ||
+        facts.member >= record->node.member_count || pw_record_find_rank(record, facts.member))
+        return false;
+    if (read_rank_tables(group, record, pw_record_rank(record, facts.member)))
+        return true;
+    pw_record_drop_rank(record, facts.member);
+    return false;
+}
+
+int pw_rank_file_read(const char *path, struct pw_record **record, struct pw_error *error)
+{
+    g_auto(pw_hid) file = pw_h5_open(path, FORMAT, error);
+    if (file < 0)
+        return -1;
+    g_autoptr(pw_record) fresh = *record ? NULL : pw_record_create();
+    if ((fresh && !read_node(file, fresh)) || !read_rank(file, fresh ? fresh : *record))
+        return pw_fail(error, 0, "it is damaged");
+    if (fresh)
+        *record = g_steal_pointer(&fresh);
+    return 0;
+}
+
+static bool read_fields(hid_t file, const char *name, void *object, const struct pw_schema *schema)
+{
+    g_auto(pw_hid) group = H5Gopen2(file, name, H5P_DEFAULT);
+    return pw_h5_read_fields(group, object, schema);
+}
+
+int pw_rank_file_label(const char *path, struct pw_rank_label *label, struct pw_error *error)
+{
+    struct pw_run run = {0};
+    struct pw_node node = {0};
+    struct pw_rank rank = {0};
+    g_auto(pw_hid) file = pw_h5_open(path, FORMAT, error);
+    if (file < 0)
+        return -1;
+    if (!read_fields(file, "run", &run, &pw_run_schema) ||
+        !read_fields(file, "node", &node, &pw_node_schema) ||
+        !read_fields(file, "rank", &rank, &pw_rank_schema) || !run.run_id || !node.name)
+        return pw_fail(error, 0, "it is damaged");
+    *label = (struct pw_rank_label){run.run_id, node.name, node.started_unix_ns, rank.rank};
+    return 0;
+}

@@ -1,0 +1,297 @@
+#include "format/record.h"
+
+#include "common/clock.h"
+
+#include <string.h>
+
+const struct pw_timeline_limits pw_socket_timeline_limits = {.bins = 1024};
+const struct pw_timeline_limits pw_rank_timeline_limits = {.bins = 256, .times_per_bin = 24};
+
+/* A socket's intervals are kept in runs, so that the fit can see how its errors hang together. */
+const struct pw_reservoir_limits pw_socket_reservoir_limits = {4 << 20, 250 * PW_NS_PER_MS};
+const struct pw_reservoir_limits pw_rank_reservoir_limits = {64 << 10, 1};
+
+enum { MAX_EVENTS = 64 };
+
+#define PW_STRUCT struct pw_tag
+const struct pw_schema pw_tag_schema = PW_SCHEMA(PW_FIELD(key, ""), PW_FIELD(value, ""));
+#undef PW_STRUCT
+
+#define PW_STRUCT struct pw_warning
+const struct pw_schema pw_warning_schema = PW_SCHEMA(PW_FIELD(topic, ""), PW_FIELD(text, ""));
+#undef PW_STRUCT
+
+#define PW_STRUCT struct pw_run
+const struct pw_schema pw_run_schema =
+    PW_SCHEMA(PW_FIELD(run_id, ""), PW_FIELD(id, ""), PW_FIELD(launcher, ""),
+              PW_FIELD(pwrwrap_version, ""), PW_FIELD(ranks, ""), PW_FIELD(quiet, ""),
+              PW_FIELD(watts_per_cpu, "W"), PW_TABLE_OF(tags, pw_tag_schema));
+#undef PW_STRUCT
+
+#define PW_STRUCT struct pw_source
+static const struct pw_schema source_schema =
+    PW_SCHEMA(PW_FIELD(name, ""), PW_FIELD(used, ""), PW_FIELD(reason, ""), PW_FIELD(remedy, ""));
+#undef PW_STRUCT
+
+#define PW_STRUCT struct pw_domain
+static const struct pw_schema domain_schema =
+    PW_SCHEMA(PW_FIELD(name, ""), PW_FIELD(kind, ""), PW_FIELD(source, ""), PW_FIELD(socket, ""),
+              PW_FIELD(column, ""), PW_FIELD(in_total, ""), PW_FIELD(update_ns, "ns"),
+              PW_FIELD(limit_watts, "W"), PW_FIELD(lost_seconds, "s"));
+#undef PW_STRUCT
+
+#define PW_STRUCT struct pw_event
+const struct pw_schema pw_event_schema = PW_SCHEMA(PW_FIELD(name, ""), PW_FIELD(counted, ""),
+                                                   PW_FIELD(asked_for, ""), PW_FIELD(reason, ""));
+#undef PW_STRUCT
+
+#define PW_STRUCT struct pw_node
+const struct pw_schema pw_node_schema = PW_SCHEMA(
+    PW_FIELD(name, ""), PW_FIELD(host, ""), PW_FIELD(cpu_model, ""), PW_FIELD(kernel, ""),
+    PW_FIELD(governor, ""), PW_FIELD(started, ""), PW_FIELD(started_unix_ns, "ns"),
+    PW_FIELD(duration_ns, "ns"), PW_FIELD(cpu_tick_ns, "ns"), PW_FIELD(recorder_pid, ""),
+    PW_FIELD(recorder_cpu_seconds, "s"), PW_FIELD(socket_count, ""), PW_FIELD(member_count, ""),
+    PW_TABLE_OF(sources, source_schema), PW_TABLE_OF(domains, domain_schema),
+    PW_TABLE_OF(events, pw_event_schema), PW_TABLE_OF(warnings, pw_warning_schema));
+#undef PW_STRUCT
+
+#define PW_STRUCT struct pw_socket
+const struct pw_schema pw_socket_schema =
+    PW_SCHEMA(PW_FIELD(package, ""), PW_FIELD(cpu_count, ""), PW_FIELD(cpus, ""),
+              PW_FIELD(pinned, ""), PW_FIELD(samples, ""), PW_FIELD(sampler_cpu_seconds, "s"));
+#undef PW_STRUCT
+
+#define PW_STRUCT struct pw_region
+static const struct pw_schema region_schema = PW_SCHEMA(PW_FIELD(name, ""), PW_FIELD(parent, ""));
+#undef PW_STRUCT
+
+#define PW_STRUCT struct pw_phase
+static const struct pw_schema phase_schema =
+    PW_SCHEMA(PW_FIELD(region, ""), PW_FIELD(call, ""), PW_FIELD(stage, ""), PW_FIELD(key, ""),
+              PW_FIELD(calls, ""), PW_FIELD(seconds, "s"));
+#undef PW_STRUCT
+
+#define PW_STRUCT struct pw_edge
+static const struct pw_schema edge_schema =
+    PW_SCHEMA(PW_FIELD(from_site, ""), PW_FIELD(to_site, ""), PW_FIELD(count, ""),
+              PW_FIELD(first_seconds, "s"), PW_FIELD(last_seconds, "s"), PW_ARRAY(gap_count, ""),
+              PW_ARRAY(gap_seconds, "s"), PW_FIELD(stride, ""), PW_ARRAY(checkpoint_seconds, "s"));
+#undef PW_STRUCT
+
+#define PW_STRUCT struct pw_rank
+const struct pw_schema pw_rank_schema =
+    PW_SCHEMA(PW_FIELD(rank, ""), PW_FIELD(member, ""), PW_FIELD(pid, ""), PW_FIELD(command, ""),
+              PW_FIELD(binding, ""), PW_FIELD(mpi_library, ""), PW_FIELD(identity_source, ""),
+              PW_FIELD(start_ns, "ns"), PW_FIELD(end_ns, "ns"), PW_FIELD(complete, ""),
+              PW_FIELD(interposed, ""), PW_FIELD(mpi_seen, ""), PW_FIELD(last_phase, ""),
+              PW_FIELD(calls_traced, ""), PW_FIELD(calls_skipped, ""),
+              PW_TABLE_OF(regions, region_schema), PW_TABLE_OF(phases, phase_schema),
+              PW_TABLE_OF(edges, edge_schema), PW_TABLE_OF(warnings, pw_warning_schema));
+#undef PW_STRUCT
+
+static void destroy_series(void *series)
+{
+    if (series)
+        pw_series_clear(series);
+    g_free(series);
+}
+
+static void destroy_socket(void *object)
+{
+    struct pw_socket *socket = object;
+    pw_series_clear(&socket->timeline);
+    pw_series_clear(&socket->intervals);
+    g_free(socket);
+}
+
+static void destroy_rank(void *object)
+{
+    struct pw_rank *rank = object;
+    if (!rank)
+        return;
+    pw_object_clear(rank, &pw_rank_schema);
+    pw_series_clear(&rank->intervals);
+    g_ptr_array_unref(rank->timelines);
+    g_free(rank);
+}
+
+struct pw_record *pw_record_create(void)
+{
+    struct pw_record *record = g_new0(struct pw_record, 1);
+    pw_object_init(&record->run, &pw_run_schema);
+    pw_object_init(&record->node, &pw_node_schema);
+    record->sockets = g_ptr_array_new_with_free_func(destroy_socket);
+    record->ranks = g_ptr_array_new_with_free_func(destroy_rank);
+    return record;
+}
+
+void pw_record_destroy(struct pw_record *record)
+{
+    if (!record)
+        return;
+    pw_object_clear(&record->run, &pw_run_schema);
+    pw_object_clear(&record->node, &pw_node_schema);
+    g_ptr_array_unref(record->sockets);
+    g_ptr_array_unref(record->ranks);
+    g_free(record);
+}
+
+int pw_socket_width(const struct pw_node *node, int socket)
+{
+    int width = PW_SOCKET_EVENTS + (int)node->events->len;
+    PW_EACH (const struct pw_domain, domain, node->domains)
+        width += domain->socket == socket;
+    return width;
+}
+
+struct pw_socket *pw_record_socket(struct pw_record *record, int index)
+{
+    while ((int)record->sockets->len <= index) {
+        struct pw_socket *socket = g_new0(struct pw_socket, 1);
+        int width = pw_socket_width(&record->node, (int)record->sockets->len);
+        pw_object_init(socket, &pw_socket_schema);
+        pw_series_init(&socket->timeline, width);
+        pw_series_init(&socket->intervals, width);
+        g_ptr_array_add(record->sockets, socket);
+    }
+    return record->sockets->pdata[index];
+}
+
+static void *find(const GPtrArray *array, int index)
+{
+    return index >= 0 && index < (int)array->len ? array->pdata[index] : NULL;
+}
+
+static void *put(GPtrArray *array, int index, void *object)
+{
+    g_ptr_array_set_size(array, MAX((int)array->len, index + 1));
+    return array->pdata[index] = object;
+}
+
+struct pw_rank *pw_record_find_rank(const struct pw_record *record, int member)
+{
+    return find(record->ranks, member);
+}
+
+struct pw_series *pw_rank_find_timeline(const struct pw_rank *rank, int socket)
+{
+    return find(rank->timelines, socket);
+}
+
+struct pw_rank *pw_record_rank(struct pw_record *record, int member)
+{
+    struct pw_rank *rank = find(record->ranks, member);
+    if (rank)
+        return rank;
+    rank = g_new0(struct pw_rank, 1);
+    pw_object_init(rank, &pw_rank_schema);
+    pw_series_init(&rank->intervals, PW_RANK_EVENTS + (int)record->node.events->len);
+    rank->member = member;
+    rank->last_phase = -1;
+    rank->timelines = g_ptr_array_new_with_free_func(destroy_series);
+    return put(record->ranks, member, rank);
+}
+
+void pw_record_drop_rank(struct pw_record *record, int member)
+{
+    g_clear_pointer(&record->ranks->pdata[member], destroy_rank);
+}
+
+struct pw_series *pw_rank_timeline(struct pw_rank *rank, int socket)
+{
+    struct pw_series *timeline = find(rank->timelines, socket);
+    if (timeline)
+        return timeline;
+    timeline = g_new(struct pw_series, 1);
+    pw_series_init(timeline, rank->intervals.width);
+    return put(rank->timelines, socket, timeline);
+}
+
+static bool is_within(int64_t value, int64_t least, int64_t limit)
+{
+    return value >= least && value < limit;
+}
+
+bool pw_node_is_sound(const struct pw_record *record)
+{
+    const struct pw_node *node = &record->node;
+    if (!is_within(node->socket_count, 1, PW_MAX_SOCKETS + 1) ||
+        !is_within(node->member_count, 0, PW_MAX_MEMBERS + 1) ||
+        !is_within(record->run.ranks, 0, PW_MAX_RANKS + 1) || node->events->len > MAX_EVENTS ||
+        !is_within(node->started_unix_ns, 0, INT64_MAX / 2) ||
+        !is_within(node->duration_ns, 0, INT64_MAX / 2))
+        return false;
+    PW_EACH (const struct pw_domain, domain, node->domains)
+        if (!is_within(domain->socket, 0, node->socket_count) ||
+            !is_within(domain->column, PW_SOCKET_EVENTS, pw_socket_width(node, domain->socket)))
+            return false;
+    return pw_object_is_sound(&record->run, &pw_run_schema) &&
+           pw_object_is_sound(node, &pw_node_schema);
+}
+
+bool pw_socket_is_sound(const struct pw_record *record, int index)
+{
+    const struct pw_socket *socket = record->sockets->pdata[index];
+    int width = pw_socket_width(&record->node, index);
+    return socket->timeline.width == width && socket->intervals.width == width &&
+           socket->cpu_count >= 0 && pw_series_is_sound(&socket->timeline, false) &&
+           pw_series_is_sound(&socket->intervals, true) &&
+           pw_object_is_sound(socket, &pw_socket_schema);
+}
+
+static bool has_sound_tables(const struct pw_rank *rank)
+{
+    for (guint i = 0; i < rank->regions->len; i++)
+        if (!is_within(PW_ROW(struct pw_region, rank->regions, i)->parent, -1, i))
+            return false;
+    PW_EACH (const struct pw_phase, phase, rank->phases)
+        if (!is_within(phase->region, -1, rank->regions->len) || phase->key < 0 ||
+            !is_within(phase->calls, 0, INT64_MAX / PW_MAX_RANKS * 1024))
+            return false;
+    PW_EACH (const struct pw_edge, edge, rank->edges)
+        if (edge->count < 1 || edge->stride < 1 ||
+            (edge->count - 1) / edge->stride >= PW_CHECKPOINTS)
+            return false;
+    return is_within(rank->last_phase, -1, rank->phases->len) &&
+           pw_object_is_sound(rank, &pw_rank_schema);
+}
+
+bool pw_rank_is_sound(const struct pw_record *record, const struct pw_rank *rank)
+{
+    int width = PW_RANK_EVENTS + (int)record->node.events->len;
+    for (guint socket = 0; socket < rank->timelines->len; socket++) {
+        const struct pw_series *timeline = rank->timelines->pdata[socket];
+        if (timeline && (timeline->width != width || !pw_series_is_sound(timeline, false)))
+            return false;
+    }
+    return is_within(rank->rank, 0, PW_MAX_RANKS) && rank->intervals.width == width &&
+           is_within(rank->start_ns, 0, INT64_MAX / 2) &&
+           is_within(rank->end_ns, 0, INT64_MAX / 2) &&
+           (int)rank->timelines->len <= record->node.socket_count &&
+           pw_series_is_sound(&rank->intervals, true) && has_sound_tables(rank);
+}
+
+char *pw_why_unmetered(const struct pw_node *node)
+{
+    GString *text = g_string_new(NULL);
+    PW_EACH (const struct pw_source, source, node->sources)
+        if (*source->reason)
+            g_string_append_printf(text, "%s%s: %s because %s; %s", text->len ? "; " : "",
+                                   source->name,
+                                   source->used ? "partly unavailable" : "unavailable",
+                                   source->reason, source->remedy);
+    if (text->len == 0)
+        g_string_append(text, "no source has a package counter for every socket");
+    return g_string_free(text, FALSE);
+}
+
+void pw_warn(GArray *warnings, const char *topic, const char *text)
+{
+    PW_EACH (struct pw_warning, warning, warnings) {
+        if (strcmp(warning->topic, topic) == 0) {
+            warning->text = g_intern_string(text);
+            return;
+        }
+    }
+    PW_APPEND(warnings, struct pw_warning, g_intern_string(topic), g_intern_string(text));
+}

@@ -1,0 +1,233 @@
+#include "format/series.h"
+
+#include "common/clock.h"
+#include "common/hash.h"
+
+#include <math.h>
+
+#define FINEST_BIN_NS (64 * PW_NS_PER_MS)
+#define LATEST_NS (INT64_C(1) << 58) /* nine years */
+
+enum { MAX_WIDTH = 1024, MAX_SEPARATE_TIMES = 256, MAX_SHARED_PHASES = 160 };
+
+#define PW_STRUCT struct pw_span
+static const struct pw_schema span_schema =
+    PW_SCHEMA(PW_FIELD(start_ns, "ns"), PW_FIELD(end_ns, "ns"), PW_FIELD(first_time, ""),
+              PW_FIELD(time_count, ""));
+#undef PW_STRUCT
+
+#define PW_STRUCT struct pw_time
+static const struct pw_schema time_schema =
+    PW_SCHEMA(PW_FIELD(member, ""), PW_FIELD(phase, ""), PW_FIELD(seconds, "s"));
+#undef PW_STRUCT
+
+#define PW_STRUCT struct pw_series
+const struct pw_schema pw_series_schema =
+    PW_SCHEMA(PW_TABLE_OF(spans, span_schema), PW_TABLE_OF(times, time_schema));
+#undef PW_STRUCT
+
+void pw_series_init(struct pw_series *series, int width)
+{
+    *series = (struct pw_series){.values = PW_ARRAY_OF(double), .width = width, .kept_share = 1};
+    pw_object_init(series, &pw_series_schema);
+}
+
+void pw_series_clear(struct pw_series *series)
+{
+    pw_object_clear(series, &pw_series_schema);
+    g_clear_pointer(&series->values, g_array_unref);
+}
+
+struct pw_row pw_series_row(const struct pw_series *series, size_t index)
+{
+    const struct pw_span *span = PW_ROW(struct pw_span, series->spans, index);
+    return (struct pw_row){
+        .start_ns = span->start_ns,
+        .end_ns = span->end_ns,
+        .values = PW_ROW(double, series->values, index *(size_t)series->width),
+        .times = span->time_count ? PW_ROW(struct pw_time, series->times, span->first_time) : NULL,
+        .time_count = (size_t)span->time_count,
+    };
+}
+
+void pw_series_append(struct pw_series *series, const struct pw_row *row)
+{
+    PW_APPEND(series->spans, struct pw_span, row->start_ns, row->end_ns,
+              (int32_t)series->times->len, (int32_t)row->time_count);
+    g_array_append_vals(series->values, row->values, (guint)series->width);
+    g_array_append_vals(series->times, row->times, (guint)row->time_count);
+}
+
+void pw_series_truncate(struct pw_series *series, size_t rows)
+{
+    if (rows >= series->spans->len)
+        return;
+    g_array_set_size(series->times, (guint)PW_ROW(struct pw_span, series->spans, rows)->first_time);
+    g_array_set_size(series->values, (guint)(rows * (size_t)series->width));
+    g_array_set_size(series->spans, (guint)rows);
+    series->saved_rows = MIN(series->saved_rows, (guint)rows);
+}
+
+double pw_series_sum(const struct pw_series *series, int column)
+{
+    double sum = 0;
+    for (size_t i = 0; i < series->spans->len; i++)
+        sum += pw_series_row(series, i).values[column];
+    return sum;
+}
+
+bool pw_series_is_sound(const struct pw_series *series, bool gaps_allowed)
+{
+    int64_t reached_ns = 0, times = 0;
+    if (series->width < 1 || series->width > MAX_WIDTH ||
+        series->values->len != (size_t)series->spans->len * (size_t)series->width)
+        return false;
+    PW_EACH (const struct pw_span, span, series->spans) {
+        if (span->start_ns < reached_ns || span->end_ns <= span->start_ns ||
+            span->end_ns > LATEST_NS || span->first_time != times || span->time_count < 0)
+            return false;
+        reached_ns = span->end_ns;
+        times += span->time_count;
+    }
+    PW_EACH (const double, value, series->values)
+        if (isnan(*value) ? !gaps_allowed : fabs(*value) > 1e30)
+            return false;
+    return times == series->times->len && pw_object_is_sound(series, &pw_series_schema);
+}
+
+static int by_phase(const void *left, const void *right)
+{
+    const struct pw_time *a = left, *b = right;
+    return (a->phase > b->phase) - (a->phase < b->phase);
+}
+
+static int pool_then_longest(const void *left, const void *right)
+{
+    const struct pw_time *a = left, *b = right;
+    if ((a->phase < 0) != (b->phase < 0))
+        return a->phase < 0 ? -1 : 1;
+    return (a->seconds < b->seconds) - (a->seconds > b->seconds);
+}
+
+static void join_equal(GArray *times)
+{
+    struct pw_time *entries = (struct pw_time *)(void *)times->data;
+    guint count = 0;
+    g_array_sort(times, by_phase);
+    for (guint i = 0; i < times->len; i++) {
+        if (count > 0 && entries[count - 1].phase == entries[i].phase)
+            entries[count - 1].seconds += entries[i].seconds;
+        else
+            entries[count++] = entries[i];
+    }
+    g_array_set_size(times, count);
+}
+
+void pw_times_condense(GArray *times, size_t limit)
+{
+    join_equal(times);
+    if (times->len <= limit)
+        return;
+    g_array_sort(times, pool_then_longest);
+    size_t phases = 0;
+    PW_EACH (struct pw_time, time, times)
+        if (time->phase >= 0 && ++phases > limit)
+            time->phase = PW_POOLED;
+    join_equal(times);
+}
+
+void pw_times_bound(GArray *times)
+{
+    if (times->len <= MAX_SEPARATE_TIMES)
+        return;
+    PW_EACH (struct pw_time, time, times)
+        time->member = PW_ALL_MEMBERS;
+    pw_times_condense(times, MAX_SHARED_PHASES);
+}
+
+int64_t pw_bin_ns(int64_t end_ns, int bins)
+{
+    int64_t bin_ns = FINEST_BIN_NS;
+    while (end_ns / bin_ns >= bins)
+        bin_ns *= 2;
+    return bin_ns;
+}
+
+static void add_to_bin(struct pw_series *series, const struct pw_row *row, int times_per_bin)
+{
+    g_autoptr(GArray) times = PW_ARRAY_OF(struct pw_time);
+    g_autoptr(GArray) values = PW_ARRAY_OF(double);
+    struct pw_row sum = *row;
+    g_array_append_vals(times, row->times, (guint)row->time_count);
+    g_array_append_vals(values, row->values, (guint)series->width);
+
+    size_t count = series->spans->len;
+    struct pw_row last = count ? pw_series_row(series, count - 1) : sum;
+    if (count && last.start_ns / series->bin_ns == row->start_ns / series->bin_ns) {
+        sum.start_ns = last.start_ns;
+        g_array_append_vals(times, last.times, (guint)last.time_count);
+        for (int column = 0; column < series->width; column++)
+            *PW_ROW(double, values, column) += last.values[column];
+        pw_series_truncate(series, count - 1);
+    }
+    pw_times_condense(times, (size_t)times_per_bin);
+    sum.values = PW_ROW(double, values, 0);
+    sum.times = (const struct pw_time *)(void *)times->data;
+    sum.time_count = times->len;
+    pw_series_append(series, &sum);
+}
+
+static void widen_bins(struct pw_series *series, int64_t bin_ns, int times_per_bin)
+{
+    struct pw_series fine = *series;
+    pw_series_init(series, fine.width);
+    series->bin_ns = bin_ns;
+    for (size_t i = 0; i < fine.spans->len; i++) {
+        struct pw_row row = pw_series_row(&fine, i);
+        add_to_bin(series, &row, times_per_bin);
+    }
+    pw_series_clear(&fine);
+}
+
+void pw_timeline_add(struct pw_series *series, const struct pw_row *row,
+                     const struct pw_timeline_limits *limits)
+{
+    int64_t bin_ns = pw_bin_ns(row->end_ns, limits->bins);
+    if (bin_ns != series->bin_ns)
+        widen_bins(series, bin_ns, limits->times_per_bin);
+    add_to_bin(series, row, limits->times_per_bin);
+}
+
+/* A draw that depends on the time alone, so that lowering the share keeps a fair sample. */
+static bool is_drawn(const struct pw_row *row, double share, int64_t block_ns)
+{
+    return ldexp((double)pw_hash_number((uint64_t)(row->start_ns / block_ns) + 1), -64) <= share;
+}
+
+static void thin(struct pw_series *series, int64_t block_ns)
+{
+    struct pw_series full = *series;
+    pw_series_init(series, full.width);
+    series->kept_share = full.kept_share * 0.75;
+    for (size_t i = 0; i < full.spans->len; i++) {
+        struct pw_row row = pw_series_row(&full, i);
+        if (is_drawn(&row, series->kept_share, block_ns))
+            pw_series_append(series, &row);
+    }
+    pw_series_clear(&full);
+}
+
+static size_t bytes_of(const struct pw_series *series)
+{
+    return series->spans->len * sizeof(struct pw_span) + series->values->len * sizeof(double) +
+           series->times->len * sizeof(struct pw_time);
+}
+
+void pw_reservoir_add(struct pw_series *series, const struct pw_row *row,
+                      const struct pw_reservoir_limits *limits)
+{
+    if (is_drawn(row, series->kept_share, limits->block_ns))
+        pw_series_append(series, row);
+    while (bytes_of(series) > limits->bytes)
+        thin(series, limits->block_ns);
+}
