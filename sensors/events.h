@@ -1,0 +1,29 @@
+/* events.h - which performance counters to record, and their encodings from libpfm4. */
+#ifndef PW_EVENTS_H
+#define PW_EVENTS_H
+
+#include "common/error.h"
+
+#include <linux/perf_event.h>
+#include <stdbool.h>
+
+enum { PW_MAX_EVENTS = 16 };
+
+struct pw_event_choice {
+    char name[128];
+    struct perf_event_attr attr;
+    int group;        /* events of one group are neighbours, and count at the same times */
+    bool asked_for;   /* else it is a default, whose absence is no cause for a warning */
+    char reason[128]; /* not empty if it has no encoding here */
+};
+
+struct pw_event_list {
+    struct pw_event_choice events[PW_MAX_EVENTS];
+    size_t count;
+};
+
+/* text holds event names and the presets "default", "cache" and "none", between commas or spaces.
+ * Empty means "default". Fails on an unknown name. */
+int pw_choose_events(const char *text, struct pw_event_list *list, struct pw_error *error);
+
+#endif
