@@ -1,0 +1,33 @@
+/* libpwrwrap's regions: they hand over to the interposer if it is there. */
+#include "api/pwrwrap.h"
+#include "format/hooks.h"
+
+extern const struct pw_hooks pwrwrap_hooks __attribute__((weak));
+
+int pwrwrap_region_begin(const char *name)
+{
+    if (&pwrwrap_hooks)
+        pwrwrap_hooks.region_begin(name);
+    return 0;
+}
+
+int pwrwrap_region_end(const char *name)
+{
+    if (&pwrwrap_hooks)
+        pwrwrap_hooks.region_end(name);
+    return 0;
+}
+
+int pwrwrap_pause(void)
+{
+    if (&pwrwrap_hooks)
+        pwrwrap_hooks.set_paused(true);
+    return 0;
+}
+
+int pwrwrap_resume(void)
+{
+    if (&pwrwrap_hooks)
+        pwrwrap_hooks.set_paused(false);
+    return 0;
+}

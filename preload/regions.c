@@ -1,0 +1,196 @@
+/* Named regions: a tree that all threads share, and a stack for each thread. */
+#include "common/hash.h"
+#include "preload/interposer.h"
+
+#include <pthread.h>
+
+enum { SLOT_COUNT = 4 * PW_MAX_USER_REGIONS };
+
+/* Open addressing on (parent, name). Entries never change, so only adding one takes the lock. */
+static _Atomic uint16_t slots[SLOT_COUNT];
+static uint32_t names_used;
+static pthread_mutex_t tree_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t fault_lock = PTHREAD_MUTEX_INITIALIZER;
+
+struct name {
+    const char *text;
+    size_t length;
+    uint64_t hash;
+};
+
+static void add_fault_name(struct pw_page_fault *record, const char *name)
+{
+    size_t longest = sizeof record->names[0] - 1;
+    uint32_t count = record->name_count;
+    for (uint32_t i = 0; i < count; i++)
+        if (strncmp(record->names[i], name, longest) == 0)
+            return;
+    if (count < PW_NAMES_PER_FAULT) {
+        memcpy(record->names[count], name, strnlen(name, longest));
+        record->name_count = count + 1;
+    }
+}
+
+PW_COLD void pw_note_fault(enum pw_fault fault, const char *name)
+{
+    struct pw_page_fault *record = &pw_page->faults[fault];
+    if (name && record->name_count < PW_NAMES_PER_FAULT) {
+        pthread_mutex_lock(&fault_lock);
+        add_fault_name(record, name);
+        pthread_mutex_unlock(&fault_lock);
+    }
+    record->seen = 1;
+}
+
+/* Eight bytes at a time: byte by byte, a name of ordinary length would cost more than the rest. */
+static struct name measure(const char *text)
+{
+    struct name name = {.text = text, .length = strlen(text)};
+    uint64_t word = 0;
+    size_t at = 0;
+    for (; at + sizeof word <= name.length; at += sizeof word) {
+        memcpy(&word, text + at, sizeof word);
+        name.hash = pw_hash_number(name.hash ^ word);
+    }
+    for (word = 1; at < name.length; at++)
+        word = word << 8 | (unsigned char)text[at];
+    name.hash = pw_hash_number(name.hash ^ word);
+    return name;
+}
+
+static const char *name_of(uint16_t region)
+{
+    return region < PW_FIRST_USER_REGION ? NULL : &pw_page->names[pw_page->regions[region].name_at];
+}
+
+/* Returns the region, or 0 and the empty slot in which it belongs. */
+static uint16_t look_up(uint16_t parent, const struct name *name, size_t *slot)
+{
+    for (*slot = (name->hash + (size_t)parent * 40503) % SLOT_COUNT;;
+         *slot = (*slot + 1) % SLOT_COUNT) {
+        uint16_t region = atomic_load_explicit(&slots[*slot], memory_order_acquire);
+        const struct pw_page_region *entry = &pw_page->regions[region];
+        if (!region || (entry->parent == parent && entry->length == name->length &&
+                        memcmp(name_of(region), name->text, name->length) == 0))
+            return region;
+    }
+}
+
+static PW_COLD uint16_t add_region(uint16_t parent, const struct name *name)
+{
+    size_t slot;
+    pthread_mutex_lock(&tree_lock);
+    uint16_t region = look_up(parent, name, &slot);
+    if (!region && pw_page->region_count < PW_MAX_REGIONS) {
+        region = (uint16_t)pw_page->region_count;
+        memcpy(&pw_page->names[names_used], name->text, name->length);
+        pw_page->regions[region] =
+            (struct pw_page_region){names_used, parent, (uint16_t)name->length};
+        names_used += (uint32_t)name->length + 1;
+        pw_page->region_count++;
+        slots[slot] = region;
+    }
+    pthread_mutex_unlock(&tree_lock);
+    if (!region)
+        pw_note_fault(PW_FAULT_TOO_MANY, name->text);
+    return region ? region : PW_REGION_OVERFLOW;
+}
+
+static uint16_t find_region(uint16_t parent, const struct name *name)
+{
+    size_t slot;
+    if (PW_UNLIKELY(name->length > PW_MAX_NAME)) {
+        pw_note_fault(PW_FAULT_TOO_LONG, name->text);
+        return PW_REGION_OVERFLOW;
+    }
+    if (PW_UNLIKELY(parent == PW_REGION_OVERFLOW))
+        return PW_REGION_OVERFLOW;
+    uint16_t region = look_up(parent, name, &slot);
+    return region ? region : add_region(parent, name);
+}
+
+static void follow_stack(struct pw_thread *thread)
+{
+    pw_thread_select_region(thread);
+    pw_switch_to(thread, thread->between_calls, pw_ticks());
+}
+
+static bool is_named(const char *text)
+{
+    if (PW_UNLIKELY(!text || !*text))
+        pw_note_fault(PW_FAULT_NO_NAME, NULL);
+    return text && *text;
+}
+
+void pw_region_begin(const char *text)
+{
+    struct pw_thread *thread = pw_thread();
+    if (!thread || !is_named(text))
+        return;
+    if (thread->depth < PW_MAX_DEPTH) {
+        struct name name = measure(text);
+        uint16_t parent = thread->depth ? thread->stack[thread->depth - 1].region : PW_REGION_NONE;
+        thread->stack[thread->depth] =
+            (struct pw_open_region){name.hash, find_region(parent, &name)};
+    } else {
+        pw_note_fault(PW_FAULT_TOO_DEEP, text);
+    }
+    thread->depth++;
+    follow_stack(thread);
+    if (!thread->paused)
+        pw_add(&thread->between_calls->calls, 1);
+}
+
+/* Ending an outer region ends those inside it too, so one forgotten end spoils nothing later. */
+static void pop(struct pw_thread *thread, const char *text)
+{
+    uint64_t hash = measure(text).hash;
+    uint32_t depth = thread->depth;
+    while (depth > 0 && thread->stack[depth - 1].name_hash != hash)
+        depth--;
+    if (depth == 0) {
+        pw_note_fault(PW_FAULT_NOT_OPEN, text);
+        return;
+    }
+    if (depth != thread->depth)
+        pw_note_fault(PW_FAULT_OUT_OF_ORDER, text);
+    thread->depth = depth - 1;
+}
+
+void pw_region_end(const char *text)
+{
+    struct pw_thread *thread = pw_thread();
+    if (!thread || !is_named(text))
+        return;
+    if (thread->depth > PW_MAX_DEPTH)
+        thread->depth--;
+    else
+        pop(thread, text);
+    follow_stack(thread);
+}
+
+void pw_region_end_innermost(void)
+{
+    struct pw_thread *thread = pw_thread();
+    if (thread && thread->depth > 0) {
+        thread->depth--;
+        follow_stack(thread);
+    }
+}
+
+void pw_regions_close_all(struct pw_thread *thread)
+{
+    for (uint32_t i = 0; i < thread->depth && i < PW_MAX_DEPTH; i++)
+        pw_note_fault(PW_FAULT_UNCLOSED, name_of(thread->stack[i].region));
+    thread->depth = 0;
+}
+
+void pw_set_paused(bool paused)
+{
+    struct pw_thread *thread = pw_thread();
+    if (!thread || atomic_exchange(&pw_page->paused, paused) == paused)
+        return;
+    follow_stack(thread);
+    if (paused)
+        pw_add(&thread->between_calls->calls, 1);
+}

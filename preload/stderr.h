@@ -1,0 +1,18 @@
+/* stderr.h - writes to the stderr that the rank started with.
+ *
+ * By the time of the summary many programs have closed descriptor 2, and some have put a data
+ * file there. */
+#ifndef PW_STDERR_H
+#define PW_STDERR_H
+
+#include <stddef.h>
+
+void pw_stderr_keep(void);
+
+/* For a forked child, which must not hold the launcher's pipe open unknowingly. */
+void pw_stderr_drop(void);
+
+/* Async-signal-safe, and raises no SIGPIPE. */
+void pw_stderr_write(const char *text, size_t length);
+
+#endif

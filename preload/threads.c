@@ -1,0 +1,150 @@
+/* Gives each thread its own cells in the page, the first time that it needs them. */
+#include "preload/interposer.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <sys/mman.h>
+
+enum {
+    CELLS_PER_CLAIM = 4, /* two whole cache lines, so that threads share none */
+    /* The cells beyond are kept for (overflow), so that calls are still counted. */
+    MAX_REGION_CELLS = PW_MAX_CELLS * 3 / 4,
+};
+
+_Thread_local struct pw_thread *pw_self;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_key_t exit_key;
+static bool have_exit_key;
+static struct pw_thread *unused;
+static uint16_t thread_count;
+
+static bool claim_cells(struct pw_thread *thread, uint32_t limit)
+{
+    uint32_t first = pw_page->cell_count;
+    do {
+        if (first + CELLS_PER_CLAIM > limit)
+            return false;
+    } while (!atomic_compare_exchange_weak(&pw_page->cell_count, &first, first + CELLS_PER_CLAIM));
+    thread->next_cell = first ? first : 1;
+    thread->cell_limit = first + CELLS_PER_CLAIM;
+    return true;
+}
+
+/* Returns 0 if there is no room. */
+static PW_COLD uint16_t add_cell(struct pw_thread *thread, uint16_t region, enum pw_call call)
+{
+    uint32_t limit = region < PW_FIRST_USER_REGION ? PW_MAX_CELLS : MAX_REGION_CELLS;
+    if (thread->next_cell == thread->cell_limit && !claim_cells(thread, limit)) {
+        pw_note_fault(PW_FAULT_PAGE_FULL, NULL);
+        return 0;
+    }
+    struct pw_cell *cell = &pw_page->cells[thread->next_cell];
+    cell->region = region;
+    cell->call = (uint16_t)call;
+    cell->thread = thread->id;
+    cell->ready = 1;
+    return (uint16_t)thread->next_cell++;
+}
+
+static uint16_t *cell_index(struct pw_thread *thread, uint16_t region, enum pw_call call)
+{
+    if (call == PW_NO_CALL)
+        return &thread->region_cell[region];
+    if (!thread->region_row[region])
+        thread->region_row[region] = (uint16_t)++thread->row_count;
+    return &thread->rows[thread->region_row[region]][call];
+}
+
+static uint16_t ensure_cell(struct pw_thread *thread, uint16_t region, enum pw_call call)
+{
+    uint16_t *index = cell_index(thread, region, call);
+    if (PW_UNLIKELY(!*index))
+        *index = add_cell(thread, region, call);
+    return *index;
+}
+
+static struct pw_cell *find_cell(struct pw_thread *thread, enum pw_call call)
+{
+    uint16_t index = ensure_cell(thread, thread->region, call);
+    if (PW_UNLIKELY(!index)) {
+        index = ensure_cell(thread, PW_REGION_OVERFLOW, call);
+        *cell_index(thread, thread->region, call) = index;
+    }
+    thread->call_cells = thread->rows[thread->region_row[thread->region]];
+    return index ? &pw_page->cells[index] : &thread->unshared;
+}
+
+struct pw_cell *pw_thread_add_call(struct pw_thread *thread, enum pw_call call)
+{
+    return find_cell(thread, call);
+}
+
+void pw_thread_select_region(struct pw_thread *thread)
+{
+    thread->paused = atomic_load_explicit(&pw_page->paused, memory_order_relaxed);
+    if (thread->paused)
+        thread->region = PW_REGION_PAUSED;
+    else if (thread->depth > PW_MAX_DEPTH)
+        thread->region = PW_REGION_OVERFLOW;
+    else
+        thread->region = thread->depth ? thread->stack[thread->depth - 1].region : PW_REGION_NONE;
+    thread->between_calls = find_cell(thread, PW_NO_CALL);
+}
+
+static void release(void *state)
+{
+    struct pw_thread *thread = state;
+    if (pw_self != thread) /* in a forked child */
+        return;
+    pw_regions_close_all(thread);
+    pw_switch_to(thread, &thread->unshared, pw_ticks());
+    thread->outermost = NULL;
+    pw_self = NULL;
+    pthread_mutex_lock(&lock);
+    thread->next_unused = unused;
+    unused = thread;
+    pthread_mutex_unlock(&lock);
+}
+
+static struct pw_thread *create(void)
+{
+    if (thread_count == PW_MAX_THREADS) {
+        pw_note_fault(PW_FAULT_PAGE_FULL, NULL);
+        return NULL;
+    }
+    struct pw_thread *thread = mmap(NULL, sizeof *thread, PROT_READ | PROT_WRITE,
+                                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (thread == MAP_FAILED)
+        return NULL;
+    madvise(thread, sizeof *thread, MADV_NOHUGEPAGE); /* most of it is never touched */
+    thread->id = thread_count++;
+    thread->open = &thread->unshared;
+    return thread;
+}
+
+static struct pw_thread *acquire(void)
+{
+    pthread_mutex_lock(&lock);
+    if (!have_exit_key)
+        have_exit_key = pthread_key_create(&exit_key, release) == 0;
+    struct pw_thread *thread = unused ? unused : create();
+    if (thread)
+        unused = thread->next_unused;
+    if (thread && have_exit_key)
+        pthread_setspecific(exit_key, thread);
+    pthread_mutex_unlock(&lock);
+    return thread;
+}
+
+struct pw_thread *pw_thread_adopt(void)
+{
+    int saved = errno;
+    pw_self = pw_process_attach() ? acquire() : NULL;
+    if (pw_self) {
+        pw_thread_select_region(pw_self);
+        pw_switch_to(pw_self, pw_self->between_calls, pw_ticks());
+    }
+    errno = saved;
+    return pw_self;
+}
