@@ -1,0 +1,15 @@
+/* complain.h - prints a message that many ranks have in common only once. */
+#ifndef PW_COMPLAIN_H
+#define PW_COMPLAIN_H
+
+#include "format/link.h"
+
+enum pw_reach {
+    PW_WHOLE_JOB, /* every rank has the same fault, as with a mistyped flag */
+    PW_THIS_HOST, /* other hosts may be fine, so each host with the fault must speak */
+};
+
+/* Returns when the message is out, whichever rank printed it. */
+void pw_complain(const struct pw_launch *launch, enum pw_reach reach, const char *message);
+
+#endif

@@ -1,0 +1,12 @@
+/* join.h - finds this node's recorder, or starts it, and enrols a rank. */
+#ifndef PW_JOIN_H
+#define PW_JOIN_H
+
+#include "common/error.h"
+#include "format/link.h"
+
+/* Returns once the recorder has answered, and so is measuring. -1 if none does in time. */
+int pw_join(const struct pw_join *request, char socket[PW_SOCKET_NAME_SIZE],
+            struct pw_welcome *welcome, struct pw_error *error);
+
+#endif

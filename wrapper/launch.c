@@ -1,0 +1,160 @@
+#include "wrapper/launch.h"
+
+#include "common/clock.h"
+#include "common/file.h"
+#include "common/hash.h"
+
+#include <ctype.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define FIRST_SPECIAL_SLURM_STEP UINT64_C(0xfffffff0)
+
+struct family {
+    const char *launcher;
+    const char *rank, *size, *local_rank, *local_size, *id;
+    /* Fills in what the variables above do not give. False if it is not this family after all. */
+    bool (*complete)(struct pw_launch *launch);
+};
+
+static int32_t number(const char *variable, int32_t fallback)
+{
+    uint64_t value;
+    const char *text = variable ? getenv(variable) : NULL;
+    return text && pw_parse_u64(text, &value) == 0 && value <= INT32_MAX ? (int32_t)value
+                                                                         : fallback;
+}
+
+/* Open MPI 4's job ids have 16 random bits, so they do recur. Its transport key does not. */
+static bool complete_open_mpi(struct pw_launch *launch)
+{
+    launch->key = pw_hash_text(launch->key, getenv("OMPI_MCA_orte_precondition_transports"));
+    return true;
+}
+
+static bool read_control_port(pid_t pid, char *id, size_t size)
+{
+    char path[64], words[4096];
+    snprintf(path, sizeof path, "/proc/%d/cmdline", pid);
+    int length = pw_read_text(AT_FDCWD, path, words, sizeof words);
+    for (char *word = words, *next; word < words + length; word = next) {
+        next = word + strlen(word) + 1;
+        if (next < words + length &&
+            (strcmp(word, "--control-port") == 0 || strcmp(word, "--upstream-port") == 0)) {
+            snprintf(id, size, "%.80s", next);
+            return true;
+        }
+    }
+    return false;
+}
+
+static pid_t parent_of(pid_t pid)
+{
+    char path[64], line[1024];
+    snprintf(path, sizeof path, "/proc/%d/stat", pid);
+    pw_read_text(AT_FDCWD, path, line, sizeof line);
+    return (pid_t)strtol(pw_stat_field(line, PW_STAT_PARENT), NULL, 10);
+}
+
+/* Hydra has no job id, but its proxy, an ancestor of every rank, names mpiexec's port. */
+static bool complete_hydra(struct pw_launch *launch)
+{
+    if (!getenv("MPI_LOCALRANKID")) /* srun --mpi=pmi2 sets PMI_RANK too */
+        return false;
+    for (pid_t pid = getppid(); !launch->id[0] && pid > 1; pid = parent_of(pid))
+        read_control_port(pid, launch->id, sizeof launch->id);
+    return true;
+}
+
+int pw_slurm_tasks_on_node(const char *list, int node)
+{
+    while (list && isdigit((unsigned char)*list)) {
+        char *rest;
+        long tasks = strtol(list, &rest, 10);
+        long nodes = strncmp(rest, "(x", 2) == 0 ? strtol(rest + 2, &rest, 10) : 1;
+        if (nodes < 1 || tasks > INT32_MAX)
+            break;
+        if (node < nodes)
+            return (int)tasks;
+        node -= (int)nodes;
+        list = rest + strspn(rest, "),");
+    }
+    return 0;
+}
+
+/* A batch script and an interactive shell have SLURM_PROCID too, but are no launch. */
+static bool complete_slurm(struct pw_launch *launch)
+{
+    uint64_t step;
+    const char *job = getenv("SLURM_JOB_ID"), *step_text = getenv("SLURM_STEP_ID");
+    if (!job || !step_text || pw_parse_u64(step_text, &step) < 0 ||
+        step >= FIRST_SPECIAL_SLURM_STEP)
+        return false;
+    int restarts = number("SLURM_RESTART_COUNT", 0);
+    snprintf(launch->id, sizeof launch->id, restarts ? "%.32s.%u.r%d" : "%.32s.%u", job,
+             (unsigned)step, restarts);
+    launch->local_size =
+        pw_slurm_tasks_on_node(getenv("SLURM_STEP_TASKS_PER_NODE"), number("SLURM_NODEID", 0));
+    return true;
+}
+
+/* Ranks inherit the variables of whatever started their launcher, so Slurm comes late. Bare PMIx
+ * gives the least, and comes last. */
+static const struct family families[] = {
+    {"open-mpi", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK",
+     "OMPI_COMM_WORLD_LOCAL_SIZE", "PMIX_NAMESPACE", complete_open_mpi},
+    {"hydra", "PMI_RANK", "PMI_SIZE", "MPI_LOCALRANKID", "MPI_LOCALNRANKS", "I_MPI_HYDRA_UUID",
+     complete_hydra},
+    {"pals", "PALS_RANKID", NULL, "PALS_LOCAL_RANKID", "PALS_LOCAL_SIZE", "PALS_APID", NULL},
+    {"flux", "FLUX_TASK_RANK", "FLUX_JOB_SIZE", "FLUX_TASK_LOCAL_ID", NULL, "FLUX_JOB_ID", NULL},
+    {"srun", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_LOCALID", NULL, NULL, complete_slurm},
+    {"pmix", "PMIX_RANK", NULL, NULL, NULL, "PMIX_NAMESPACE", NULL},
+};
+
+static bool try_family(const struct family *family, struct pw_launch *launch)
+{
+    const char *id = family->id ? getenv(family->id) : NULL;
+    *launch = (struct pw_launch){
+        .key = PW_HASH_START,
+        .rank = number(family->rank, -1),
+        .size = number(family->size, 0),
+        .local_rank = number(family->local_rank, 0),
+        .local_size = number(family->local_size, 0),
+    };
+    snprintf(launch->launcher, sizeof launch->launcher, "%s", family->launcher);
+    snprintf(launch->id, sizeof launch->id, "%s", id ? id : "");
+    return launch->rank >= 0 && (!family->complete || family->complete(launch));
+}
+
+static void sanitise(char *name)
+{
+    for (; *name; name++)
+        if (!isalnum((unsigned char)*name) && !strchr("._-", *name))
+            *name = '-';
+}
+
+void pw_detect_launch(struct pw_launch *launch)
+{
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, sizeof host - 1);
+    size_t tried = 0, count = sizeof families / sizeof *families;
+    while (tried < count && !try_family(&families[tried], launch))
+        tried++;
+    if (tried == count) {
+        *launch = (struct pw_launch){.launcher = PW_NO_LAUNCHER, .size = 1, .local_size = 1};
+        launch->key = (uint64_t)pw_clock_ns(CLOCK_REALTIME);
+        snprintf(launch->id, sizeof launch->id, "%s-%d", host, getpid());
+    }
+    if (!launch->id[0])
+        snprintf(launch->id, sizeof launch->id, "%s", launch->launcher);
+    launch->key = pw_hash_text(launch->key, launch->id);
+
+    /* Several Slurm nodes can share a host. Other launchers may pass on the first node's name. */
+    const char *node = strcmp(launch->launcher, "srun") == 0 ? getenv("SLURMD_NODENAME") : NULL;
+    snprintf(launch->node, sizeof launch->node, "%s", node && *node ? node : host);
+    sanitise(launch->id);
+    sanitise(launch->node);
+}

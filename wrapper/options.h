@@ -1,0 +1,20 @@
+/* options.h - pwrwrap's flags and their PWRWRAP_* variables. A flag overrides its variable. */
+#ifndef PW_OPTIONS_H
+#define PW_OPTIONS_H
+
+#include "common/error.h"
+#include "format/link.h"
+
+enum pw_action { PW_RUN, PW_SHOW_HELP, PW_SHOW_VERSION, PW_JOIN_PARENT };
+
+struct pw_command_line {
+    enum pw_action action;
+    struct pw_options options;
+    char **program; /* its name and arguments, for PW_RUN */
+};
+
+int pw_parse_command_line(int argc, char **argv, struct pw_command_line *line,
+                          struct pw_error *error);
+void pw_print_help(void);
+
+#endif

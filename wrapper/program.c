@@ -1,0 +1,134 @@
+#include "wrapper/program.h"
+
+#include "common/parts.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static int why_not_runnable(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) < 0 || access(path, X_OK) < 0)
+        return errno;
+    return S_ISDIR(status.st_mode) ? EISDIR : 0;
+}
+
+static int why_not_on_path(const char *name)
+{
+    int reason = ENOENT;
+    const char *folders = getenv("PATH");
+    for (folders = folders ? folders : "/bin:/usr/bin";; folders++) {
+        char path[2 * PATH_MAX];
+        int length = (int)strcspn(folders, ":");
+        snprintf(path, sizeof path, "%.*s%s%s", length, folders, length ? "/" : "", name);
+        int found = why_not_runnable(path);
+        if (found == 0)
+            return 0;
+        if (found == EACCES && access(path, F_OK) == 0)
+            reason = EACCES;
+        folders += length;
+        if (!*folders)
+            return reason;
+    }
+}
+
+static bool is_launcher(const char *program)
+{
+    static const char *const launchers[] = {"mpirun", "mpiexec", "srun",  "orterun", "prterun",
+                                            "oshrun", "aprun",   "jsrun", "ibrun"};
+    const char *name = basename(program);
+    size_t length = strcspn(name, ".");
+    for (size_t i = 0; i < sizeof launchers / sizeof *launchers; i++)
+        if (strlen(launchers[i]) == length && strncmp(name, launchers[i], length) == 0)
+            return true;
+    return false;
+}
+
+int pw_check_program(char *const *program, struct pw_error *error)
+{
+    const char *name = program[0];
+    if (is_launcher(name)) {
+        pw_fail(error, 0, "pwrwrap goes after the launcher: %s -n 4 pwrwrap ./app", name);
+        return PW_EXIT_OWN_ERROR;
+    }
+    int reason = strchr(name, '/') ? why_not_runnable(name) : why_not_on_path(name);
+    if (reason == 0)
+        return 0;
+    if (reason == ENOENT && why_not_runnable(name) == 0) /* mpirun alone would have found it */
+        pw_fail(error, 0, "cannot run %s: it is not in PATH; write ./%s", name, name);
+    else
+        pw_fail(error, reason, "cannot run %s", name);
+    return reason == ENOENT ? PW_EXIT_NOT_FOUND : PW_EXIT_CANNOT_RUN;
+}
+
+static void quote_word(FILE *stream, const char *word)
+{
+    static const char plain[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
+                                "0123456789%+,-./:=@_";
+    if (*word && !word[strspn(word, plain)]) {
+        fputs(word, stream);
+        return;
+    }
+    fputc('\'', stream);
+    for (; *word; word++)
+        fprintf(stream, *word == '\'' ? "'\\%c'" : "%c", *word);
+    fputc('\'', stream);
+}
+
+void pw_quote_command(char *const *words, char *command, size_t size)
+{
+    char *text = NULL;
+    size_t length = 0;
+    FILE *stream = open_memstream(&text, &length);
+    for (size_t i = 0; stream && words[i]; i++) {
+        fputs(i ? " " : "", stream);
+        quote_word(stream, words[i]);
+    }
+    if (stream)
+        fclose(stream);
+    snprintf(command, size, "%.*s%s", (int)size - 4, text ? text : "",
+             length > size - 4 ? "..." : "");
+    free(text);
+}
+
+static int prepend(const char *variable, const char *entry)
+{
+    char *joined;
+    const char *old = getenv(variable);
+    if (!old || !*old)
+        return setenv(variable, entry, 1);
+    if (asprintf(&joined, "%s:%s", entry, old) < 0)
+        return -1;
+    int result = setenv(variable, joined, 1);
+    free(joined);
+    return result;
+}
+
+/* Kokkos takes one tool, and aborts if it is told two. */
+static bool has_kokkos_tool(char *const *program)
+{
+    for (; *program; program++)
+        if (strstr(*program, "-kokkos-tools-lib"))
+            return true;
+    return getenv("KOKKOS_TOOLS_LIBS") || getenv("KOKKOS_PROFILE_LIBRARY");
+}
+
+int pw_arrange_preload(char *const *program, const struct pw_options *options,
+                       struct pw_error *error)
+{
+    char path[PATH_MAX];
+    if (pw_find_part(PW_PART_PRELOAD, PW_THIS_PROGRAM, path, error) < 0)
+        return -1;
+    if (strpbrk(path, " :"))
+        return pw_fail(error, 0, "LD_PRELOAD cannot hold a space or a colon: move %s", path);
+    if (!options->no_kokkos && !has_kokkos_tool(program))
+        setenv("KOKKOS_TOOLS_LIBS", path, 1);
+    /* A program built with AddressSanitizer refuses to start behind any preloaded library. */
+    if (prepend("LD_PRELOAD", path) < 0 || prepend("ASAN_OPTIONS", "verify_asan_link_order=0") < 0)
+        return pw_fail(error, errno, "cannot set LD_PRELOAD");
+    return 0;
+}
