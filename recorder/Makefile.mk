@@ -1,0 +1,37 @@
+noinst_LTLIBRARIES += librecorder.la
+librecorder_la_SOURCES = \
+	recorder/call_graph.c \
+	recorder/call_graph.h \
+	recorder/idle.c \
+	recorder/idle.h \
+	recorder/inbox.c \
+	recorder/inbox.h \
+	recorder/member.c \
+	recorder/member.h \
+	recorder/phases.c \
+	recorder/phases.h \
+	recorder/processes.c \
+	recorder/processes.h \
+	recorder/provenance.c \
+	recorder/provenance.h \
+	recorder/recorder.c \
+	recorder/recorder.h \
+	recorder/sampler.c \
+	recorder/sampler.h \
+	recorder/session.c \
+	recorder/session.h \
+	recorder/socket_log.c \
+	recorder/socket_log.h \
+	recorder/topology.c \
+	recorder/topology.h \
+	recorder/track.c \
+	recorder/track.h \
+	recorder/view.c \
+	recorder/view.h
+librecorder_la_LIBADD = $(HWLOC_LIBS)
+
+pkglibexec_PROGRAMS += pwrwrap-recorder pwrwrap-finisher
+pwrwrap_recorder_SOURCES = recorder/main.c
+pwrwrap_recorder_LDADD = librecorder.la libsensors.la librecord.la liblink.la libcommon.la
+pwrwrap_finisher_SOURCES = recorder/finisher.c
+pwrwrap_finisher_LDADD = $(ANALYSIS_LIBS)

@@ -1,0 +1,29 @@
+/* phases.h - gives each region and phase of a rank its row in the record, once. */
+#ifndef PW_PHASES_H
+#define PW_PHASES_H
+
+#include "format/numbering.h"
+#include "format/page.h"
+#include "format/record.h"
+
+struct pw_phase_index {
+    struct pw_rank *rank;
+    GHashTable *node_keys; /* borrowed: shared by the ranks of the node */
+    GHashTable *regions, *phases;
+    GArray *region_keys;
+};
+
+void pw_phase_index_init(struct pw_phase_index *index, struct pw_rank *rank, GHashTable *node_keys);
+void pw_phase_index_clear(struct pw_phase_index *index);
+
+/* parent and region are rows, or -1 for none. */
+int pw_region_row(struct pw_phase_index *index, int parent, const char *name);
+int pw_phase_row(struct pw_phase_index *index, int region, enum pw_call call);
+
+/* The phase of time that no thread has marked. */
+int pw_unmarked_row(struct pw_phase_index *index, enum pw_stage stage, bool paused);
+
+#define PW_PAUSED_NAME "(paused)"
+#define PW_OVERFLOW_NAME "(overflow)"
+
+#endif

@@ -1,0 +1,97 @@
+#include "recorder/recorder.h"
+
+#include "common/clock.h"
+#include "recorder/member.h"
+#include "recorder/provenance.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+static bool has_package_meter(const struct pw_node *node, int socket)
+{
+    PW_EACH (const struct pw_domain, domain, node->domains)
+        if (domain->socket == socket && strcmp(domain->kind, "package") == 0)
+            return true;
+    return false;
+}
+
+static bool is_fully_metered(const struct pw_record *record)
+{
+    for (int i = 0; i < record->node.socket_count; i++) {
+        const struct pw_socket *socket = record->sockets->pdata[i];
+        if (socket->cpu_count > 0 && !has_package_meter(&record->node, i))
+            return false;
+    }
+    return true;
+}
+
+static int check_sensors(const struct pw_recorder *recorder, GString *warnings,
+                         struct pw_error *error)
+{
+    if (is_fully_metered(recorder->record))
+        return 0;
+    g_autofree char *why = pw_why_unmetered(&recorder->record->node);
+    if (recorder->options.require_sensors)
+        return pw_fail(error, 0, "--require-sensors: %s", why);
+    g_string_append_printf(warnings, "pwrwrap: warning: energy will be estimated: %s\n", why);
+    return 0;
+}
+
+static int describe(struct pw_recorder *recorder, struct pw_error *error)
+{
+    struct pw_error no_root;
+    int root_fd = pw_open_sysroot(&no_root);
+    recorder->origin_ns = pw_now_ns();
+    recorder->origin_ticks = pw_ticks();
+    recorder->sensors = pw_sensors_create(root_fd);
+    if (recorder->sensors)
+        pw_describe_recording(recorder, root_fd);
+    if (root_fd < 0)
+        pw_warn(recorder->record->node.warnings, "sysroot", no_root.text);
+    else
+        close(root_fd);
+    return recorder->sensors ? 0 : pw_fail(error, ENOMEM, "cannot look for sensors");
+}
+
+int pw_recorder_start(struct pw_recorder *recorder, const struct pw_join *request,
+                      GString *warnings, struct pw_error *error)
+{
+    struct pw_claim *claim = &recorder->claim;
+    recorder->launch = request->launch;
+    recorder->options = request->options;
+    recorder->record = pw_record_create();
+    recorder->members = g_ptr_array_new();
+    recorder->node_keys = pw_numbering_create();
+    if (pw_choose_events(recorder->options.events, &recorder->events, error) < 0 ||
+        pw_topology_load(&recorder->topology, error) < 0 || describe(recorder, error) < 0 ||
+        check_sensors(recorder, warnings, error) < 0 ||
+        pw_claim_folder(recorder->options.output, &recorder->launch, claim, error) < 0)
+        return -1;
+    recorder->record->run.run_id = claim->run_id;
+    if (!claim->first) /* one node speaks for the job; the report covers all */
+        g_string_truncate(warnings, 0);
+    if (claim->first && claim->moved && recorder->options.output[0]) {
+        struct pw_error note;
+        pw_fail(&note, 0, "%s holds another run, so this one goes to %s", recorder->options.output,
+                claim->dir);
+        g_string_append_printf(warnings, "pwrwrap: %s\n", note.text);
+    }
+    return 0;
+}
+
+struct pw_moment pw_recorder_now(const struct pw_recorder *recorder)
+{
+    struct pw_moment now = {.ns = pw_now_ns() - recorder->origin_ns, .ticks = pw_ticks()};
+    now.seconds_per_tick = pw_seconds(now.ns) / (double)MAX(now.ticks - recorder->origin_ticks, 1);
+    return now;
+}
+
+int pw_recorder_save(struct pw_recorder *recorder, struct pw_error *error)
+{
+    g_mutex_lock(&recorder->lock);
+    for (guint i = 0; i < recorder->members->len; i++)
+        pw_member_collect(recorder->members->pdata[i]);
+    recorder->record->node.recorder_cpu_seconds = pw_seconds(pw_clock_ns(CLOCK_PROCESS_CPUTIME_ID));
+    g_mutex_unlock(&recorder->lock);
+    return pw_spool_save(recorder->claim.spool, recorder->record, &recorder->lock, error);
+}

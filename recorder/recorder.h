@@ -1,0 +1,38 @@
+/* recorder.h - what the recorder's threads share. */
+#ifndef PW_RECORDER_H
+#define PW_RECORDER_H
+
+#include "format/run_folder.h"
+#include "recorder/topology.h"
+#include "recorder/view.h"
+#include "sensors/events.h"
+#include "sensors/sensors.h"
+
+struct pw_recorder {
+    /* Fixed once the first rank has joined. */
+    struct pw_launch launch;
+    struct pw_options options;
+    struct pw_claim claim;
+    struct pw_topology topology;
+    struct pw_sensors *sensors; /* meter i is the record's domain i */
+    struct pw_event_list events;
+    int64_t origin_ns;
+    uint64_t origin_ticks;
+
+    /* Guards the rest. Nobody holds it while reading a sensor or writing a file. */
+    GMutex lock;
+    struct pw_record *record;
+    GPtrArray *members; /* struct pw_member */
+    GHashTable *node_keys;
+};
+
+/* Sets up from the first rank's request. warnings gets what that rank should print. */
+int pw_recorder_start(struct pw_recorder *recorder, const struct pw_join *request,
+                      GString *warnings, struct pw_error *error);
+
+struct pw_moment pw_recorder_now(const struct pw_recorder *recorder);
+
+/* Brings the record up to date and appends it to the spool. Takes the lock. */
+int pw_recorder_save(struct pw_recorder *recorder, struct pw_error *error);
+
+#endif

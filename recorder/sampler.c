@@ -1,0 +1,127 @@
+#include "recorder/sampler.h"
+
+#include "common/clock.h"
+#include "recorder/socket_log.h"
+
+#include <poll.h>
+#include <pthread.h>
+#include <sys/eventfd.h>
+
+#define WINDOW_NS (100 * PW_NS_PER_MS)
+#define STOP_DEADLINE_NS (2 * PW_NS_PER_S) /* a sensor may hang */
+
+static const double SHORTEST_INTERVAL_NS = 10e6, LONGEST_INTERVAL_NS = 100e6;
+static const double CPU_BUDGET = 0.004; /* of one core */
+enum { SAMPLES_PER_WINDOW = 4 };
+
+struct sampler {
+    struct pw_samplers *all;
+    int socket;
+    struct pw_socket_log *log;
+    pthread_t thread;
+    bool running;
+};
+
+struct pw_samplers {
+    struct pw_recorder *recorder;
+    int stop_fd;
+    GArray *each;
+};
+
+struct pace {
+    bool is_fixed;
+    double interval_ns;
+    double cost_ns; /* of a sample, smoothed */
+    int64_t cpu_ns, samples;
+};
+
+/* Samples as often as the budget allows. A sample's cost grows with the ranks and the meters. */
+static void adapt(struct pace *pace, const struct sampler *sampler)
+{
+    struct pw_recorder *recorder = sampler->all->recorder;
+    int64_t spent_ns = pw_clock_ns(CLOCK_THREAD_CPUTIME_ID) - pace->cpu_ns;
+    pace->cost_ns += 0.25 * ((double)spent_ns / (double)pace->samples - pace->cost_ns);
+    pace->cpu_ns += spent_ns;
+    pace->samples = 0;
+    if (!pace->is_fixed)
+        pace->interval_ns =
+            CLAMP(pace->cost_ns / CPU_BUDGET, SHORTEST_INTERVAL_NS, LONGEST_INTERVAL_NS);
+    g_mutex_lock(&recorder->lock);
+    pw_record_socket(recorder->record, sampler->socket)->sampler_cpu_seconds +=
+        pw_seconds(spent_ns);
+    g_mutex_unlock(&recorder->lock);
+}
+
+/* The wait varies, or it could lock onto the period of a loop and see it always at one point. */
+static bool wait_for_next(const struct sampler *sampler, const struct pace *pace, GRand *random)
+{
+    struct pollfd stop = {.fd = sampler->all->stop_fd, .events = POLLIN};
+    struct timespec span =
+        pw_timespec((int64_t)(pace->interval_ns * g_rand_double_range(random, 0.5, 1.5)));
+    return ppoll(&stop, 1, &span, NULL) <= 0;
+}
+
+static void pin(const struct sampler *sampler)
+{
+    struct pw_recorder *recorder = sampler->all->recorder;
+    bool pinned = pw_topology_pin_thread(&recorder->topology, sampler->socket);
+    g_mutex_lock(&recorder->lock);
+    pw_record_socket(recorder->record, sampler->socket)->pinned = pinned;
+    g_mutex_unlock(&recorder->lock);
+}
+
+static void *run(void *argument)
+{
+    const struct sampler *sampler = argument;
+    double asked_ns = sampler->all->recorder->options.interval_ms * 1e6;
+    struct pace pace = {asked_ns > 0, asked_ns > 0 ? asked_ns : SHORTEST_INTERVAL_NS, 0, 0, 0};
+    g_autoptr(GRand) random = g_rand_new_with_seed((guint32)pw_ticks());
+    pthread_setname_np(pthread_self(), "pwrwrap-sampler");
+    pin(sampler);
+    int64_t window_end_ns = pw_now_ns() + WINDOW_NS;
+    for (bool goes_on = true; goes_on;) {
+        goes_on = wait_for_next(sampler, &pace, random);
+        pace.samples++;
+        bool closes_window = !goes_on || (pw_now_ns() >= window_end_ns &&
+                                          (pace.is_fixed || pace.samples >= SAMPLES_PER_WINDOW));
+        pw_socket_log_sample(sampler->log, closes_window);
+        if (closes_window) {
+            adapt(&pace, sampler);
+            window_end_ns = pw_now_ns() + WINDOW_NS;
+        }
+    }
+    return NULL;
+}
+
+struct pw_samplers *pw_samplers_create(struct pw_recorder *recorder)
+{
+    struct pw_samplers *samplers = g_new(struct pw_samplers, 1);
+    *samplers = (struct pw_samplers){recorder, eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+                                     PW_ARRAY_OF(struct sampler)};
+    for (int socket = 0; socket < recorder->record->node.socket_count; socket++)
+        PW_APPEND(samplers->each, struct sampler, .all = samplers, .socket = socket,
+                  .log = pw_socket_log_create(recorder, socket));
+    return samplers;
+}
+
+int pw_samplers_start(struct pw_samplers *samplers, struct pw_error *error)
+{
+    eventfd_t stops;
+    eventfd_read(samplers->stop_fd, &stops);
+    PW_EACH (struct sampler, sampler, samplers->each) {
+        int errnum = sampler->running ? 0 : pthread_create(&sampler->thread, NULL, run, sampler);
+        if (errnum)
+            return pw_fail(error, errnum, "cannot start a sampler thread");
+        sampler->running = true;
+    }
+    return 0;
+}
+
+void pw_samplers_stop(struct pw_samplers *samplers)
+{
+    struct timespec deadline = pw_timespec(pw_clock_ns(CLOCK_REALTIME) + STOP_DEADLINE_NS);
+    eventfd_write(samplers->stop_fd, 1);
+    PW_EACH (struct sampler, sampler, samplers->each)
+        if (sampler->running && pthread_timedjoin_np(sampler->thread, NULL, &deadline) == 0)
+            sampler->running = false;
+}

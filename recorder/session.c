@@ -1,0 +1,255 @@
+#include "recorder/session.h"
+
+#include "common/clock.h"
+#include "recorder/inbox.h"
+#include "recorder/member.h"
+#include "recorder/sampler.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#define LATECOMER_WAIT_NS (5 * PW_NS_PER_S)
+#define UNKNOWN_LATECOMER_WAIT_NS PW_NS_PER_S /* where the launcher does not say how many come */
+#define FIRST_SAVE_NS (250 * PW_NS_PER_MS)
+#define SHORTEST_SAVE_PERIOD_NS (2 * PW_NS_PER_S)
+#define LONGEST_SAVE_PERIOD_NS (30 * PW_NS_PER_S)
+#define DEATH_POLL_NS (50 * PW_NS_PER_MS)
+
+struct session {
+    struct pw_recorder *recorder;
+    struct pw_samplers *samplers; /* NULL until a rank is admitted */
+    struct pw_inbox inbox;
+    int signal_fd, waiter_fd;
+    int live_count;
+    bool gave_up;
+    int64_t last_join_ns, next_save_ns;
+};
+
+#define EACH_MEMBER(member, session)                                                        \
+    for (guint at = 0; (session)->samplers && at < (session)->recorder->members->len; at++) \
+        for (struct pw_member *member = (session)->recorder->members->pdata[at]; member;    \
+             member = NULL)
+
+static int64_t latecomer_deadline_ns(const struct session *session)
+{
+    const struct pw_launch *launch = &session->recorder->launch;
+    int joined = session->samplers ? (int)session->recorder->members->len : 0;
+    if (joined > 0 && (joined == launch->local_size || joined == launch->size))
+        return 0;
+    return session->last_join_ns +
+           (joined == 0 || launch->local_size ? LATECOMER_WAIT_NS : UNKNOWN_LATECOMER_WAIT_NS);
+}
+
+static bool is_over(const struct session *session)
+{
+    return session->gave_up ||
+           (session->live_count == 0 && pw_now_ns() >= latecomer_deadline_ns(session));
+}
+
+static void save(struct session *session)
+{
+    if (session->samplers) /* a failure is tried again, and reported if the last one fails too */
+        pw_recorder_save(session->recorder, NULL);
+    int64_t now_ns = pw_now_ns(), age_ns = now_ns - session->recorder->origin_ns;
+    session->next_save_ns =
+        now_ns + CLAMP(age_ns / 30, SHORTEST_SAVE_PERIOD_NS, LONGEST_SAVE_PERIOD_NS);
+}
+
+static bool has_had_rank(const struct session *session, int rank)
+{
+    EACH_MEMBER (member, session)
+        if (member->launcher_rank == rank)
+            return true;
+    return false;
+}
+
+static int admit(struct session *session, const struct pw_join *request, GString *warnings,
+                 struct pw_error *error)
+{
+    struct pw_recorder *recorder = session->recorder;
+    if (!session->samplers) {
+        if (pw_recorder_start(recorder, request, warnings, error) < 0)
+            return -1;
+        session->samplers = pw_samplers_create(recorder);
+        session->next_save_ns = pw_now_ns() + FIRST_SAVE_NS;
+    }
+    if (recorder->members->len == PW_MAX_MEMBERS || request->launch.rank >= PW_MAX_RANKS)
+        return pw_fail(error, 0, "more than %d ranks on a node, or %d in all", PW_MAX_MEMBERS,
+                       PW_MAX_RANKS);
+    if (pw_samplers_start(session->samplers, error) < 0)
+        return -1;
+    g_mutex_lock(&recorder->lock);
+    pw_member_create(recorder, request);
+    g_mutex_unlock(&recorder->lock);
+    session->live_count++;
+    session->last_join_ns = pw_now_ns();
+    return 0;
+}
+
+static void on_join(struct session *session, const struct pw_letter *letter)
+{
+    struct pw_welcome welcome = {.verdict = PW_ACCEPTED};
+    struct pw_error error = {"pwrwrap and pwrwrap-recorder come from different builds"};
+    g_autoptr(GString) text = g_string_new(NULL);
+    if (!letter->is_foreign && has_had_rank(session, letter->message.join.launch.rank)) {
+        welcome.verdict = PW_TAKEN;
+    } else if (letter->is_foreign || admit(session, &letter->message.join, text, &error) < 0) {
+        welcome.verdict = PW_REFUSED;
+        g_string_assign(text, error.text);
+        session->gave_up = !session->samplers;
+    }
+    g_strlcpy(welcome.text, text->str, sizeof welcome.text);
+    pw_link_send(letter->reply_fd, &welcome, sizeof welcome - 1, -1);
+}
+
+static void end_member(struct session *session, struct pw_member *member, bool said_goodbye)
+{
+    g_mutex_lock(&session->recorder->lock);
+    pw_member_end(member, said_goodbye);
+    g_mutex_unlock(&session->recorder->lock);
+    if (--session->live_count > 0) {
+        if (!member->rank->complete) /* the launcher is about to kill the rest, perhaps us too */
+            session->next_save_ns = 0;
+        return;
+    }
+    pw_samplers_stop(session->samplers);
+    if (!is_over(session))
+        save(session);
+}
+
+static bool is_mpi_over(const struct session *session)
+{
+    EACH_MEMBER (member, session)
+        if (!member->ended && pw_member_stage(member) == PW_IN_MPI)
+            return false;
+    return true;
+}
+
+static void on_news(struct session *session, struct pw_member *member,
+                    const struct pw_letter *letter)
+{
+    g_mutex_lock(&session->recorder->lock);
+    uint32_t kind = letter->message.header.kind;
+    if (kind == PW_LOADED)
+        pw_member_add_process(member, letter->sender);
+    else if (kind == PW_ATTACH)
+        pw_member_attach(member, letter->sender, letter->page_fd);
+    else if (kind == PW_IDENTITY)
+        pw_member_identify(member, letter->sender, &letter->message.identity);
+    else if (kind == PW_FINALIZED && is_mpi_over(session))
+        session->next_save_ns = 0;
+    g_mutex_unlock(&session->recorder->lock);
+}
+
+static struct pw_member *find_live_member(const struct session *session, pid_t pid)
+{
+    EACH_MEMBER (member, session)
+        if (!member->ended && member->rank->pid == pid)
+            return member;
+    return NULL;
+}
+
+static void on_letter(struct session *session, const struct pw_letter *letter)
+{
+    const struct pw_header *header = &letter->message.header;
+    struct pw_member *member =
+        letter->is_foreign ? NULL : find_live_member(session, header->rank_pid);
+    bool is_goodbye = member && header->kind == PW_GOODBYE;
+    if (header->kind == PW_JOIN)
+        on_join(session, letter);
+    else if (is_goodbye)
+        end_member(session, member, true);
+    else if (member)
+        on_news(session, member, letter);
+
+    if (is_goodbye && is_over(session))
+        session->waiter_fd = letter->reply_fd;
+    else
+        close(letter->reply_fd);
+    if (letter->page_fd >= 0)
+        close(letter->page_fd);
+}
+
+static bool has_died(const struct pw_member *member)
+{
+    struct pollfd watched = {.fd = member->pid_fd, .events = POLLIN};
+    return member->pid_fd >= 0 ? poll(&watched, 1, 0) > 0 : pw_process_has_ended(member->rank->pid);
+}
+
+static void read_letters(struct session *session)
+{
+    static struct pw_letter letter;
+    while (session->waiter_fd < 0 && !session->gave_up && pw_inbox_next(&session->inbox, &letter))
+        on_letter(session, &letter);
+}
+
+static void bury_dead(struct session *session)
+{
+    EACH_MEMBER (member, session) {
+        if (member->ended || !has_died(member))
+            continue;
+        read_letters(session); /* it may have written just before */
+        if (!member->ended)
+            end_member(session, member, false);
+    }
+}
+
+static void wait_for_event(const struct session *session)
+{
+    g_autoptr(GArray) watched = PW_ARRAY_OF(struct pollfd);
+    int64_t now_ns = pw_now_ns();
+    int64_t until_ns = session->live_count ? session->next_save_ns : latecomer_deadline_ns(session);
+    pw_inbox_watch(&session->inbox, watched);
+    PW_APPEND(watched, struct pollfd, .fd = session->signal_fd, .events = POLLIN);
+    EACH_MEMBER (member, session) {
+        PW_APPEND(watched, struct pollfd, .fd = member->pid_fd, .events = POLLIN);
+        if (!member->ended && member->pid_fd < 0)
+            until_ns = MIN(until_ns, now_ns + DEATH_POLL_NS);
+    }
+    struct timespec span = pw_timespec(MAX(until_ns - now_ns, 0));
+    ppoll((struct pollfd *)(void *)watched->data, watched->len, &span, NULL);
+}
+
+/* A batch system sends these to every process of a job that is ending. SIGKILL follows, so the
+ * spool is saved at once. Recording goes on for as long as the ranks do. */
+static int catch_signals(void)
+{
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, NULL);
+    return signalfd(-1, &all, SFD_NONBLOCK | SFD_CLOEXEC);
+}
+
+static bool was_warned(const struct session *session)
+{
+    struct signalfd_siginfo signal;
+    bool warned = false;
+    while (read(session->signal_fd, &signal, sizeof signal) >
+           0) /* our own writes raise these two */
+        warned |= signal.ssi_signo != SIGXFSZ && signal.ssi_signo != SIGPIPE;
+    return warned;
+}
+
+bool pw_session_run(struct pw_recorder *recorder, int listen_fd, int *waiter_fd)
+{
+    static struct session session; /* a sampler that hangs outlives this call */
+    session = (struct session){
+        .recorder = recorder,
+        .inbox = {listen_fd, PW_ARRAY_OF(int)},
+        .signal_fd = catch_signals(),
+        .waiter_fd = -1,
+        .last_join_ns = pw_now_ns(),
+    };
+    while (!is_over(&session)) {
+        if (was_warned(&session) || (session.live_count && pw_now_ns() >= session.next_save_ns))
+            save(&session);
+        wait_for_event(&session);
+        read_letters(&session);
+        bury_dead(&session);
+    }
+    close(listen_fd);
+    *waiter_fd = session.waiter_fd;
+    return session.samplers != NULL;
+}

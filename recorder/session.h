@@ -1,0 +1,12 @@
+/* session.h - the recorder's main thread: admits ranks, sees them go, and saves the spool. */
+#ifndef PW_SESSION_H
+#define PW_SESSION_H
+
+#include "recorder/recorder.h"
+
+/* Returns once the node's ranks have all ended, with the socket closed and the samplers stopped.
+ * *waiter_fd is the connection of the last rank, if that waits for the files, else -1.
+ * False if no rank was admitted. */
+bool pw_session_run(struct pw_recorder *recorder, int listen_fd, int *waiter_fd);
+
+#endif

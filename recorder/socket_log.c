@@ -1,0 +1,213 @@
+#include "recorder/socket_log.h"
+
+#include "common/clock.h"
+#include "recorder/idle.h"
+#include "recorder/track.h"
+
+#include <math.h>
+
+/* A sample whose meters and pages were read further apart than this says little. */
+#define MAX_SKEW_NS (2 * PW_NS_PER_MS)
+
+struct metered {
+    const struct pw_meter *meter;
+    struct pw_domain *domain;
+    uint64_t total_uj, step_uj;
+    enum pw_reading reading;
+    bool was_unsure;        /* the last sample did not end at a good reading */
+    double pending_seconds; /* without a reading; lost unless a later one catches up */
+};
+
+struct pw_socket_log {
+    struct pw_recorder *recorder;
+    int index;
+    struct pw_socket *socket;
+    hwloc_const_bitmap_t cpus;
+    GArray *meters;
+    double update_seconds;
+    struct pw_idle *idle;
+    GPtrArray *tracks; /* by member; NULL for those that have not run here */
+
+    int64_t sampled_ns, window_start_ns;
+    struct pw_series window; /* its samples */
+    double *window_values, *values;
+    double window_cpu_seconds;
+    GArray *times;
+};
+
+struct pw_socket_log *pw_socket_log_create(struct pw_recorder *recorder, int socket)
+{
+    struct pw_socket_log *log = g_new0(struct pw_socket_log, 1);
+    log->recorder = recorder;
+    log->index = socket;
+    log->socket = pw_record_socket(recorder->record, socket);
+    log->cpus = pw_socket_cpus(&recorder->topology, socket);
+    log->meters = PW_ARRAY_OF(struct metered);
+    for (size_t i = 0; i < recorder->sensors->meter_count; i++) {
+        struct pw_domain *domain = PW_ROW(struct pw_domain, recorder->record->node.domains, i);
+        if (domain->socket != socket)
+            continue;
+        PW_APPEND(log->meters, struct metered, &recorder->sensors->meters[i], domain);
+        log->update_seconds = MAX(log->update_seconds, pw_seconds(domain->update_ns));
+    }
+    log->idle = pw_idle_create("/proc/stat", hwloc_bitmap_last(log->cpus) + 1);
+    log->tracks = g_ptr_array_new();
+    log->times = PW_ARRAY_OF(struct pw_time);
+    pw_series_init(&log->window, log->socket->timeline.width);
+    log->window_values = g_new0(double, (size_t)log->window.width);
+    log->values = g_new0(double, (size_t)log->window.width);
+    return log;
+}
+
+static void read_meters(struct pw_socket_log *log, bool in_total)
+{
+    int64_t now_ns = pw_now_ns();
+    PW_EACH (struct metered, metered, log->meters) {
+        if (metered->meter->in_total != in_total)
+            continue;
+        uint64_t before_uj = metered->total_uj;
+        metered->reading = pw_meter_read(metered->meter, now_ns, &metered->total_uj);
+        metered->step_uj = metered->total_uj - before_uj;
+    }
+}
+
+static void count_lost_time(struct metered *metered, double seconds)
+{
+    metered->domain->lost_seconds += seconds;
+    metered->pending_seconds += seconds;
+    if (metered->reading == PW_READ_OK)
+        metered->domain->lost_seconds =
+            MAX(metered->domain->lost_seconds - metered->pending_seconds, 0);
+    if (metered->reading != PW_READ_FAILED)
+        metered->pending_seconds = 0;
+}
+
+static void add_energy(struct pw_socket_log *log, double seconds, bool is_skewed)
+{
+    PW_EACH (struct metered, metered, log->meters) {
+        bool is_unsure = is_skewed || metered->reading != PW_READ_OK || !metered->meter->in_total;
+        if (metered->reading != PW_READ_OK || metered->pending_seconds > 0)
+            count_lost_time(metered, seconds);
+        log->window_values[metered->domain->column] += (double)metered->step_uj;
+        log->values[metered->domain->column] =
+            is_unsure || metered->was_unsure ? NAN : (double)metered->step_uj;
+        metered->was_unsure = is_unsure;
+        metered->step_uj = 0;
+    }
+}
+
+static void add_ranks(struct pw_socket_log *log, const struct pw_moment *now)
+{
+    GPtrArray *members = log->recorder->members;
+    struct pw_interval interval = {.times = g_array_set_size(log->times, 0)};
+    g_ptr_array_set_size(log->tracks, (int)members->len);
+    for (guint i = 0; i < members->len; i++) {
+        struct pw_member *member = members->pdata[i];
+        if (!log->tracks->pdata[i] &&
+            (member->home == log->index || member->placement.shares[log->index] > 0))
+            log->tracks->pdata[i] = pw_track_create(member, log->index);
+        if (log->tracks->pdata[i])
+            pw_track_sample(log->tracks->pdata[i], now, log->update_seconds, &interval);
+    }
+    pw_times_bound(log->times);
+    log->window_cpu_seconds += interval.cpu_seconds;
+    for (size_t event = 0; event < log->recorder->events.count; event++) {
+        double count = log->values[PW_SOCKET_EVENTS + event] = interval.counts[event];
+        log->window_values[PW_SOCKET_EVENTS + event] += isnan(count) ? 0 : count;
+    }
+}
+
+/* An idle CPU is held by the ranks that are bound to it, for as long as they live. */
+static void hold_idle_cpu(const struct pw_socket_log *log, unsigned cpu, double idle_seconds,
+                          double seconds, const double *bound_seconds, double *held_seconds)
+{
+    struct pw_member **members = (struct pw_member **)log->recorder->members->pdata;
+    double claimed = 0;
+    for (guint i = 0; i < log->tracks->len; i++)
+        claimed += hwloc_bitmap_isset(members[i]->placement.affinity, cpu) ? bound_seconds[i] : 0;
+    for (guint i = 0; claimed > 0 && i < log->tracks->len; i++)
+        if (hwloc_bitmap_isset(members[i]->placement.affinity, cpu))
+            held_seconds[i] += idle_seconds * bound_seconds[i] / MAX(claimed, seconds);
+}
+
+/* Returns the socket's busy CPU time. */
+static double share_idle_time(struct pw_socket_log *log, double seconds, double *held_seconds)
+{
+    g_autofree double *bound_seconds = g_new0(double, log->tracks->len + 1);
+    for (guint i = 0; i < log->tracks->len; i++)
+        bound_seconds[i] =
+            log->tracks->pdata[i] ? pw_track_bound_seconds(log->tracks->pdata[i]) : 0;
+    double busy_seconds = 0, idle_seconds;
+    bool is_known = false;
+    for (int cpu = hwloc_bitmap_first(log->cpus); cpu >= 0;
+         cpu = hwloc_bitmap_next(log->cpus, cpu)) {
+        if (!pw_idle_seconds(log->idle, cpu, &idle_seconds))
+            continue;
+        is_known = true;
+        busy_seconds += seconds - idle_seconds;
+        if (idle_seconds > 0)
+            hold_idle_cpu(log, (unsigned)cpu, idle_seconds, seconds, bound_seconds, held_seconds);
+    }
+    return is_known ? busy_seconds : log->window_cpu_seconds;
+}
+
+/* Each sample gets the window's mean level of CPU use. */
+static void keep_samples(struct pw_socket_log *log, double seconds)
+{
+    for (size_t i = 0; i < log->window.spans->len; i++) {
+        struct pw_row row = pw_series_row(&log->window, i);
+        memcpy(log->values, row.values, (size_t)log->window.width * sizeof *log->values);
+        for (int column = 0; column < PW_SOCKET_EVENTS; column++)
+            log->values[column] = log->window_values[column] * pw_row_seconds(&row) / seconds;
+        row.values = log->values;
+        pw_reservoir_add(&log->socket->intervals, &row, &pw_socket_reservoir_limits);
+    }
+    pw_series_truncate(&log->window, 0);
+}
+
+static void close_window(struct pw_socket_log *log, const struct pw_moment *now)
+{
+    struct pw_row row = {log->window_start_ns, now->ns, log->window_values, NULL, 0};
+    g_autofree double *held_seconds = g_new0(double, log->tracks->len + 1);
+    double busy_seconds = share_idle_time(log, pw_row_seconds(&row), held_seconds);
+    log->window_values[PW_SOCKET_BUSY_S] = busy_seconds;
+    log->window_values[PW_SOCKET_OTHER_S] = busy_seconds - log->window_cpu_seconds;
+    pw_timeline_add(&log->socket->timeline, &row, &pw_socket_timeline_limits);
+    keep_samples(log, pw_row_seconds(&row));
+
+    for (guint i = 0; i < log->tracks->len; i++) {
+        struct pw_member *member = log->recorder->members->pdata[i];
+        if (log->tracks->pdata[i])
+            pw_track_close_window(log->tracks->pdata[i], row.start_ns, row.end_ns, held_seconds[i]);
+        if (member->home == log->index)
+            pw_member_place(member, now);
+    }
+    memset(log->window_values, 0, (size_t)log->window.width * sizeof *log->window_values);
+    log->window_cpu_seconds = 0;
+    log->window_start_ns = now->ns;
+    log->recorder->record->node.duration_ns = now->ns;
+}
+
+void pw_socket_log_sample(struct pw_socket_log *log, bool closes_window)
+{
+    struct pw_recorder *recorder = log->recorder;
+    if (closes_window) {
+        read_meters(log, false); /* no fit uses them, so once a window is enough */
+        pw_idle_read(log->idle);
+    }
+    int64_t metered_ns = pw_now_ns() - recorder->origin_ns;
+    read_meters(log, true);
+
+    g_mutex_lock(&recorder->lock);
+    struct pw_moment now = pw_recorder_now(recorder);
+    now.ns = MAX(now.ns, log->sampled_ns + 1);
+    add_ranks(log, &now);
+    add_energy(log, pw_seconds(now.ns - log->sampled_ns), now.ns - metered_ns > MAX_SKEW_NS);
+    pw_series_append(&log->window, &(struct pw_row){log->sampled_ns, now.ns, log->values,
+                                                    (void *)log->times->data, log->times->len});
+    log->sampled_ns = now.ns;
+    log->socket->samples++;
+    if (closes_window)
+        close_window(log, &now);
+    g_mutex_unlock(&recorder->lock);
+}

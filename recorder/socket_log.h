@@ -1,0 +1,17 @@
+/* socket_log.h - takes one socket's samples into the record.
+ *
+ * Samples are gathered into windows of about 100 ms, since /proc/stat is too coarse and too dear
+ * for less. A window becomes a row of the timelines, and its samples go to the reservoir. */
+#ifndef PW_SOCKET_LOG_H
+#define PW_SOCKET_LOG_H
+
+#include "recorder/recorder.h"
+
+struct pw_socket_log;
+
+struct pw_socket_log *pw_socket_log_create(struct pw_recorder *recorder, int socket);
+
+/* Takes the recorder's lock. One thread at a time. */
+void pw_socket_log_sample(struct pw_socket_log *log, bool closes_window);
+
+#endif

@@ -1,0 +1,33 @@
+/* track.h - one rank as one socket's sampler follows it. Callers hold the recorder's lock.
+ *
+ * A rank that runs on several sockets has a track on each, weighted by its share there. */
+#ifndef PW_TRACK_H
+#define PW_TRACK_H
+
+#include "recorder/member.h"
+
+struct pw_track;
+
+/* What all ranks did on a socket in one sample interval. */
+struct pw_interval {
+    GArray *times; /* struct pw_time, with phases named by their node-wide key */
+    double cpu_seconds;
+    double counts[PW_MAX_EVENTS]; /* NaN where a rank's counter did not run */
+};
+
+/* On the rank's home socket it starts with the rank, and elsewhere with its first sample. */
+struct pw_track *pw_track_create(struct pw_member *member, int socket);
+
+/* Adds what the rank has done since the last sample. update_seconds is how often the socket's
+ * meter moves: the interval's times are shifted to match a reading that is up to that old. */
+void pw_track_sample(struct pw_track *track, const struct pw_moment *now, double update_seconds,
+                     struct pw_interval *interval);
+
+/* The seconds, since the window began, for which the rank had these CPUs bound; else 0. */
+double pw_track_bound_seconds(const struct pw_track *track);
+
+/* Adds the samples since the last window to the rank's timeline. */
+void pw_track_close_window(struct pw_track *track, int64_t start_ns, int64_t end_ns,
+                           double held_seconds);
+
+#endif

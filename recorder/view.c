@@ -1,0 +1,197 @@
+#include "recorder/view.h"
+
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+enum { UNMARKED = -1, UNSEEN = -2 };
+
+struct known_cell {
+    int phase; /* a row, UNMARKED or UNSEEN */
+    uint16_t thread;
+    uint64_t calls;
+};
+
+struct pw_view *pw_view_create(int page_fd, pid_t pid, struct pw_phase_index *index)
+{
+    struct stat status;
+    if (fstat(page_fd, &status) < 0 || status.st_size != sizeof(struct pw_page))
+        return NULL;
+    const struct pw_page *page = mmap(NULL, sizeof *page, PROT_READ, MAP_SHARED, page_fd, 0);
+    if (page == MAP_FAILED)
+        return NULL;
+    struct pw_view *view = g_new(struct pw_view, 1);
+    *view = (struct pw_view){.page = page, .pid = pid, .index = index};
+    view->region_rows = PW_ARRAY_OF(int);
+    view->cells = PW_ARRAY_OF(struct known_cell);
+    return view;
+}
+
+void pw_view_destroy(struct pw_view *view)
+{
+    if (!view)
+        return;
+    munmap((void *)view->page, sizeof *view->page);
+    g_array_unref(view->region_rows);
+    g_array_unref(view->cells);
+    g_free(view);
+}
+
+enum pw_stage pw_view_stage(const struct pw_view *view)
+{
+    uint32_t stage = view->page->stage;
+    return stage <= PW_AFTER_MPI ? stage : PW_IN_MPI;
+}
+
+static int user_region_row(const struct pw_view *view, size_t region)
+{
+    size_t learnt = region - PW_FIRST_USER_REGION;
+    return region >= PW_FIRST_USER_REGION && learnt < view->region_rows->len
+               ? *PW_ROW(int, view->region_rows, learnt)
+               : -1;
+}
+
+static void learn_regions(struct pw_view *view)
+{
+    const struct pw_page *page = view->page;
+    uint32_t count = page->region_count;
+    for (size_t i = PW_FIRST_USER_REGION + view->region_rows->len; i < MIN(count, PW_MAX_REGIONS);
+         i++) {
+        struct pw_page_region region = page->regions[i];
+        size_t name_at = MIN(region.name_at, sizeof page->names - PW_MAX_NAME);
+        g_autofree char *name = g_strndup(page->names + name_at, MIN(region.length, PW_MAX_NAME));
+        PW_APPEND(view->region_rows, int,
+                  pw_region_row(view->index, user_region_row(view, region.parent), name));
+    }
+}
+
+static void learn_cell(struct pw_view *view, const struct pw_cell *cell, struct known_cell *known)
+{
+    uint16_t region = cell->region, call = cell->call;
+    learn_regions(view);
+    int row = user_region_row(view, region);
+    if (region == PW_REGION_PAUSED || region == PW_REGION_OVERFLOW)
+        row = pw_region_row(view->index, -1,
+                            region == PW_REGION_PAUSED ? PW_PAUSED_NAME : PW_OVERFLOW_NAME);
+    call = call < PW_CALL_COUNT ? call : PW_NO_CALL;
+    known->phase = row < 0 && call == PW_NO_CALL ? UNMARKED : pw_phase_row(view->index, row, call);
+    known->thread = cell->thread % PW_MAX_THREADS;
+}
+
+static guint learn_cells(struct pw_view *view)
+{
+    uint32_t count = view->page->cell_count;
+    while (view->cells->len < MIN(count, PW_MAX_CELLS))
+        PW_APPEND(view->cells, struct known_cell, .phase = UNSEEN);
+    for (guint i = 0; i < view->cells->len; i++) {
+        struct known_cell *known = PW_ROW(struct known_cell, view->cells, i);
+        if (known->phase == UNSEEN && view->page->cells[i].ready)
+            learn_cell(view, &view->page->cells[i], known);
+    }
+    return view->cells->len;
+}
+
+struct thread_time {
+    double marked_seconds;
+    struct pw_open_phase open;
+    bool is_open;
+};
+
+static struct thread_time *time_of_thread(GArray *threads, guint thread)
+{
+    if (thread >= threads->len)
+        g_array_set_size(threads, thread + 1);
+    return PW_ROW(struct thread_time, threads, thread);
+}
+
+static void note_open(struct thread_time *thread, const struct pw_cell *cell, int phase,
+                      const struct pw_moment *now)
+{
+    int64_t age_ticks = (int64_t)(now->ticks - cell->opened_ticks);
+    thread->open =
+        (struct pw_open_phase){phase, (double)MAX(age_ticks, 0) * now->seconds_per_tick, 0};
+    thread->is_open = true;
+}
+
+static void share_among_threads(const GArray *threads, GArray *times, GArray *open_phases)
+{
+    double most = 0, total = 0;
+    PW_EACH (const struct thread_time, thread, threads) {
+        most = MAX(most, thread->marked_seconds);
+        total += thread->marked_seconds;
+    }
+    PW_EACH (struct pw_time, time, times)
+        time->seconds *= (float)(most / total);
+    PW_EACH (struct thread_time, thread, threads) {
+        if (thread->is_open && thread->marked_seconds > 0) {
+            thread->open.weight = thread->marked_seconds / total;
+            g_array_append_val(open_phases, thread->open);
+        }
+    }
+}
+
+void pw_view_advance(struct pw_view *view, struct pw_cursor *cursor, const struct pw_moment *now,
+                     GArray *times, GArray *open_phases)
+{
+    g_autoptr(GArray) threads = PW_ARRAY_OF(struct thread_time);
+    uint64_t until_ticks = view->frozen_ticks ? view->frozen_ticks : now->ticks;
+    g_array_set_size(cursor->cell_ticks, learn_cells(view));
+    for (guint i = 0; i < view->cells->len; i++) {
+        const struct known_cell *known = PW_ROW(struct known_cell, view->cells, i);
+        const struct pw_cell *cell = &view->page->cells[i];
+        uint64_t clock = atomic_load_explicit(&cell->clock, memory_order_relaxed);
+        int64_t *seen_ticks = PW_ROW(int64_t, cursor->cell_ticks, i);
+        int64_t ticks = pw_cell_ticks(clock, until_ticks);
+        if (clock & 1 && known->phase != UNSEEN)
+            note_open(time_of_thread(threads, known->thread), cell, known->phase, now);
+        if (known->phase < 0 || ticks <= *seen_ticks)
+            continue;
+        double seconds = (double)(ticks - *seen_ticks) * now->seconds_per_tick;
+        *seen_ticks = ticks;
+        time_of_thread(threads, known->thread)->marked_seconds += seconds;
+        PW_APPEND(times, struct pw_time, view->index->rank->member, known->phase, (float)seconds);
+    }
+    share_among_threads(threads, times, open_phases);
+}
+
+static void collect_faults(const struct pw_page *page, GArray *warnings)
+{
+    static const char *const descriptions[PW_FAULT_COUNT] = {
+        [PW_FAULT_NO_NAME] = "regions with a NULL or empty name were ignored",
+        [PW_FAULT_TOO_LONG] = "region names over 255 bytes are booked as (overflow)",
+        [PW_FAULT_TOO_DEEP] = "regions nested more than 64 deep are booked as (overflow)",
+        [PW_FAULT_TOO_MANY] = "regions after a rank's first 4096 are booked as (overflow)",
+        [PW_FAULT_OUT_OF_ORDER] = "regions were ended before those inside them, which ended too",
+        [PW_FAULT_NOT_OPEN] = "regions were ended that were not open",
+        [PW_FAULT_UNCLOSED] = "regions were never ended, and count until their thread's end",
+        [PW_FAULT_PAGE_FULL] = "a rank had too many threads or phases; see (overflow)",
+    };
+    for (int fault = 0; fault < PW_FAULT_COUNT; fault++) {
+        const struct pw_page_fault *record = &page->faults[fault];
+        if (!record->seen)
+            continue;
+        g_autoptr(GString) text = g_string_new(descriptions[fault]);
+        uint32_t count = record->name_count;
+        for (uint32_t i = 0; i < MIN(count, PW_NAMES_PER_FAULT); i++)
+            g_string_append_printf(text, "%s \"%.*s\"", i ? "," : ":",
+                                   (int)sizeof record->names[i] - 1, record->names[i]);
+        pw_warn(warnings, descriptions[fault], text->str);
+    }
+}
+
+void pw_view_collect(struct pw_view *view)
+{
+    struct pw_rank *rank = view->index->rank;
+    rank->last_phase = -1;
+    for (guint i = learn_cells(view); i-- > 0;) {
+        struct known_cell *known = PW_ROW(struct known_cell, view->cells, i);
+        if (known->phase < 0)
+            continue;
+        uint64_t calls = view->page->cells[i].calls;
+        PW_ROW(struct pw_phase, rank->phases, known->phase)->calls +=
+            (int64_t)(calls - known->calls);
+        known->calls = calls;
+        if (view->page->cells[i].clock & 1)
+            rank->last_phase = known->phase;
+    }
+    collect_faults(view->page, rank->warnings);
+}

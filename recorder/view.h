@@ -1,0 +1,50 @@
+/* view.h - reads a page. The application can overwrite it, so every index in it is checked. */
+#ifndef PW_VIEW_H
+#define PW_VIEW_H
+
+#include "recorder/phases.h"
+
+#include <sys/types.h>
+
+struct pw_view {
+    const struct pw_page *page;
+    pid_t pid;
+    uint64_t frozen_ticks; /* when its process ended; 0 until then */
+    struct pw_phase_index *index;
+    GArray *region_rows, *cells;
+};
+
+/* Where one reader has got to in a view. */
+struct pw_cursor {
+    GArray *cell_ticks; /* int64_t */
+};
+
+struct pw_moment {
+    int64_t ns; /* since the recording began */
+    uint64_t ticks;
+    double seconds_per_tick;
+};
+
+struct pw_open_phase {
+    int phase; /* -1 if it is unmarked */
+    double age_seconds;
+    double weight; /* its thread's share of the rank; the weights add up to 1 */
+};
+
+struct pw_view *pw_view_create(int page_fd, pid_t pid, struct pw_phase_index *index);
+void pw_view_destroy(struct pw_view *view);
+
+/* Appends the time that each marked phase has gained since the cursor, as struct pw_time, and what
+ * the threads that gained it are in now, as struct pw_open_phase.
+ *
+ * A rank is in one phase at a time. So it counts as marked for as long as its most marked thread
+ * is, and that time is shared in proportion to what all threads spent in each phase. */
+void pw_view_advance(struct pw_view *view, struct pw_cursor *cursor, const struct pw_moment *now,
+                     GArray *times, GArray *open_phases);
+
+/* Brings the rank's calls, last phase and warnings up to date. */
+void pw_view_collect(struct pw_view *view);
+
+enum pw_stage pw_view_stage(const struct pw_view *view);
+
+#endif
