@@ -1,0 +1,52 @@
+noinst_LTLIBRARIES += libanalysis.la
+libanalysis_la_SOURCES = \
+	analysis/accounts.c \
+	analysis/accounts.h \
+	analysis/activity.c \
+	analysis/activity.h \
+	analysis/books.c \
+	analysis/books.h \
+	analysis/command.c \
+	analysis/command.h \
+	analysis/design.c \
+	analysis/design.h \
+	analysis/error_bar.c \
+	analysis/error_bar.h \
+	analysis/figures.c \
+	analysis/figures.h \
+	analysis/inputs.c \
+	analysis/inputs.h \
+	analysis/iterations.c \
+	analysis/iterations.h \
+	analysis/largest.c \
+	analysis/largest.h \
+	analysis/linear.c \
+	analysis/linear.h \
+	analysis/loop.c \
+	analysis/loop.h \
+	analysis/merge.c \
+	analysis/merge.h \
+	analysis/model.c \
+	analysis/model.h \
+	analysis/model_fit.c \
+	analysis/notes.c \
+	analysis/notes.h \
+	analysis/report.h \
+	analysis/report_json.c \
+	analysis/report_summary.c \
+	analysis/report_text.c \
+	analysis/split.c \
+	analysis/split.h \
+	analysis/usage.c \
+	analysis/usage.h \
+	analysis/wording.c \
+	analysis/wording.h
+libanalysis_la_LIBADD = $(JANSSON_LIBS) $(LAPACK_LIBS)
+
+ANALYSIS_LIBS = libanalysis.la libfiles.la librecord.la libcommon.la
+
+bin_PROGRAMS += pwrwrap-merge pwrwrap-report
+pwrwrap_merge_SOURCES = analysis/merge_main.c
+pwrwrap_merge_LDADD = $(ANALYSIS_LIBS)
+pwrwrap_report_SOURCES = analysis/report_main.c
+pwrwrap_report_LDADD = $(ANALYSIS_LIBS)

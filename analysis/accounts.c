@@ -1,0 +1,268 @@
+#include "analysis/accounts.h"
+
+#include "analysis/error_bar.h"
+
+void pw_chart_init(struct pw_chart *chart, struct pw_job *job)
+{
+    *chart = (struct pw_chart){job, pw_numbering_create(), pw_numbering_create()};
+}
+
+void pw_chart_clear(struct pw_chart *chart)
+{
+    g_hash_table_unref(chart->regions);
+    g_hash_table_unref(chart->phases);
+}
+
+static int region_row(struct pw_chart *chart, int parent, const char *name)
+{
+    name = g_intern_string(name);
+    int row = pw_number_of(chart->regions, parent, name);
+    if (row == (int)chart->job->regions->len)
+        PW_APPEND(chart->job->regions, struct pw_job_region, .name = name, .parent = parent);
+    return row;
+}
+
+static int phase_row(struct pw_chart *chart, int region, const char *call)
+{
+    call = g_intern_string(call);
+    int row = pw_number_of(chart->phases, region, call);
+    if (row == (int)chart->job->phases->len)
+        PW_APPEND(chart->job->phases, struct pw_job_phase, .rank = -1, .region = region,
+                  .call = call);
+    return row;
+}
+
+static int event_row(struct pw_job *job, const struct pw_event *event)
+{
+    for (guint i = 0; i < job->events->len; i++)
+        if (strcmp(PW_ROW(struct pw_event, job->events, i)->name, event->name) == 0)
+            return (int)i;
+    g_array_append_vals(job->events, event, 1);
+    return (int)job->events->len - 1;
+}
+
+void pw_open_events(struct pw_job *job, const struct pw_node *node)
+{
+    PW_EACH (const struct pw_event, event, node->events) {
+        int row = event_row(job, event);
+        struct pw_event *known = PW_ROW(struct pw_event, job->events, row);
+        known->counted |= event->counted;
+        if (!event->counted)
+            known->reason = *event->reason
+                                ? event->reason
+                                : "it was never scheduled: the hardware was in other use";
+    }
+}
+
+static int add_rank_phase(struct pw_job *job, const struct pw_node *node, int rank, int job_phase)
+{
+    struct pw_job_phase phase = *PW_ROW(struct pw_job_phase, job->phases, job_phase);
+    phase = (struct pw_job_phase){.rank = rank,
+                                  .region = phase.region,
+                                  .call = phase.call,
+                                  .first_count = (int32_t)job->counts->len};
+    PW_EACH (const struct pw_event, event, node->events)
+        if (event->counted)
+            PW_APPEND(job->counts, struct pw_job_count, .event = event_row(job, event));
+    phase.count_count = (int32_t)job->counts->len - phase.first_count;
+    g_array_append_val(job->rank_phases, phase);
+    return (int)job->rank_phases->len - 1;
+}
+
+static void post_time(struct pw_job *job, int rank_phase, int job_phase,
+                      const struct pw_phase *phase)
+{
+    struct pw_job_phase *rows[] = {PW_ROW(struct pw_job_phase, job->rank_phases, rank_phase),
+                                   PW_ROW(struct pw_job_phase, job->phases, job_phase)};
+    for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
+        rows[i]->calls += phase->calls;
+        rows[i]->seconds += phase->seconds;
+    }
+    for (int at = rows[0]->region; at >= 0;
+         at = PW_ROW(struct pw_job_region, job->regions, at)->parent) {
+        struct pw_job_region *region = PW_ROW(struct pw_job_region, job->regions, at);
+        region->seconds += phase->seconds;
+        region->calls += at == rows[0]->region && !*phase->call ? phase->calls : 0;
+    }
+}
+
+/* Unmarked time before, in and after MPI is one phase to the user. */
+static void open_phases(struct pw_chart *chart, const struct pw_node *node,
+                        const struct pw_rank *rank, struct pw_rank_rows *rows)
+{
+    g_autofree int *regions = g_new0(int, rank->regions->len + 1);
+    for (guint i = 0; i < rank->regions->len; i++) {
+        const struct pw_region *region = PW_ROW(struct pw_region, rank->regions, i);
+        regions[i] =
+            region_row(chart, region->parent < 0 ? -1 : regions[region->parent], region->name);
+    }
+    int unmarked = -1;
+    for (guint i = 0; i < rank->phases->len; i++) {
+        const struct pw_phase *phase = PW_ROW(struct pw_phase, rank->phases, i);
+        bool is_unmarked = phase->region < 0 && !*phase->call;
+        rows->job_phases[i] =
+            phase_row(chart, phase->region < 0 ? -1 : regions[phase->region], phase->call);
+        rows->rank_phases[i] =
+            is_unmarked && unmarked >= 0
+                ? unmarked
+                : add_rank_phase(chart->job, node, rank->rank, rows->job_phases[i]);
+        unmarked = is_unmarked ? rows->rank_phases[i] : unmarked;
+        post_time(chart->job, rows->rank_phases[i], rows->job_phases[i], phase);
+    }
+}
+
+void pw_open_rank(struct pw_chart *chart, const struct pw_record *record,
+                  const struct pw_rank *rank, struct pw_rank_rows *rows)
+{
+    struct pw_job *job = chart->job;
+    int first_phase = (int)job->rank_phases->len;
+    *rows = (struct pw_rank_rows){(int)job->ranks->len, g_new(int, rank->phases->len + 1),
+                                  g_new(int, rank->phases->len + 1), PW_ARRAY_OF(struct pw_piece)};
+    open_phases(chart, &record->node, rank, rows);
+    PW_APPEND(job->ranks, struct pw_job_rank, .rank = rank->rank, .node = record->node.name,
+              .binding = rank->binding, .complete = rank->complete,
+              .seconds = (double)MAX(rank->end_ns - rank->start_ns, 0) * 1e-9,
+              .first_phase = first_phase, .phase_count = (int)job->rank_phases->len - first_phase);
+}
+
+void pw_rank_rows_clear(struct pw_rank_rows *rows)
+{
+    g_free(rows->rank_phases);
+    g_free(rows->job_phases);
+    g_clear_pointer(&rows->pieces, g_array_unref);
+}
+
+/* A user belongs to several sums. The error bar of each is worked out for its users together. */
+struct posting {
+    double *joules, *error_joules;
+    struct pw_job_phase *phase; /* if the sum is one */
+    int user;
+};
+
+static void post_phase(GArray *postings, struct pw_job_phase *phase, int user)
+{
+    PW_APPEND(postings, struct posting, &phase->joules, &phase->joules_error, phase, user);
+}
+
+static void list_postings(struct pw_job *job, const struct pw_rank_rows *rows, int own_phase,
+                          int user, GArray *postings)
+{
+    struct pw_job_rank *rank = PW_ROW(struct pw_job_rank, job->ranks, rows->rank);
+    struct pw_job_phase *phase =
+        PW_ROW(struct pw_job_phase, job->phases, rows->job_phases[own_phase]);
+    post_phase(postings, phase, user);
+    post_phase(postings,
+               PW_ROW(struct pw_job_phase, job->rank_phases, rows->rank_phases[own_phase]), user);
+    PW_APPEND(postings, struct posting, &rank->joules, &rank->joules_error, NULL, user);
+    PW_APPEND(postings, struct posting, &job->rank_joules, &job->rank_joules_error, NULL, user);
+    if (*phase->call)
+        PW_APPEND(postings, struct posting, &job->mpi_joules, &job->mpi_joules_error, NULL, user);
+    for (int at = phase->region; at >= 0;
+         at = PW_ROW(struct pw_job_region, job->regions, at)->parent) {
+        struct pw_job_region *region = PW_ROW(struct pw_job_region, job->regions, at);
+        PW_APPEND(postings, struct posting, &region->joules, &region->joules_error, NULL, user);
+    }
+}
+
+static int by_sum(const void *left, const void *right)
+{
+    uintptr_t a = (uintptr_t)((const struct posting *)left)->joules;
+    uintptr_t b = (uintptr_t)((const struct posting *)right)->joules;
+    return (a > b) - (a < b);
+}
+
+/* The same code runs on every socket, so what one fit gets wrong the others get wrong alike. Bars
+ * from different sockets and domains therefore add up in full. */
+static void post_share(const struct posting *posting, struct pw_share share, const char *kind)
+{
+    *posting->joules += share.joules;
+    *posting->error_joules += share.error_joules;
+    if (!posting->phase)
+        return;
+    posting->phase->unseparated_joules += share.separated ? 0 : share.joules;
+    if (strcmp(kind, "dram") == 0)
+        posting->phase->dram_joules += share.joules;
+    else
+        posting->phase->package_joules += share.joules;
+}
+
+static void post_all(GArray *postings, const struct pw_split *split, const char *kind)
+{
+    struct pw_error_bars *bars = pw_error_bars_create(split);
+    g_autofree int *users = g_new(int, split->usage->users->len);
+    g_array_sort(postings, by_sum);
+    const struct posting *list = (const void *)postings->data;
+    for (guint first = 0, count; first < postings->len; first += count) {
+        for (count = 0;
+             first + count < postings->len && list[first + count].joules == list[first].joules;
+             count++)
+            users[count] = list[first + count].user;
+        post_share(&list[first], pw_share_of(bars, users, count), kind);
+    }
+    pw_error_bars_destroy(bars);
+}
+
+void pw_post_energy(struct pw_job *job, const struct pw_rank_rows *rows,
+                    const struct pw_split *split, const char *kind)
+{
+    g_autoptr(GArray) postings = PW_ARRAY_OF(struct posting);
+    PW_APPEND(postings, struct posting, &job->idle_joules, &job->idle_joules_error, NULL,
+              PW_IDLE_USER);
+    PW_APPEND(postings, struct posting, &job->other_joules, &job->other_joules_error, NULL,
+              PW_OTHER_USER);
+    for (guint index = 0; index < split->usage->users->len; index++) {
+        const struct pw_user *user = pw_user_at(split->usage, index);
+        if (user->phase >= 0)
+            list_postings(job, &rows[user->member], user->phase, (int)index, postings);
+    }
+    post_all(postings, split, kind);
+    PW_EACH (const struct pw_piece, piece, split->pieces)
+        g_array_append_vals(rows[piece->member].pieces, piece, 1);
+}
+
+void pw_post_counts(struct pw_job *job, const struct pw_rank_rows *rows,
+                    const struct pw_usage *usage)
+{
+    for (guint index = 0; index < usage->users->len; index++) {
+        const struct pw_user *user = pw_user_at(usage, index);
+        if (user->phase < 0)
+            continue;
+        int at = PW_ROW(struct pw_job_phase, job->rank_phases,
+                        rows[user->member].rank_phases[user->phase])
+                     ->first_count;
+        const double *count = pw_use_of(usage, usage->totals, index) + PW_RANK_EVENTS;
+        PW_EACH (const struct pw_event, event, usage->record->node.events) {
+            if (event->counted)
+                PW_ROW(struct pw_job_count, job->counts, at++)->count += *count;
+            count++;
+        }
+    }
+}
+
+static void give_phases_counts(struct pw_job *job, int *position_of_event)
+{
+    PW_EACH (struct pw_job_phase, phase, job->phases) {
+        phase->first_count = (int32_t)job->counts->len;
+        for (guint event = 0; event < job->events->len; event++) {
+            position_of_event[event] = phase->count_count;
+            if (!PW_ROW(struct pw_event, job->events, event)->counted)
+                continue;
+            PW_APPEND(job->counts, struct pw_job_count, .event = (int32_t)event);
+            phase->count_count++;
+        }
+    }
+}
+
+void pw_total_counts(struct pw_chart *chart)
+{
+    struct pw_job *job = chart->job;
+    g_autofree int *position_of_event = g_new0(int, job->events->len + 1);
+    give_phases_counts(job, position_of_event);
+    PW_EACH (const struct pw_job_phase, own, job->rank_phases) {
+        int row = phase_row(chart, own->region, own->call);
+        struct pw_job_count *counts = (void *)job->counts->data;
+        int first = PW_ROW(struct pw_job_phase, job->phases, row)->first_count;
+        for (int at = own->first_count; at < own->first_count + own->count_count; at++)
+            counts[first + position_of_event[counts[at].event]].count += counts[at].count;
+    }
+}

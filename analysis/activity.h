@@ -1,0 +1,26 @@
+/* activity.h - how many CPUs each phase of a rank keeps busy, and how fast its counters run.
+ *
+ * Reading either at every change of phase would put a system call on the hot path. They are read
+ * once a sample, and the rates are fitted to the time that each phase had in each sample. */
+#ifndef PW_ACTIVITY_H
+#define PW_ACTIVITY_H
+
+#include "format/record.h"
+
+struct pw_activity {
+    int phase_count, width;
+    double *rates;    /* for each phase and then the pool, a rate for each column of its series */
+    double most_cpus; /* that it was seen to use at once */
+};
+
+struct pw_activity *pw_activity_fit(const struct pw_rank *rank);
+void pw_activity_destroy(struct pw_activity *activity);
+
+/* Per second. Any phase that the rank does not have means the pool. */
+static inline double pw_rate(const struct pw_activity *activity, int phase, int column)
+{
+    phase = phase >= 0 && phase < activity->phase_count ? phase : activity->phase_count;
+    return activity->rates[phase * activity->width + column];
+}
+
+#endif

@@ -1,0 +1,52 @@
+/* model.h - what a second of each user's use of a socket costs, by one of several rules.
+ *
+ * A model gives proportions only. The measured energy is split by them: see split.h. */
+#ifndef PW_MODEL_H
+#define PW_MODEL_H
+
+#include "analysis/usage.h"
+
+#define PW_FITTED_MODEL "fitted"
+#define PW_CPU_TIME_MODEL "cpu-time"
+#define PW_ESTIMATE_MODEL "estimate"
+
+#define PW_DEFAULT_WATTS_PER_CPU 5.0
+
+/* How a user's price can be wrong, beyond what the covariance says. All in watts. */
+struct pw_doubt {
+    int unknown;          /* its price in the covariance */
+    int family;           /* users of one family share the next deviation; -1 if it has none */
+    double family_watts;  /* of a phase too small to be fitted */
+    double private_watts; /* of a rank whose deviation is not fitted */
+};
+
+struct pw_model {
+    const char *name;
+    double static_watts;  /* for each CPU that is busy, held or idle */
+    double *cpu_watts;    /* by user: on top of that, for each busy CPU */
+    double *event_joules; /* by column of a use vector; 0 for those that are no event */
+    double static_give;   /* how far static power follows a bin's surprise; dynamic power has 1 */
+
+    /* A rule that is not fitted has no covariance, and a flat relative error instead. */
+    double relative_error;
+    int unknown_count, static_unknown;
+    int *event_unknowns; /* by column; -1 for those that are not fitted */
+    double *covariance;
+    struct pw_doubt *doubts; /* by user */
+    int family_count;
+    double prior_watts; /* how far the prior lets a phase stray */
+
+    int intervals;
+    double explained; /* the share of the power's variance, between intervals */
+};
+
+/* NULL if the run has too few intervals. */
+struct pw_model *pw_model_fit(const struct pw_usage *usage, const struct pw_domain *domain);
+struct pw_model *pw_model_cpu_time(const struct pw_usage *usage);
+struct pw_model *pw_model_estimate(const struct pw_usage *usage, double watts_per_cpu);
+
+/* With every price 0. */
+struct pw_model *pw_model_create(const char *name, const struct pw_usage *usage);
+void pw_model_destroy(struct pw_model *model);
+
+#endif
