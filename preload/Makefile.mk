@@ -2,6 +2,7 @@ lib_LTLIBRARIES += libpwrwrap-preload.la
 libpwrwrap_preload_la_SOURCES = \
 	preload/api.c \
 	preload/calls.c \
+	preload/calls.h \
 	preload/identity.c \
 	preload/interposer.h \
 	preload/kokkos.c \

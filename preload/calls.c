@@ -1,58 +1,51 @@
-/* The hot path: what is added to each MPI call. */
-#include "preload/interposer.h"
+/* Any MPI call, in full: first calls, nested calls, and the symbols that are seldom used. */
+#include "preload/calls.h"
 
-static uintptr_t seal_of(const struct pw_frame *frame)
+/* MPI_ERR_OTHER in MPICH and MPI_ERR_TRUNCATE elsewhere: an error under every ABI. */
+enum { NO_SUCH_CALL = 15 };
+
+/* A function ignores the words that it does not take. */
+static pw_word forward(void *target, const pw_word *w)
 {
-    return ~(uintptr_t)frame;
+    return ((pw_word(*)(pw_word, pw_word, pw_word, pw_word, pw_word, pw_word, pw_word, pw_word,
+                        pw_word, pw_word, pw_word, pw_word, pw_word, pw_word))target)(
+        w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9], w[10], w[11], w[12], w[13]);
+}
+
+static pw_word fail(const struct pw_entry *entry, const pw_word *words)
+{
+    if (entry->ierror >= 0 && words[entry->ierror]) /* optional in mpi_f08 */
+        *(int *)words[entry->ierror] = NO_SUCH_CALL;
+    return NO_SUCH_CALL;
 }
 
 /* MPI libraries, their Fortran layers and other tools make MPI calls of their own. A plain depth
  * count would stay raised for good after an exception or a longjmp out of an error handler. So a
  * call is nested only if the outer frame is still there: higher on the stack, and intact. */
-static bool is_nested(const struct pw_frame *outer, const struct pw_frame *frame)
+static bool is_nested(const struct pw_frame *outer, const void *caller_stack)
 {
-    return (uintptr_t)outer > (uintptr_t)frame && outer->seal == seal_of(outer);
+    return (uintptr_t)outer >= (uintptr_t)caller_stack && outer->seal == (uintptr_t)outer;
 }
 
-static void trace(const struct pw_thread *thread, enum pw_call call, const void *caller,
-                  uint64_t now_ticks)
+pw_word pw_call_carefully(struct pw_entry *entry, const void *caller, const void *caller_stack,
+                          const pw_word words[PW_MAX_WORDS])
 {
-    uint64_t count = atomic_load_explicit(&pw_page->trace_count, memory_order_relaxed);
-    uint32_t site = (uint32_t)(uintptr_t)caller + ((uint32_t)call << 16);
-    uint64_t event = pw_trace_event(site, now_ticks, (int64_t)(now_ticks - thread->returned_ticks));
-    atomic_store_explicit(&pw_page->trace[count % PW_TRACE_LENGTH], event, memory_order_relaxed);
-    atomic_store_explicit(&pw_page->trace_count, count + 1, memory_order_release);
-}
-
-void pw_enter(struct pw_frame *frame, enum pw_call call, const void *caller)
-{
+    void *target = atomic_load_explicit(&entry->target, memory_order_relaxed);
+    if (!target && !(target = pw_resolve(&entry->target, entry->symbol)))
+        return fail(entry, words);
     struct pw_thread *thread = pw_thread();
-    if (!thread || is_nested(thread->outermost, frame)) {
-        frame->thread = NULL;
-        return;
-    }
-    frame->thread = thread;
-    frame->seal = seal_of(frame);
-    thread->outermost = frame;
-    if (PW_UNLIKELY(thread->paused != atomic_load_explicit(&pw_page->paused, memory_order_relaxed)))
+    if (!thread || is_nested(thread->outermost, caller_stack))
+        return forward(target, words);
+    if (pw_has_missed_pause(thread))
         pw_thread_select_region(thread);
 
-    uint16_t index = thread->call_cells[call];
-    struct pw_cell *cell =
-        PW_UNLIKELY(!index) ? pw_thread_add_call(thread, call) : &pw_page->cells[index];
-    uint64_t now_ticks = pw_ticks();
-    pw_add(&cell->calls, 1);
-    pw_switch_to(thread, cell, now_ticks);
-    if (thread->traces)
-        trace(thread, call, caller, now_ticks);
-}
-
-void pw_leave(struct pw_frame *frame)
-{
-    struct pw_thread *thread = frame->thread;
-    if (!thread)
-        return;
-    thread->outermost = NULL;
-    thread->returned_ticks = pw_ticks();
-    pw_switch_to(thread, thread->between_calls, thread->returned_ticks);
+    struct pw_frame frame;
+    pw_enter(thread, &frame, pw_thread_call_cell(thread, entry->call), entry->call, caller);
+    pw_word result = forward(target, words);
+    if (entry->edge == PW_EDGE_start)
+        pw_mpi_has_started(thread);
+    pw_leave(thread);
+    if (entry->edge == PW_EDGE_end)
+        pw_mpi_has_ended();
+    return result;
 }

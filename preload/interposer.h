@@ -13,12 +13,6 @@
 /* Any argument or result of an MPI call, under any ABI: none is wider, and none is a float. */
 typedef uintptr_t pw_word;
 
-/* Lives on a wrapper's stack while its call runs. */
-struct pw_frame {
-    struct pw_thread *thread; /* NULL if this call is not recorded */
-    volatile uintptr_t seal;  /* tells a live frame from one that a longjmp left behind */
-};
-
 struct pw_open_region {
     uint64_t name_hash;
     uint16_t region;
@@ -49,7 +43,7 @@ struct pw_thread {
 
 /* process.c: the link to the recorder. */
 
-extern struct pw_page *pw_page;
+extern struct pw_page *pw_page __attribute__((visibility("hidden")));
 
 /* Shares a page with the recorder on first use. False if this process records nothing. */
 bool pw_process_attach(void);
@@ -60,7 +54,7 @@ void pw_process_send(enum pw_message_kind kind, struct pw_header *message, size_
 extern _Thread_local struct pw_thread *pw_self __attribute__((tls_model("initial-exec")));
 
 struct pw_thread *pw_thread_adopt(void);
-struct pw_cell *pw_thread_add_call(struct pw_thread *thread, enum pw_call call);
+struct pw_cell *pw_thread_call_cell(struct pw_thread *thread, enum pw_call call);
 
 /* Points the thread at its innermost region, or at (paused). Opens no cell. */
 void pw_thread_select_region(struct pw_thread *thread);
@@ -85,13 +79,6 @@ static inline void pw_switch_to(struct pw_thread *thread, struct pw_cell *cell, 
     pw_add(&cell->clock, 1 - 2 * now_ticks);
     thread->open = cell;
 }
-
-/* calls.c and lifecycle.c: what wrappers do around a call. */
-
-void pw_enter(struct pw_frame *frame, enum pw_call call, const void *caller);
-void pw_leave(struct pw_frame *frame);
-void pw_leave_start(struct pw_frame *frame);
-void pw_leave_end(struct pw_frame *frame);
 
 /* regions.c */
 

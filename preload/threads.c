@@ -64,7 +64,7 @@ static uint16_t ensure_cell(struct pw_thread *thread, uint16_t region, enum pw_c
     return *index;
 }
 
-static struct pw_cell *find_cell(struct pw_thread *thread, enum pw_call call)
+struct pw_cell *pw_thread_call_cell(struct pw_thread *thread, enum pw_call call)
 {
     uint16_t index = ensure_cell(thread, thread->region, call);
     if (PW_UNLIKELY(!index)) {
@@ -73,11 +73,6 @@ static struct pw_cell *find_cell(struct pw_thread *thread, enum pw_call call)
     }
     thread->call_cells = thread->rows[thread->region_row[thread->region]];
     return index ? &pw_page->cells[index] : &thread->unshared;
-}
-
-struct pw_cell *pw_thread_add_call(struct pw_thread *thread, enum pw_call call)
-{
-    return find_cell(thread, call);
 }
 
 void pw_thread_select_region(struct pw_thread *thread)
@@ -89,7 +84,7 @@ void pw_thread_select_region(struct pw_thread *thread)
         thread->region = PW_REGION_OVERFLOW;
     else
         thread->region = thread->depth ? thread->stack[thread->depth - 1].region : PW_REGION_NONE;
-    thread->between_calls = find_cell(thread, PW_NO_CALL);
+    thread->between_calls = pw_thread_call_cell(thread, PW_NO_CALL);
 }
 
 static void release(void *state)

@@ -1,5 +1,5 @@
 /* The MPI entry points, for every MPI and language, expanded from the table of calls. */
-#include "preload/interposer.h"
+#include "preload/calls.h"
 
 /* clang-format off */
 #define WORDS_0(each, none) none
@@ -24,86 +24,78 @@
 #define PARAMETERS(count) WORDS_##count(PARAMETER, void)
 #define ARGUMENTS(count) WORDS_##count(ARGUMENT, )
 
-/* MPI_ERR_OTHER in MPICH and MPI_ERR_TRUNCATE elsewhere: an error under every ABI. */
-enum { NO_SUCH_CALL = 15 };
+#define ENTRY(symbol, call, ierror, edge) \
+    static struct pw_entry entry = {NULL, #symbol, call, ierror, PW_EDGE_##edge}
 
-static pw_word fail_in_fortran(pw_word ierror)
-{
-    if (ierror) /* optional in mpi_f08 */
-        *(int *)ierror = NO_SUCH_CALL;
-    return NO_SUCH_CALL;
-}
+#define CALL_CAREFULLY(count)                                                     \
+    pw_call_carefully(&entry, __builtin_return_address(0), __builtin_dwarf_cfa(), \
+                      (pw_word[PW_MAX_WORDS]){WORDS_##count(ARGUMENT, 0)})
 
-/* The target is looked up at the first call, since MPI may be loaded long after this library. */
-#define TARGET(symbol, count, without_target)                         \
-    static void *_Atomic cache;                                       \
-    void *found = atomic_load_explicit(&cache, memory_order_relaxed); \
-    if (PW_UNLIKELY(!found))                                          \
-        found = pw_resolve(&cache, #symbol);                          \
-    if (PW_UNLIKELY(!found))                                          \
-        return without_target;                                        \
-    pw_word (*target)(PARAMETERS(count)) = (pw_word(*)(PARAMETERS(count)))found
+#define SMALL(symbol, call, count, ierror, edge) \
+    PW_EXPORT pw_word symbol(PARAMETERS(count))  \
+    {                                            \
+        ENTRY(symbol, call, ierror, edge);       \
+        return CALL_CAREFULLY(count);            \
+    }
 
-#define WRAP(symbol, call, count, leave, without_target)     \
-    PW_EXPORT pw_word symbol(PARAMETERS(count))              \
-    {                                                        \
-        TARGET(symbol, count, without_target);               \
-        struct pw_frame frame;                               \
-        pw_enter(&frame, call, __builtin_return_address(0)); \
-        pw_word result = target(ARGUMENTS(count));           \
-        leave(&frame);                                       \
-        return result;                                       \
+#define FAST(symbol, call, count, ierror, edge)                                     \
+    PW_EXPORT pw_word symbol(PARAMETERS(count))                                     \
+    {                                                                               \
+        ENTRY(symbol, call, ierror, edge);                                          \
+        void *target = atomic_load_explicit(&entry.target, memory_order_relaxed);   \
+        struct pw_thread *thread = pw_self;                                         \
+        if (PW_UNLIKELY(!target || !pw_is_usual(thread, call)))                     \
+            return CALL_CAREFULLY(count);                                           \
+        struct pw_frame frame;                                                      \
+        pw_enter(thread, &frame, &pw_page->cells[thread->call_cells[call]], call,   \
+                 __builtin_return_address(0));                                      \
+        pw_word result = ((pw_word(*)(PARAMETERS(count)))target)(ARGUMENTS(count)); \
+        pw_leave(thread);                                                           \
+        return result;                                                              \
     }
 
 /* PMPI_X too, so that calls are seen behind a tool that comes before this library. */
-#define WRAP_C(name, call, count, leave)               \
-    WRAP(MPI_##name, call, count, leave, NO_SUCH_CALL) \
-    WRAP(PMPI_##name, call, count, leave, NO_SUCH_CALL)
-
-#define WRAP_F(symbol, call, count, ierror, leave) \
-    WRAP(symbol, call, count, leave, fail_in_fortran((pw_word[]){ARGUMENTS(count)}[ierror]))
+#define WRAP_C(COMMON, name, call, count, edge) \
+    COMMON(MPI_##name, call, count, -1, edge)   \
+    SMALL(PMPI_##name, call, count, -1, edge)
 
 /* Plain mpi_x is left out, since unrelated C libraries have functions of such names. Code built
  * without trailing underscores is counted when it reaches the C layer. */
-#define WRAP_FORTRAN(lower, upper, ...)  \
-    WRAP_F(mpi_##lower##_, __VA_ARGS__)  \
-    WRAP_F(mpi_##lower##__, __VA_ARGS__) \
-    WRAP_F(MPI_##upper, __VA_ARGS__)     \
-    WRAP_F(mpi_##lower##_f08_, __VA_ARGS__)
+#define WRAP_FORTRAN(COMMON, lower, upper, ...) \
+    COMMON(mpi_##lower##_, __VA_ARGS__)         \
+    SMALL(mpi_##lower##__, __VA_ARGS__)         \
+    SMALL(MPI_##upper, __VA_ARGS__)             \
+    SMALL(mpi_##lower##_f08_, __VA_ARGS__)
 
 #define PLAIN(name, lower, count, words)
-#define LARGE(name, lower, count, words) WRAP_C(name##_c, PW_MPI_##name, count, pw_leave)
+#define LARGE(name, lower, count, words) WRAP_C(SMALL, name##_c, PW_MPI_##name, count, none)
 #define BUFFER(name, lower, count, words) \
-    WRAP_F(mpi_##lower##_f08ts_, PW_MPI_##name, words, count, pw_leave)
+    SMALL(mpi_##lower##_f08ts_, PW_MPI_##name, words, count, none)
 #define BUFFER_LARGE(name, lower, count, words) \
     BUFFER(name, lower, count, words)           \
     LARGE(name, lower, count, words)            \
-    WRAP_F(mpi_##lower##_f08ts_large_, PW_MPI_##name, words, count, pw_leave)
+    SMALL(mpi_##lower##_f08ts_large_, PW_MPI_##name, words, count, none)
 
-#define PW_CALL(name, lower, upper, count, words, forms)              \
-    WRAP_C(name, PW_MPI_##name, count, pw_leave)                      \
-    WRAP_FORTRAN(lower, upper, PW_MPI_##name, words, count, pw_leave) \
+#define PW_CALL(name, lower, upper, count, words, forms)                \
+    WRAP_C(FAST, name, PW_MPI_##name, count, none)                      \
+    WRAP_FORTRAN(FAST, lower, upper, PW_MPI_##name, words, count, none) \
     forms(name, lower, count, words)
 
 #define PW_LIFECYCLE(name, lower, upper, count, words, edge) \
-    WRAP_C(name, PW_MPI_##name, count, pw_leave_##edge)      \
-    WRAP_FORTRAN(lower, upper, PW_MPI_##name, words, (words)-1, pw_leave_##edge)
+    WRAP_C(SMALL, name, PW_MPI_##name, count, edge)          \
+    WRAP_FORTRAN(SMALL, lower, upper, PW_MPI_##name, words, (words)-1, edge)
 
 #include "format/mpi_calls.def"
 
-static void control(int level)
-{
-    if (level == 0 || level == 1)
-        pw_set_paused(level == 0);
-}
-
 /* MPI_Pcontrol is variadic: another tool may want the words that came in registers. */
-#define WRAP_PCONTROL(symbol, level)        \
-    PW_EXPORT pw_word symbol(PARAMETERS(6)) \
-    {                                       \
-        control(level);                     \
-        TARGET(symbol, 6, 0);               \
-        return target(ARGUMENTS(6));        \
+#define WRAP_PCONTROL(symbol, level)                                          \
+    PW_EXPORT pw_word symbol(PARAMETERS(6))                                   \
+    {                                                                         \
+        static void *_Atomic cache;                                           \
+        if ((level) == 0 || (level) == 1)                                     \
+            pw_set_paused((level) == 0);                                      \
+        void *target = cache ? cache : pw_resolve(&cache, #symbol);           \
+        return target ? ((pw_word(*)(pw_word, ...))target)(ARGUMENTS(6)) : 0; \
     }
 
 WRAP_PCONTROL(MPI_Pcontrol, (int)word0)

@@ -1,0 +1,77 @@
+/* calls.h - the hot path: what is added to each MPI call.
+ *
+ * The usual case is inline and calls nothing. All else goes through pw_call_carefully. */
+#ifndef PW_CALLS_H
+#define PW_CALLS_H
+
+#include "preload/interposer.h"
+
+#define PW_INLINE static inline __attribute__((always_inline))
+
+enum { PW_MAX_WORDS = 14 };
+
+enum pw_edge_of_mpi { PW_EDGE_none, PW_EDGE_start, PW_EDGE_end };
+
+/* One exported symbol. */
+struct pw_entry {
+    void *_Atomic target; /* looked up at the first call, since MPI may be loaded long after us */
+    const char *symbol;
+    uint16_t call;
+    int8_t ierror; /* which word it is in Fortran; -1 in C */
+    uint8_t edge;
+};
+
+/* Lives on a wrapper's stack while its call runs. */
+struct pw_frame {
+    volatile uintptr_t seal; /* tells a live frame from one that a longjmp left behind */
+};
+
+/* caller and caller_stack are where the wrapper was called from. */
+pw_word pw_call_carefully(struct pw_entry *entry, const void *caller, const void *caller_stack,
+                          const pw_word words[PW_MAX_WORDS]);
+
+/* lifecycle.c: after a recorded call that starts or ends MPI. */
+void pw_mpi_has_started(struct pw_thread *thread);
+void pw_mpi_has_ended(void);
+
+PW_INLINE bool pw_has_missed_pause(const struct pw_thread *thread)
+{
+    return thread->paused != atomic_load_explicit(&pw_page->paused, memory_order_relaxed);
+}
+
+PW_INLINE bool pw_is_usual(const struct pw_thread *thread, enum pw_call call)
+{
+    return thread && !thread->outermost && thread->call_cells[call] && !pw_has_missed_pause(thread);
+}
+
+PW_INLINE void pw_trace(struct pw_page *page, uint32_t site, uint64_t now_ticks, uint64_t gap_ticks)
+{
+    uint64_t count = atomic_load_explicit(&page->trace_count, memory_order_relaxed);
+    atomic_store_explicit(&page->trace[count % PW_TRACE_LENGTH],
+                          pw_trace_event(site, now_ticks, (int64_t)gap_ticks),
+                          memory_order_relaxed);
+    atomic_store_explicit(&page->trace_count, count + 1, memory_order_release);
+}
+
+PW_INLINE void pw_enter(struct pw_thread *thread, struct pw_frame *frame, struct pw_cell *cell,
+                        enum pw_call call, const void *caller)
+{
+    uint64_t now_ticks = pw_ticks();
+    frame->seal = (uintptr_t)frame;
+    thread->outermost = frame;
+    pw_add(&cell->calls, 1);
+    pw_switch_to(thread, cell, now_ticks);
+    if (thread->traces)
+        pw_trace(pw_page, (uint32_t)(uintptr_t)caller + ((uint32_t)call << 16), now_ticks,
+                 now_ticks - thread->returned_ticks);
+}
+
+PW_INLINE void pw_leave(struct pw_thread *thread)
+{
+    uint64_t now_ticks = pw_ticks();
+    thread->outermost = NULL;
+    thread->returned_ticks = now_ticks;
+    pw_switch_to(thread, thread->between_calls, now_ticks);
+}
+
+#endif
