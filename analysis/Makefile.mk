@@ -14,6 +14,8 @@ libanalysis_la_SOURCES = \
 	analysis/error_bar.h \
 	analysis/figures.c \
 	analysis/figures.h \
+	analysis/fit.h \
+	analysis/fit_quality.c \
 	analysis/inputs.c \
 	analysis/inputs.h \
 	analysis/iterations.c \

@@ -9,11 +9,12 @@
 
 struct pw_activity {
     int phase_count, width;
-    double *rates;    /* for each phase and then the pool, a rate for each column of its series */
-    double most_cpus; /* that it was seen to use at once */
+    double *rates;      /* for each phase and then the pool, a rate for each column of its series */
+    double unexplained; /* the share by which its CPU time differs from what the rates give */
+    double most_cpus;   /* that it was seen to use at once */
 };
 
-struct pw_activity *pw_activity_fit(const struct pw_rank *rank);
+struct pw_activity *pw_activity_fit(const struct pw_node *node, const struct pw_rank *rank);
 void pw_activity_destroy(struct pw_activity *activity);
 
 /* Per second. Any phase that the rank does not have means the pool. */

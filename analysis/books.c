@@ -111,6 +111,12 @@ static struct pw_model *choose_model(struct entry *entry, const struct pw_usage 
     if (strcmp(books->job->requested_model, PW_FITTED_MODEL) != 0)
         return pw_model_cpu_time(usage);
     struct pw_model *model = pw_model_fit(usage, domain);
+    if (model && model->share_at_limit > 0.2)
+        pw_note(books->notes, "power limit", "domain",
+                pw_intern_printf("%s on %s ran at its limit of %g W for %.0f%% of the time, in "
+                                 "which phases cannot be told apart",
+                                 domain->name, entry->record->node.name, domain->limit_watts,
+                                 100 * model->share_at_limit));
     if (model)
         return model;
     pw_note(books->notes, "too short", "domain",
@@ -205,7 +211,7 @@ void pw_books_add_node(struct pw_books *books, const struct pw_record *record)
     PW_EACH_RANK (rank, record) {
         describe_job(books, record, rank);
         pw_open_rank(&books->chart, record, rank, &rows[rank->member]);
-        activities[rank->member] = pw_activity_fit(rank);
+        activities[rank->member] = pw_activity_fit(node, rank);
     }
     for (int socket = 0; socket < node->socket_count; socket++)
         book_socket(&entry, socket, activities);

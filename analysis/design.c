@@ -9,13 +9,18 @@
 enum { MAX_PHASES = 128, MAX_DEVIANTS = 128 };
 static const double LEAST_DEVIANT_SHARE = 0.002; /* of the socket's CPU time */
 static const double MOST_MISSING_COUNTS = 0.3;
+static const double LEAST_IDLE_CPUS = 0.15;
 
 struct builder {
     struct pw_design *design;
     const struct pw_usage *usage;
     GHashTable *family_of_key; /* plus 1 */
     GHashTable *user_of_key;   /* plus 1; by member and key */
-    GArray *terms;
+    double pool_cpus;
+
+    /* Of the interval in hand. */
+    GArray *terms, *unsteady_terms;
+    double idle_cpus, surprise_seconds;
 };
 
 static void *pair(int member, int key)
@@ -140,19 +145,18 @@ static void choose_events(struct builder *builder)
                 : -1;
 }
 
-/* The unknown, with the CPU time that the entry's time stands for. */
-static struct pw_term term_of(const struct builder *builder, const struct pw_time *time,
-                              double pool_cpus)
+/* An entry's unknown, and how many CPUs it usually keeps busy. */
+static struct pw_term rate_of(const struct builder *builder, const struct pw_time *time)
 {
     int user = find(builder->user_of_key, time->member, time->phase);
     if (user >= 0)
         return (struct pw_term){builder->design->unknown_of_user[user],
-                                time->seconds * busy_cpus_of(builder->usage, user)};
+                                busy_cpus_of(builder->usage, user)};
     int index = find(builder->family_of_key, 0, time->phase);
     if (index < 0)
-        return (struct pw_term){PW_POOL_UNKNOWN, time->seconds * pool_cpus};
+        return (struct pw_term){PW_POOL_UNKNOWN, builder->pool_cpus};
     const struct pw_family *family = PW_ROW(struct pw_family, builder->design->families, index);
-    return (struct pw_term){family->unknown, time->seconds * family->busy_cpus};
+    return (struct pw_term){family->unknown, family->busy_cpus};
 }
 
 static double mean_busy_cpus(const struct pw_design *design)
@@ -165,42 +169,48 @@ static double mean_busy_cpus(const struct pw_design *design)
     return cpu_seconds / seconds;
 }
 
-/* CPU clocks move in steps. Within a step of what the phases' rates predict, the prediction is the
- * better figure. Beyond that the clock is: the rank has blocked, or has been preempted. */
-static void follow_cpu_clock(struct builder *builder, guint first_term, double measured_seconds,
-                             double threads)
+/* A phase that keeps no whole number of CPUs busy works and blocks by turns, and only the rank's
+ * CPU clock tells how much of each an interval had. The clock is not followed within one of its
+ * steps, nor when no CPU was idle: time that went missing then was taken by another process, which
+ * drew power in the rank's place. */
+static void follow_cpu_clock(struct builder *builder, double surplus_seconds, double threads)
 {
     double expected = 0, step = pw_seconds(builder->usage->record->node.cpu_tick_ns);
-    for (guint i = first_term; i < builder->terms->len; i++)
-        expected += PW_ROW(struct pw_term, builder->terms, i)->factor;
-    if (fabs(measured_seconds - expected) <= step * 1.25 * sqrt(threads) || expected <= 0)
-        return;
-    for (guint i = first_term; i < builder->terms->len; i++)
-        PW_ROW(struct pw_term, builder->terms, i)->factor *= measured_seconds / expected;
+    PW_EACH (const struct pw_term, term, builder->unsteady_terms)
+        expected += term->factor;
+    bool is_beyond_step = fabs(surplus_seconds) > step * sqrt(threads);
+    bool follows = is_beyond_step && builder->idle_cpus > LEAST_IDLE_CPUS &&
+                   expected > -surplus_seconds - step && expected > 0;
+    if (is_beyond_step)
+        builder->surprise_seconds =
+            hypot(builder->surprise_seconds, surplus_seconds * (follows ? 0.1 : 1));
+    double factor = follows ? MAX(1 + surplus_seconds / expected, 0) : 1;
+    PW_EACH (const struct pw_term, term, builder->unsteady_terms)
+        PW_APPEND(builder->terms, struct pw_term, term->unknown, term->factor * factor);
+    g_array_set_size(builder->unsteady_terms, 0);
 }
 
-/* Takes the entries of one member, which are neighbours. Returns the CPU time of a missing one. */
-static double add_member(struct builder *builder, const struct pw_time *times, size_t count,
-                         double pool_cpus)
+/* Takes the entries of one member, which are neighbours. One whose file is missing goes by its
+ * phases' families, as do all when they are not told apart. */
+static void add_member(struct builder *builder, const struct pw_time *times, size_t count)
 {
     const struct pw_usage *usage = builder->usage;
     int member = times->member;
-    bool is_known = member == PW_ALL_MEMBERS || pw_record_find_rank(usage->record, member);
-    guint first_term = builder->terms->len;
-    double cpu_seconds = 0;
+    bool is_known = pw_record_find_rank(usage->record, member);
+    double surplus_seconds = 0;
     for (const struct pw_time *time = times; time < times + count; time++) {
         if (time->phase == PW_CPU_TIME) {
-            cpu_seconds += time->seconds;
-        } else if (is_known) {
-            struct pw_term term = term_of(builder, time, pool_cpus);
-            g_array_append_val(builder->terms, term);
+            surplus_seconds += time->seconds;
+        } else {
+            struct pw_term rate = rate_of(builder, time);
+            bool is_steady = fabs(rate.factor - round(rate.factor)) < 0.02;
+            PW_APPEND(is_steady ? builder->terms : builder->unsteady_terms, struct pw_term,
+                      rate.unknown, rate.factor * time->seconds);
+            surplus_seconds -= rate.factor * time->seconds;
         }
     }
-    if (!is_known)
-        return cpu_seconds;
-    follow_cpu_clock(builder, first_term, cpu_seconds,
-                     member < 0 ? usage->socket->cpu_count : usage->activities[member]->most_cpus);
-    return 0;
+    follow_cpu_clock(builder, surplus_seconds,
+                     is_known ? usage->activities[member]->most_cpus : usage->socket->cpu_count);
 }
 
 static bool add_events(struct builder *builder, const struct pw_row *row)
@@ -216,22 +226,25 @@ static bool add_events(struct builder *builder, const struct pw_row *row)
     return true;
 }
 
-static void add_equation(struct builder *builder, const struct pw_row *row, int column,
-                         double pool_cpus)
+static void add_equation(struct builder *builder, const struct pw_row *row, int column)
 {
     struct pw_design *design = builder->design;
     double seconds = pw_row_seconds(row), other_seconds = row->values[PW_SOCKET_OTHER_S];
     g_array_set_size(builder->terms, 0);
+    builder->surprise_seconds = 0;
+    builder->idle_cpus =
+        builder->usage->socket->cpu_count - row->values[PW_SOCKET_BUSY_S] / seconds;
     if (isnan(row->values[column]) || isnan(other_seconds) || !add_events(builder, row))
         return;
     for (size_t first = 0, next = 0; first < row->time_count; first = next) {
         while (next < row->time_count && row->times[next].member == row->times[first].member)
             next++;
-        other_seconds += add_member(builder, row->times + first, next - first, pool_cpus);
+        add_member(builder, row->times + first, next - first);
     }
     pw_terms_join(builder->terms);
     PW_APPEND(design->equations, struct pw_equation, design->terms->len, builder->terms->len + 2,
-              seconds, row->values[column] * 1e-6, other_seconds / seconds);
+              seconds, row->values[column] * 1e-6, other_seconds / seconds,
+              builder->surprise_seconds);
     PW_APPEND(design->terms, struct pw_term, PW_OTHER_UNKNOWN, 0); /* see level_other */
     PW_APPEND(design->terms, struct pw_term, PW_STATIC_UNKNOWN,
               seconds * MAX(builder->usage->socket->cpu_count, 1));
@@ -275,14 +288,16 @@ void pw_design_init(struct pw_design *design, const struct pw_usage *usage, int 
     g_autoptr(GHashTable) family_of_key = g_hash_table_new(hash_pair, NULL);
     g_autoptr(GHashTable) user_of_key = g_hash_table_new(hash_pair, NULL);
     g_autoptr(GArray) terms = PW_ARRAY_OF(struct pw_term);
-    struct builder builder = {design, usage, family_of_key, user_of_key, terms};
+    g_autoptr(GArray) unsteady_terms = PW_ARRAY_OF(struct pw_term);
+    struct builder builder = {design, usage, family_of_key, user_of_key, 0, terms, unsteady_terms,
+                              0,      0};
     choose_phases(&builder);
     choose_deviants(&builder);
     choose_events(&builder);
-    double pool_cpus = mean_busy_cpus(design);
+    builder.pool_cpus = mean_busy_cpus(design);
     for (size_t i = 0; i < usage->socket->intervals.spans->len; i++) {
         struct pw_row row = pw_series_row(&usage->socket->intervals, i);
-        add_equation(&builder, &row, column, pool_cpus);
+        add_equation(&builder, &row, column);
     }
     level_other(design, usage->socket->cpu_count);
 }

@@ -32,6 +32,7 @@ struct pw_equation {
     guint first_term, term_count;
     double seconds, joules;
     double other_cpus;
+    double surprise_seconds; /* by which the ranks' CPU clocks differ from their phases' rates */
 };
 
 struct pw_design {

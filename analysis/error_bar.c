@@ -16,7 +16,8 @@ struct tally {
     GArray *terms;
     double loose_variance; /* from prices that are not in the covariance */
     double give;           /* its weight when a bin's surprise is shared */
-    double joules, cpu_seconds, own_seconds;
+    double joules, dynamic_joules, cpu_seconds, own_seconds;
+    double unexplained_joules; /* for CPU time that came or went in no particular phase */
 };
 
 struct pw_error_bars {
@@ -55,10 +56,15 @@ static void take_tally(struct pw_error_bars *bars, struct tally *tally, const in
         size_t user = users ? (size_t)users[i] : i;
         const double *use = pw_use_of(split->usage, split->usage->totals, user);
         tally->joules += split->joules[user];
+        int member = pw_user_at(split->usage, user)->member;
+        if (member >= 0)
+            tally->unexplained_joules +=
+                split->joules[user] * split->usage->activities[member]->unexplained;
         tally->cpu_seconds += use[PW_RANK_CPU_S];
         tally->own_seconds += use[PW_RANK_CPU_S] + use[PW_RANK_HELD_S];
-        tally->give += model->static_give * pw_static_joules(model, use) +
-                       pw_dynamic_joules(split->usage, model, user, use);
+        double dynamic_joules = pw_dynamic_joules(split->usage, model, user, use);
+        tally->dynamic_joules += dynamic_joules;
+        tally->give += model->static_give * pw_static_joules(model, use) + dynamic_joules;
         if (model->covariance)
             add_prices(bars, tally, user, use);
     }
@@ -123,13 +129,28 @@ static double price_variance(const struct pw_error_bars *bars, double part)
     return MAX(variance, 0);
 }
 
+/* A bend blurs how busy CPUs differ from each other. It blurs how they differ from idle ones only
+ * as far as the run has not shown the socket idle. */
+static double bend_error(const struct pw_error_bars *bars)
+{
+    const struct pw_model *model = bars->split->model;
+    const struct tally *set = &bars->set, *all = &bars->all;
+    double if_alike = all->dynamic_joules * ratio(set->cpu_seconds, all->cpu_seconds);
+    double if_static = all->dynamic_joules * ratio(set->own_seconds, all->own_seconds);
+    return model->bend *
+           (set->dynamic_joules - if_alike + model->unexplored * (if_alike - if_static));
+}
+
 static struct pw_share fitted_share(const struct pw_error_bars *bars)
 {
     const struct tally *set = &bars->set;
     double part = ratio(set->give, bars->all.give), rest = 1 - ratio(set->joules, bars->all.joules);
-    double deviation = sqrt(price_variance(bars, part));
     double prior_deviation = bars->split->model->prior_watts * set->cpu_seconds * (1 - part);
-    double unmodelled = set->joules * hypot(LEAST_ERROR, bars->split->misfit * rest);
+    double deviation = hypot(sqrt(price_variance(bars, part)),
+                             bars->split->model->share_at_limit * prior_deviation / 2);
+    double unmodelled = hypot(set->joules * hypot(LEAST_ERROR, bars->split->misfit * rest),
+                              set->unexplained_joules);
+    unmodelled = hypot(unmodelled, bend_error(bars));
     return (struct pw_share){
         .joules = set->joules,
         .error_joules = MIN(hypot(Z_95 * deviation, unmodelled), bars->all.joules),

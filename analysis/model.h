@@ -36,6 +36,10 @@ struct pw_model {
     int family_count;
     double prior_watts; /* how far the prior lets a phase stray */
 
+    double bend; /* the share by which differences in power may be off, since it is not linear */
+    double unexplored;     /* the share of the way down to static power that the run did not show */
+    double share_at_limit; /* of the time */
+
     int intervals;
     double explained; /* the share of the power's variance, between intervals */
 };

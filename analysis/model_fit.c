@@ -1,7 +1,6 @@
 /* The power model that a run fits to itself. docs/attribution.md gives the formula and the priors.
  */
-#include "analysis/design.h"
-#include "analysis/model.h"
+#include "analysis/fit.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -15,31 +14,11 @@ static const double MEAN_DEVIATION = 1, PHASE_DEVIATION = 0.6, OTHER_DEVIATION =
 static const double LEAST_RANK_DEVIATION = 0.04;
 static const struct {
     double deviation, belief;
-} rank_spreads[] = {{0.05, 0.55}, {0.15, 0.3}, {0.4, 0.15}};
+} rank_spreads[] = {{0.04, 0.6}, {0.12, 0.33}, {0.4, 0.07}};
 
 static const double LEAST_NOISE = 0.003; /* of an interval's energy */
 static const double OUTLIER_SIGMAS = 3;
 static const double STATIC_GIVE = 0.1;
-
-struct fit {
-    struct pw_design design;
-    const struct pw_usage *usage;
-    double mean_watts, mean_seconds;
-    double prior_static_watts, prior_dynamic_watts;
-    double scale_watts, rank_spread;
-    double *event_deviations; /* by column, relative to scale_watts */
-    double noise_variance, correlation_factor;
-    double *weights; /* by equation */
-    struct pw_system *system;
-};
-
-#define EACH_EQUATION(equation, fit) \
-    PW_EACH (const struct pw_equation, equation, (fit)->design.equations)
-
-static size_t index_of(const struct fit *fit, const struct pw_equation *equation)
-{
-    return (size_t)(equation - PW_ROW(struct pw_equation, fit->design.equations, 0));
-}
 
 static double total_use(const struct pw_usage *usage, int column)
 {
@@ -50,7 +29,7 @@ static double total_use(const struct pw_usage *usage, int column)
 }
 
 /* The priors take their size from the run: its mean power, and how full the socket was. */
-static void set_scales(struct fit *fit, const struct pw_domain *domain)
+static void set_scales(struct pw_fit *fit, const struct pw_domain *domain)
 {
     const struct pw_usage *usage = fit->usage;
     double seconds = 0, cpu_seconds = total_use(usage, PW_RANK_CPU_S);
@@ -73,13 +52,13 @@ static void set_scales(struct fit *fit, const struct pw_domain *domain)
 }
 
 /* MPI waits in the same code on every rank, while ranks compute on different data. */
-static double rank_deviation(const struct fit *fit, int family, double spread)
+static double rank_deviation(const struct pw_fit *fit, int family, double spread)
 {
     bool is_mpi = PW_ROW(struct pw_family, fit->design.families, family)->is_mpi;
     return fit->scale_watts * MAX(is_mpi ? spread / 4 : spread, LEAST_RANK_DEVIATION);
 }
 
-static void add_priors(const struct fit *fit, struct pw_system *system)
+static void add_priors(const struct pw_fit *fit, struct pw_system *system)
 {
     pw_system_expect(system, PW_STATIC_UNKNOWN, fit->prior_static_watts,
                      STATIC_DEVIATION * fit->prior_static_watts);
@@ -95,7 +74,7 @@ static void add_priors(const struct fit *fit, struct pw_system *system)
 }
 
 /* Returns the log of these priors' normalisation. */
-static double add_rank_priors(const struct fit *fit, struct pw_system *system, double spread)
+static double add_rank_priors(const struct pw_fit *fit, struct pw_system *system, double spread)
 {
     double log_normalisation = 0;
     PW_EACH (const struct pw_deviant, deviant, fit->design.deviants) {
@@ -110,7 +89,7 @@ static double add_rank_priors(const struct fit *fit, struct pw_system *system, d
 
 /* How alike the ranks are is itself learnt: each candidate counts as far as the data bears it out.
  */
-static double learn_rank_spread(const struct fit *fit, const struct pw_system *system)
+static double learn_rank_spread(const struct pw_fit *fit, const struct pw_system *system)
 {
     double evidence[G_N_ELEMENTS(rank_spreads)], best = -DBL_MAX, total = 0, variance = 0;
     for (size_t i = 0; i < G_N_ELEMENTS(rank_spreads); i++) {
@@ -127,40 +106,34 @@ static double learn_rank_spread(const struct fit *fit, const struct pw_system *s
     return sqrt(variance / total);
 }
 
-/* A neighbour that ran for part of a window may or may not have run in this interval of it. */
-static double variance_of(const struct fit *fit, const struct pw_equation *equation)
+/* A neighbour that ran for part of a window may or may not have run in this interval of it. And
+ * nobody knows what a CPU drew while it was taken from a rank. */
+static double variance_of(const struct pw_fit *fit, const struct pw_equation *equation)
 {
     double part = equation->other_cpus - floor(equation->other_cpus);
     double unsteadiness = MAX(part * (1 - part) - 0.1, 0);
     return fit->noise_variance * (1 + pow(equation->seconds / fit->mean_seconds, 2)) / 2 +
-           unsteadiness * pow(fit->scale_watts * equation->seconds, 2);
+           unsteadiness * pow(fit->scale_watts * equation->seconds, 2) +
+           pow(fit->scale_watts * equation->surprise_seconds, 2);
 }
 
-static double residual_of(const struct fit *fit, const struct pw_equation *equation)
+double pw_fit_variance(const struct pw_fit *fit, const struct pw_equation *equation)
 {
-    return equation->joules - pw_terms_value(pw_terms_of(&fit->design, equation),
-                                             equation->term_count, fit->system->solution);
+    return variance_of(fit, equation) * fit->correlation_factor /
+           fit->weights[pw_fit_index(fit, equation)];
 }
 
-static bool solve(struct fit *fit)
+static bool solve(struct pw_fit *fit)
 {
     pw_system_destroy(fit->system);
     fit->system = pw_system_create(fit->design.unknown_count);
     EACH_EQUATION (equation, fit)
         pw_system_observe(fit->system, pw_terms_of(&fit->design, equation), equation->term_count,
-                          equation->joules,
-                          variance_of(fit, equation) * fit->correlation_factor /
-                              fit->weights[index_of(fit, equation)]);
+                          equation->joules, pw_fit_variance(fit, equation));
     add_priors(fit, fit->system);
     fit->rank_spread = learn_rank_spread(fit, fit->system);
     add_rank_priors(fit, fit->system, fit->rank_spread);
     return pw_system_solve(fit->system);
-}
-
-static int ascending(const void *left, const void *right)
-{
-    double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
 }
 
 static double robust_deviation(const double *residuals, size_t count)
@@ -168,7 +141,7 @@ static double robust_deviation(const double *residuals, size_t count)
     g_autofree double *sizes = g_new(double, count);
     for (size_t i = 0; i < count; i++)
         sizes[i] = fabs(residuals[i]);
-    qsort(sizes, count, sizeof *sizes, ascending);
+    qsort(sizes, count, sizeof *sizes, pw_ascending);
     return MAX(1.4826 * sizes[count / 2], 1e-3);
 }
 
@@ -187,13 +160,13 @@ static double correlation_factor(const double *residuals, const double *weights,
     return MAX(together / alone, 1);
 }
 
-static void reweigh(struct fit *fit)
+static void reweigh(struct pw_fit *fit)
 {
     size_t count = fit->design.equations->len;
     g_autofree double *residuals = g_new0(double, count);
     EACH_EQUATION (equation, fit)
-        residuals[index_of(fit, equation)] =
-            residual_of(fit, equation) / sqrt(variance_of(fit, equation));
+        residuals[pw_fit_index(fit, equation)] =
+            pw_fit_residual(fit, equation) / sqrt(variance_of(fit, equation));
     double deviation = robust_deviation(residuals, count), squares = 0, weight = 0;
     for (size_t i = 0; i < count; i++) {
         fit->weights[i] = 1 / (1 + pow(residuals[i] / (OUTLIER_SIGMAS * deviation), 2));
@@ -206,30 +179,16 @@ static void reweigh(struct fit *fit)
     fit->correlation_factor = correlation_factor(residuals, fit->weights, count);
 }
 
-static void rescale(struct fit *fit)
+static void rescale(struct pw_fit *fit)
 {
     double cpus = MAX(fit->usage->socket->cpu_count, 1);
-    double dynamic_watts = fit->mean_watts - fit->system->solution[PW_STATIC_UNKNOWN] * cpus;
+    double dynamic_watts = fit->mean_watts - pw_fit_static_watts(fit);
     double prior_watts = fit->mean_watts - fit->prior_static_watts * cpus;
     double ratio = prior_watts > 0 ? dynamic_watts / prior_watts : 1;
     fit->scale_watts = fit->prior_dynamic_watts * CLAMP(ratio, 1, 10);
 }
 
-static double explained_share(const struct fit *fit)
-{
-    double left = 0, squares = 0, sum = 0, weight = 0;
-    EACH_EQUATION (equation, fit) {
-        double own = fit->weights[index_of(fit, equation)] * pow(equation->seconds, 2);
-        left += own * pow(residual_of(fit, equation) / equation->seconds, 2);
-        squares += own * pow(equation->joules / equation->seconds, 2);
-        sum += own * equation->joules / equation->seconds;
-        weight += own;
-    }
-    double all = squares - sum * sum / weight;
-    return all > left ? 1 - left / all : 0;
-}
-
-static struct pw_doubt doubt_of(const struct fit *fit, size_t user)
+static struct pw_doubt doubt_of(const struct pw_fit *fit, size_t user)
 {
     struct pw_doubt doubt = {fit->design.unknown_of_user[user], fit->design.family_of_user[user], 0,
                              0};
@@ -242,7 +201,25 @@ static struct pw_doubt doubt_of(const struct fit *fit, size_t user)
     return doubt;
 }
 
-static void set_prices(const struct fit *fit, struct pw_model *model)
+/* Ranks whose files are missing are booked as other processes, but draw what the rest do. */
+static double other_watts(const struct pw_fit *fit)
+{
+    const struct pw_usage *usage = fit->usage;
+    double rank_seconds = 0, rank_joules = 0;
+    for (size_t user = PW_FIRST_RANK_USER; user < usage->users->len; user++) {
+        double seconds = pw_use_of(usage, usage->totals, user)[PW_RANK_CPU_S];
+        rank_seconds += seconds;
+        rank_joules += seconds * fit->system->solution[fit->design.unknown_of_user[user]];
+    }
+    double all = pw_series_sum(&usage->bins, PW_SOCKET_BUSY_S) - rank_seconds;
+    double missing = all - pw_series_sum(&usage->bins, PW_SOCKET_OTHER_S);
+    double watts = fit->system->solution[PW_OTHER_UNKNOWN];
+    if (all <= 0 || rank_seconds <= 0)
+        return watts;
+    return watts + (rank_joules / rank_seconds - watts) * CLAMP(missing / all, 0, 1);
+}
+
+static void set_prices(const struct pw_fit *fit, struct pw_model *model)
 {
     const struct pw_usage *usage = fit->usage;
     const double *solution = fit->system->solution;
@@ -253,7 +230,7 @@ static void set_prices(const struct fit *fit, struct pw_model *model)
         int unknown = model->event_unknowns[column] = fit->design.event_unknowns[column];
         model->event_joules[column] = unknown < 0 ? 0 : solution[unknown];
     }
-    model->cpu_watts[PW_OTHER_USER] = solution[PW_OTHER_UNKNOWN];
+    model->cpu_watts[PW_OTHER_USER] = other_watts(fit);
     for (size_t user = 0; user < usage->users->len; user++) {
         int pool = pw_user_at(usage, user)->pool;
         model->doubts[user] = doubt_of(fit, user);
@@ -265,7 +242,7 @@ static void set_prices(const struct fit *fit, struct pw_model *model)
     }
 }
 
-static struct pw_model *conclude(const struct fit *fit)
+static struct pw_model *conclude(const struct pw_fit *fit, const struct pw_domain *domain)
 {
     double *covariance = pw_system_covariance(fit->system);
     if (!covariance)
@@ -278,13 +255,12 @@ static struct pw_model *conclude(const struct fit *fit)
     model->doubts = g_new(struct pw_doubt, fit->usage->users->len);
     model->family_count = (int)fit->design.families->len;
     model->prior_watts = PHASE_DEVIATION * fit->scale_watts;
-    model->intervals = (int)fit->design.equations->len;
-    model->explained = explained_share(fit);
+    pw_judge_fit(fit, domain, model);
     set_prices(fit, model);
     return model;
 }
 
-static bool converge(struct fit *fit)
+static bool converge(struct pw_fit *fit)
 {
     for (size_t i = 0; i < fit->design.equations->len; i++)
         fit->weights[i] = 1;
@@ -299,14 +275,14 @@ static bool converge(struct fit *fit)
 
 struct pw_model *pw_model_fit(const struct pw_usage *usage, const struct pw_domain *domain)
 {
-    struct fit fit = {.usage = usage, .correlation_factor = 1};
+    struct pw_fit fit = {.usage = usage, .correlation_factor = 1};
     pw_design_init(&fit.design, usage, domain->column);
     g_autofree double *weights = fit.weights = g_new(double, fit.design.equations->len + 1);
     g_autofree double *deviations = fit.event_deviations = g_new0(double, (size_t)usage->width);
     struct pw_model *model = NULL;
     if (fit.design.equations->len >= LEAST_INTERVALS) {
         set_scales(&fit, domain);
-        model = fit.mean_watts > 0 && converge(&fit) ? conclude(&fit) : NULL;
+        model = fit.mean_watts > 0 && converge(&fit) ? conclude(&fit, domain) : NULL;
     }
     pw_system_destroy(fit.system);
     pw_design_clear(&fit.design);

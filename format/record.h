@@ -8,7 +8,7 @@
 #include "format/series.h"
 
 enum { PW_MAX_SOCKETS = 256, PW_MAX_MEMBERS = 8192, PW_MAX_RANKS = 1 << 24 };
-enum { PW_GAP_CLASSES = 12, PW_CHECKPOINTS = 32 };
+enum { PW_GAP_CLASSES = 12, PW_CHECKPOINTS = 32, PW_PHASES_PER_RANK_INTERVAL = 32 };
 
 /* The columns of a socket's series. Its events follow, and then its domains. */
 enum {

@@ -6,8 +6,10 @@
 
 #include <math.h>
 
-/* A sample whose meters and pages were read further apart than this says little. */
-#define MAX_SKEW_NS (2 * PW_NS_PER_MS)
+/* A sample says little if its meters and pages were read much further apart than they usually are,
+ * as when the sampler was preempted between them. */
+#define TOLERATED_SKEW_NS (PW_NS_PER_MS / 4)
+enum { READ_ATTEMPTS = 3 };
 
 struct metered {
     const struct pw_meter *meter;
@@ -28,7 +30,7 @@ struct pw_socket_log {
     struct pw_idle *idle;
     GPtrArray *tracks; /* by member; NULL for those that have not run here */
 
-    int64_t sampled_ns, window_start_ns;
+    int64_t usual_skew_ns, sampled_ns, window_start_ns;
     struct pw_series window; /* its samples */
     double *window_values, *values;
     double window_cpu_seconds;
@@ -66,8 +68,9 @@ static void read_meters(struct pw_socket_log *log, bool in_total)
         if (metered->meter->in_total != in_total)
             continue;
         uint64_t before_uj = metered->total_uj;
-        metered->reading = pw_meter_read(metered->meter, now_ns, &metered->total_uj);
-        metered->step_uj = metered->total_uj - before_uj;
+        enum pw_reading reading = pw_meter_read(metered->meter, now_ns, &metered->total_uj);
+        metered->reading = MAX(metered->reading, reading);
+        metered->step_uj += metered->total_uj - before_uj;
     }
 }
 
@@ -86,13 +89,14 @@ static void add_energy(struct pw_socket_log *log, double seconds, bool is_skewed
 {
     PW_EACH (struct metered, metered, log->meters) {
         bool is_unsure = is_skewed || metered->reading != PW_READ_OK || !metered->meter->in_total;
-        if (metered->reading != PW_READ_OK || metered->pending_seconds > 0)
+        if (metered->reading != PW_READ_OK || (metered->pending_seconds > 0 && metered->step_uj))
             count_lost_time(metered, seconds);
         log->window_values[metered->domain->column] += (double)metered->step_uj;
         log->values[metered->domain->column] =
             is_unsure || metered->was_unsure ? NAN : (double)metered->step_uj;
         metered->was_unsure = is_unsure;
         metered->step_uj = 0;
+        metered->reading = PW_READ_OK;
     }
 }
 
@@ -188,6 +192,23 @@ static void close_window(struct pw_socket_log *log, const struct pw_moment *now)
     log->recorder->record->node.duration_ns = now->ns;
 }
 
+/* Returns with the lock held; true if that came promptly after the reading. */
+static bool read_and_lock(struct pw_socket_log *log)
+{
+    for (int attempt = 1;; attempt++) {
+        int64_t start_ns = pw_now_ns();
+        read_meters(log, true);
+        g_mutex_lock(&log->recorder->lock);
+        int64_t skew_ns = pw_now_ns() - start_ns;
+        bool is_prompt = skew_ns < 2 * log->usual_skew_ns + TOLERATED_SKEW_NS;
+        log->usual_skew_ns +=
+            (MIN(skew_ns, 2 * log->usual_skew_ns + TOLERATED_SKEW_NS) - log->usual_skew_ns) / 16;
+        if (is_prompt || attempt == READ_ATTEMPTS)
+            return is_prompt;
+        g_mutex_unlock(&log->recorder->lock);
+    }
+}
+
 void pw_socket_log_sample(struct pw_socket_log *log, bool closes_window)
 {
     struct pw_recorder *recorder = log->recorder;
@@ -195,14 +216,11 @@ void pw_socket_log_sample(struct pw_socket_log *log, bool closes_window)
         read_meters(log, false); /* no fit uses them, so once a window is enough */
         pw_idle_read(log->idle);
     }
-    int64_t metered_ns = pw_now_ns() - recorder->origin_ns;
-    read_meters(log, true);
-
-    g_mutex_lock(&recorder->lock);
+    bool is_prompt = read_and_lock(log);
     struct pw_moment now = pw_recorder_now(recorder);
     now.ns = MAX(now.ns, log->sampled_ns + 1);
     add_ranks(log, &now);
-    add_energy(log, pw_seconds(now.ns - log->sampled_ns), now.ns - metered_ns > MAX_SKEW_NS);
+    add_energy(log, pw_seconds(now.ns - log->sampled_ns), !is_prompt);
     pw_series_append(&log->window, &(struct pw_row){log->sampled_ns, now.ns, log->values,
                                                     (void *)log->times->data, log->times->len});
     log->sampled_ns = now.ns;

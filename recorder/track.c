@@ -6,7 +6,6 @@
 
 enum {
     WIDTH = PW_RANK_EVENTS + PW_MAX_EVENTS,
-    PHASES_PER_RANK_INTERVAL = 32,
     TRACED_CALLS_PER_SECOND = 200000, /* for the node */
 };
 
@@ -116,7 +115,7 @@ static void keep_totals(struct pw_track *track, const struct pw_moment *now, int
 
     g_array_set_size(track->scratch, 0);
     add_scaled(track->scratch, track->times, 1);
-    pw_times_condense(track->scratch, PHASES_PER_RANK_INTERVAL);
+    pw_times_condense(track->scratch, PW_PHASES_PER_RANK_INTERVAL);
     struct pw_row row = {start_ns, track->sampled_ns, values, (void *)track->scratch->data,
                          track->scratch->len};
     pw_reservoir_add(&member->rank->intervals, &row, &pw_rank_reservoir_limits);

@@ -29,6 +29,7 @@ struct pw_obstacle {
     char remedy[256];
 };
 
+/* From best to worst. */
 enum pw_reading {
     PW_READ_OK,
     PW_READ_FAILED, /* the total stands still, and a later reading may catch up */
