@@ -1,7 +1,7 @@
 ACLOCAL_AMFLAGS = -I build-aux/m4
 
 AM_CPPFLAGS = -D_GNU_SOURCE $(GLIB_CFLAGS) $(HDF5_CFLAGS) $(HWLOC_CFLAGS) $(JANSSON_CFLAGS) \
-	$(ZLIB_CFLAGS) $(PMIX_CFLAGS)
+	$(ZLIB_CFLAGS) $(PMIX_CFLAGS) $(CMOCKA_CFLAGS)
 AM_CFLAGS = -std=c11 $(WARNING_CFLAGS)
 AM_LDFLAGS = -Wl,--as-needed
 
@@ -22,3 +22,4 @@ include wrapper/Makefile.mk
 include analysis/Makefile.mk
 include recorder/Makefile.mk
 include api/Makefile.mk
+include tests/Makefile.mk

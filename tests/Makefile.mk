@@ -1,0 +1,49 @@
+TAP_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh
+LOG_DRIVER = $(TAP_DRIVER)
+TEST_EXTENSIONS = .py
+PY_LOG_DRIVER = $(TAP_DRIVER)
+PY_LOG_COMPILER = $(TEST_PYTHON) -B -m pytest -p no:cacheprovider -p no:terminal --tap --build=$(abs_builddir)
+
+TESTS = $(UNIT_TESTS) $(SYSTEM_TESTS)
+check_PROGRAMS = $(UNIT_TESTS)
+EXTRA_DIST += tests/conftest.py tests/data tests/harness.py tests/programs $(SYSTEM_TEST_FILES)
+
+EXTRA_LTLIBRARIES = libsimulation.la
+libsimulation_la_SOURCES = tests/unit/simulation.c tests/unit/simulation.h
+CLEANFILES += libsimulation.la
+noinst_HEADERS = tests/unit/unit.h
+
+# Programs that name no sources and no libraries are the unit tests.
+LDADD = libsimulation.la libwrapper.la librecorder.la libsensors.la liblink.la $(ANALYSIS_LIBS) \
+	$(CMOCKA_LIBS)
+
+if HAVE_CMOCKA
+UNIT_TESTS = \
+	tests/unit/counter \
+	tests/unit/events \
+	tests/unit/linear \
+	tests/unit/loop \
+	tests/unit/model \
+	tests/unit/parsers \
+	tests/unit/storage
+endif
+
+SYSTEM_TEST_FILES = \
+	tests/test_applications.py \
+	tests/test_attribution.py \
+	tests/test_counters.py \
+	tests/test_files.py \
+	tests/test_harmless.py \
+	tests/test_install.py \
+	tests/test_interposer.py \
+	tests/test_iterations.py \
+	tests/test_powercap.py \
+	tests/test_regions.py \
+	tests/test_wrapper.py
+
+if HAVE_PYTEST
+SYSTEM_TESTS = $(SYSTEM_TEST_FILES)
+endif
+
+clean-local:
+	rm -rf tests/built
