@@ -22,4 +22,6 @@ include wrapper/Makefile.mk
 include analysis/Makefile.mk
 include recorder/Makefile.mk
 include api/Makefile.mk
+include examples/Makefile.mk
 include tests/Makefile.mk
+include bench/Makefile.mk

@@ -86,16 +86,26 @@ static void post_time(struct pw_job *job, int rank_phase, int job_phase,
     }
 }
 
+/* The job's row for each of the rank's regions. Those only entered during a pause get none. */
+static int *open_regions(struct pw_chart *chart, const struct pw_rank *rank)
+{
+    const struct pw_region *regions = (const void *)rank->regions->data;
+    int *rows = g_new0(int, rank->regions->len + 1);
+    g_autofree bool *used = g_new0(bool, rank->regions->len + 1);
+    PW_EACH (const struct pw_phase, phase, rank->phases)
+        for (int at = phase->region; at >= 0 && !used[at]; at = regions[at].parent)
+            used[at] = true;
+    for (guint i = 0; i < rank->regions->len; i++)
+        if (used[i])
+            rows[i] = region_row(chart, regions[i].parent < 0 ? -1 : rows[regions[i].parent], regions[i].name);
+    return rows;
+}
+
 /* Unmarked time before, in and after MPI is one phase to the user. */
 static void open_phases(struct pw_chart *chart, const struct pw_node *node,
                         const struct pw_rank *rank, struct pw_rank_rows *rows)
 {
-    g_autofree int *regions = g_new0(int, rank->regions->len + 1);
-    for (guint i = 0; i < rank->regions->len; i++) {
-        const struct pw_region *region = PW_ROW(struct pw_region, rank->regions, i);
-        regions[i] =
-            region_row(chart, region->parent < 0 ? -1 : regions[region->parent], region->name);
-    }
+    g_autofree int *regions = open_regions(chart, rank);
     int unmarked = -1;
     for (guint i = 0; i < rank->phases->len; i++) {
         const struct pw_phase *phase = PW_ROW(struct pw_phase, rank->phases, i);

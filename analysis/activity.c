@@ -6,6 +6,7 @@
 #include <math.h>
 
 enum { MAX_FITTED = 64, POOL = 0, CPU_PASSES = 5, COUNT_PASSES = 2 };
+static const double BRIEF_SECONDS = 10e-6;
 static const double MOST_PREEMPTED = 0.15; /* a phase that loses no more than this never blocks */
 
 struct sample {
@@ -219,6 +220,21 @@ static double unexplained_share(const struct pw_activity *activity, const struct
     return measured > 0 ? fabs(expected - measured) / MAX(expected, measured) : 0;
 }
 
+/* A phase that is over sooner than a thread can be put to sleep and woken does not block. Such phases
+ * are often too small for the fit to tell. */
+static void keep_brief_phases_busy(struct pw_activity *activity, const struct pw_rank *rank)
+{
+    double busiest = 0;
+    for (int phase = 0; phase < activity->phase_count; phase++)
+        busiest = MAX(busiest, pw_rate(activity, phase, PW_RANK_CPU_S));
+    for (int phase = 0; phase < activity->phase_count; phase++) {
+        const struct pw_phase *own = PW_ROW(struct pw_phase, rank->phases, phase);
+        double *cpus = &activity->rates[phase * activity->width + PW_RANK_CPU_S];
+        if (own->seconds < BRIEF_SECONDS * (double)own->calls)
+            *cpus = MAX(*cpus, MIN(busiest, 1));
+    }
+}
+
 struct pw_activity *pw_activity_fit(const struct pw_node *node, const struct pw_rank *rank)
 {
     struct problem problem = {.step_seconds = fmax((double)node->cpu_tick_ns * 1e-9, 1e-3)};
@@ -237,6 +253,7 @@ struct pw_activity *pw_activity_fit(const struct pw_node *node, const struct pw_
             activity->rates[phase * width + column] =
                 system->solution[problem.unknown_of_phase[phase]];
     }
+    keep_brief_phases_busy(activity, rank);
     activity->unexplained = unexplained_share(activity, rank);
     g_free(problem.unknown_of_phase);
     g_array_unref(problem.samples);

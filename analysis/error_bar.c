@@ -148,8 +148,10 @@ static struct pw_share fitted_share(const struct pw_error_bars *bars)
     double prior_deviation = bars->split->model->prior_watts * set->cpu_seconds * (1 - part);
     double deviation = hypot(sqrt(price_variance(bars, part)),
                              bars->split->model->share_at_limit * prior_deviation / 2);
+    /* CPU time that no phase explains matters least to a set that has most of it anyway. */
     double unmodelled = hypot(set->joules * hypot(LEAST_ERROR, bars->split->misfit * rest),
-                              set->unexplained_joules);
+                              set->unexplained_joules *
+                                  MAX(1 - ratio(set->cpu_seconds, bars->all.cpu_seconds), 0.2));
     unmodelled = hypot(unmodelled, bend_error(bars));
     return (struct pw_share){
         .joules = set->joules,

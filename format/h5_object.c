@@ -80,6 +80,7 @@ static bool read_field(hid_t group, void *object, const struct pw_field *field)
     if (field->type != PW_TEXT)
         return H5Aread(attribute, type, pw_field_at(object, field)) >= 0;
     g_autofree char *text = g_malloc0(size);
+    H5Tset_cset(type, H5Tget_cset(stored));
     if (H5Aread(attribute, type, text) < 0)
         return false;
     *(const char **)pw_field_at(object, field) = intern_bounded(text, size);

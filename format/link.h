@@ -14,8 +14,10 @@
 /* Changes with this header, page.h or mpi_calls.def: all parts must come from one build. */
 #define PW_LINK_VERSION 1
 
-/* Tells a rank's processes where they belong: "SOCKET:RANK_PID:PAUSED:LAUNCH_KEY". */
+/* Tells a rank's processes where they belong: "SOCKET:RANK_PID:FLAGS:LAUNCH_KEY". */
 #define PW_LINK_VARIABLE "PWRWRAP_LINK"
+
+enum { PW_LINK_PAUSED = 1, PW_LINK_SPEAKS_FOR_NODE = 2 };
 
 #define PW_NO_LAUNCHER "none"
 

@@ -27,7 +27,7 @@ struct pw_page *pw_page;
 static struct {
     char socket[PW_SOCKET_NAME_SIZE]; /* empty if there is no recorder */
     pid_t rank_pid;
-    bool start_paused;
+    long flags;
 } recorder;
 
 static bool wrapped;  /* else the library was preloaded by hand */
@@ -41,7 +41,7 @@ static void parse_link(const char *text)
         return;
     char *rest;
     recorder.rank_pid = (pid_t)strtol(text + length + 1, &rest, 10);
-    recorder.start_paused = strncmp(rest, ":1", 2) == 0;
+    recorder.flags = *rest ? strtol(rest + 1, NULL, 10) : 0;
     memcpy(recorder.socket, text, length);
 }
 
@@ -135,7 +135,7 @@ static void attach(void)
     if (page != MAP_FAILED) {
         struct pw_header message;
         page->region_count = PW_FIRST_USER_REGION;
-        page->paused = recorder.start_paused;
+        page->paused = (recorder.flags & PW_LINK_PAUSED) != 0;
         pw_page = page;
         int fd = deliver(PW_ATTACH, &message, sizeof message, page_fd);
         if (fd >= 0)
@@ -184,8 +184,7 @@ static void say_goodbye(void)
         pw_stderr_write(text, (size_t)length);
     if (fd >= 0)
         close(fd);
-    /* The dead recorder's name is free. The first rank to take it speaks for the node. */
-    if (length < 0 && (fd >= 0 || pw_link_bind(recorder.socket) >= 0))
+    if (length < 0 && recorder.flags & PW_LINK_SPEAKS_FOR_NODE)
         pw_stderr_write(lost, sizeof lost - 1);
     recorder.socket[0] = '\0';
 }

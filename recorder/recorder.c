@@ -67,6 +67,7 @@ int pw_recorder_start(struct pw_recorder *recorder, const struct pw_join *reques
         check_sensors(recorder, warnings, error) < 0 ||
         pw_claim_folder(recorder->options.output, &recorder->launch, claim, error) < 0)
         return -1;
+    error->text[0] = '\0'; /* a folder that was passed over is no failure */
     recorder->record->run.run_id = claim->run_id;
     if (!claim->first) /* one node speaks for the job; the report covers all */
         g_string_truncate(warnings, 0);

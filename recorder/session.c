@@ -23,7 +23,7 @@ struct session {
     struct pw_inbox inbox;
     int signal_fd, waiter_fd;
     int live_count;
-    bool gave_up;
+    struct pw_error refusal; /* why it could not start; the answer to all who are in line */
     int64_t last_join_ns, next_save_ns;
 };
 
@@ -44,8 +44,9 @@ static int64_t latecomer_deadline_ns(const struct session *session)
 
 static bool is_over(const struct session *session)
 {
-    return session->gave_up ||
-           (session->live_count == 0 && pw_now_ns() >= latecomer_deadline_ns(session));
+    if (session->refusal.text[0] && session->inbox.waiting->len == 0)
+        return true;
+    return session->live_count == 0 && pw_now_ns() >= latecomer_deadline_ns(session);
 }
 
 static void save(struct session *session)
@@ -70,8 +71,9 @@ static int admit(struct session *session, const struct pw_join *request, GString
 {
     struct pw_recorder *recorder = session->recorder;
     if (!session->samplers) {
-        if (pw_recorder_start(recorder, request, warnings, error) < 0)
-            return -1;
+        if (session->refusal.text[0] ||
+            pw_recorder_start(recorder, request, warnings, &session->refusal) < 0)
+            return pw_fail(error, 0, "%s", session->refusal.text);
         session->samplers = pw_samplers_create(recorder);
         session->next_save_ns = pw_now_ns() + FIRST_SAVE_NS;
     }
@@ -98,7 +100,6 @@ static void on_join(struct session *session, const struct pw_letter *letter)
     } else if (letter->is_foreign || admit(session, &letter->message.join, text, &error) < 0) {
         welcome.verdict = PW_REFUSED;
         g_string_assign(text, error.text);
-        session->gave_up = !session->samplers;
     }
     g_strlcpy(welcome.text, text->str, sizeof welcome.text);
     pw_link_send(letter->reply_fd, &welcome, sizeof welcome - 1, -1);
@@ -181,7 +182,7 @@ static bool has_died(const struct pw_member *member)
 static void read_letters(struct session *session)
 {
     static struct pw_letter letter;
-    while (session->waiter_fd < 0 && !session->gave_up && pw_inbox_next(&session->inbox, &letter))
+    while (session->waiter_fd < 0 && pw_inbox_next(&session->inbox, &letter))
         on_letter(session, &letter);
 }
 

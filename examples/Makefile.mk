@@ -1,0 +1,16 @@
+EXTRA_DIST += examples/kernels.c examples/stencil.c examples/validate.py
+
+MPI_LINK = $(AM_V_CCLD)$(MKDIR_P) $(@D) && $(MPICC) -D_GNU_SOURCE $(AM_CFLAGS) $(CFLAGS) \
+	-I$(srcdir)/api -o $@
+MPI_LINK_LIBS = $(LDFLAGS) -L.libs -Wl,-rpath,$(abs_builddir)/.libs -lpwrwrap $(LIBC_LIBS)
+
+if HAVE_MPICC
+noinst_DATA += examples/kernels examples/stencil
+CLEANFILES += examples/kernels examples/stencil
+
+examples/kernels: examples/kernels.c libpwrwrap.la
+	$(MPI_LINK) -O3 $(srcdir)/examples/kernels.c $(MPI_LINK_LIBS)
+
+examples/stencil: examples/stencil.c libpwrwrap.la
+	$(MPI_LINK) $(srcdir)/examples/stencil.c $(MPI_LINK_LIBS)
+endif

@@ -1,0 +1,188 @@
+"""Rank files, merging and reports."""
+
+import json
+import os
+import shutil
+
+import h5py
+import numpy
+import pytest
+from harness import calls_of, need, setting, warnings_with
+
+
+@pytest.fixture
+def run(bench):
+    counter = bench.zone("intel-rapl:0", "package-0", 0)
+    (counter.parent / "constraint_0_power_limit_uw").write_text("205000000\n")
+    cpufreq = bench.root / "sys/devices/system/cpu/cpu0/cpufreq"
+    cpufreq.mkdir(parents=True)
+    (cpufreq / "scaling_governor").write_text("performance\n")
+    bench.env |= {"HWLOC_SYNTHETIC": f"pack:1 pu:{os.cpu_count()}", "HWLOC_THISSYSTEM": "1", "A_SECRET": "hunter2"}
+    script = f"{setting({counter: 10**7})}; exec {bench.compile('calls.c')} barriers"
+    bench.wrap("--tag", "size=big", "sh", "-c", script)
+    return bench.folder / "run"
+
+
+def contents(run):
+    return {path.name: path.read_bytes() for path in run.glob("rank-*") if path.is_file()}
+
+
+def test_a_rank_file_describes_itself(bench, run):
+    with h5py.File(run / "rank-1.h5") as file:
+        datasets = []
+        file.visititems(lambda _, item: datasets.append(item) if isinstance(item, h5py.Dataset) else None)
+        assert all(d.chunks and d.compression == "gzip" and "units" in d.attrs for d in datasets)
+        assert file.attrs["format_version"] == 1
+        values = file["node/socket-0/timeline/values"]
+        column = list(values.attrs["columns"]).index(b"package-0")
+        assert values.attrs["units"][column] == b"uJ" and values[:, column].sum() == 10**7
+        assert file["node/domains"]["limit_watts"][0] == pytest.approx(205)
+        assert file["node"].attrs["governor"] == b"performance"
+        assert file["node"].attrs["recorder_cpu_seconds"] > 0
+        assert file["rank"].attrs["mpi_library"].startswith(b"Open MPI")
+        assert file["run/tags"][0].tolist() == (b"size", b"big")
+    dump = bench.run(need("h5dump"), run / "rank-1.h5").stdout
+    assert "MPI_Barrier" in dump and "hunter2" not in dump
+
+
+def test_every_stored_name_is_documented(bench, run):
+    bench.run("pwrwrap-merge", run)
+    names = set()
+
+    def note(path, item):
+        names.update(item.attrs, path.replace("socket-0", "socket-N").split("/"))
+        names.update(getattr(getattr(item, "dtype", None), "names", None) or ())
+
+    for name in ("rank-0.h5", "job.h5"):
+        with h5py.File(run / name) as file:
+            names.update(file.attrs)
+            file.visititems(note)
+    manual = (bench.source / "docs/files.md").read_text()
+    assert {name for name in names if name not in manual} == set()
+
+
+def delete(path):
+    path.unlink()
+
+
+def truncate(path):
+    path.write_bytes(path.read_bytes()[:5000])
+
+
+def from_the_future(path):
+    with h5py.File(path, "r+") as file:
+        file.attrs["format_version"] = 99
+
+
+def from_another_run(path):
+    with h5py.File(path, "r+") as file:
+        file["run"].attrs["run_id"] = numpy.bytes_("other")
+
+
+def absurdly_large(path):
+    with h5py.File(path, "r+") as file:
+        row = file["rank/phases"].dtype
+        del file["rank/phases"]
+        file["rank"].create_dataset("phases", (10**11,), row, chunks=(100,))
+
+
+def pointing_outside(path):
+    with h5py.File(path, "r+") as file:
+        rows = file["rank/phases"][:]
+        rows["region"] = 5000
+        file["rank/phases"][:] = rows
+
+
+def a_pipe(path):
+    path.unlink()
+    os.mkfifo(path)
+
+
+@pytest.mark.parametrize("rank", [0, 1])
+@pytest.mark.parametrize(
+    ("spoil", "reason"),
+    [
+        (delete, "no data"),
+        (truncate, "truncated"),
+        (from_the_future, "version 99"),
+        (from_another_run, "another run"),
+        (absurdly_large, "damaged"),
+        (pointing_outside, "damaged"),
+        (a_pipe, "not a file"),
+    ],
+)
+def test_a_bad_file_is_named_and_the_rest_is_used(bench, run, rank, spoil, reason):
+    spoil(run / f"rank-{rank}.h5")
+    before = contents(run)
+    said = bench.run("pwrwrap-merge", run).stderr
+    assert any(f"rank-{rank}.h5" in line and reason in line for line in said.splitlines())
+    report = bench.report()
+    assert not report["job"]["complete"] and report["job"]["joules"] == pytest.approx(10)
+    assert [entry["rank"] for entry in report["ranks"]] == [1 - rank]
+    assert contents(run) == before
+
+
+def test_a_flipped_byte_never_gives_wrong_figures(bench, run):
+    whole = bench.report()
+    sound = (run / "rank-0.h5").read_bytes()
+    for at in range(7, len(sound), len(sound) // 60):
+        (run / "rank-0.h5").write_bytes(sound[:at] + bytes([sound[at] ^ 0x55]) + sound[at + 1 :])
+        bench.run("pwrwrap-merge", run)
+        report = bench.report()
+        assert report == whole or warnings_with(report, "rank-0.h5 is left out")
+
+
+@pytest.mark.parametrize("command", ["pwrwrap-merge", "pwrwrap-report"])
+def test_a_folder_that_is_no_run_is_refused(bench, command):
+    for folder, reason in (("root", "not a pwrwrap run"), ("absent", "No such file")):
+        done = bench.run(command, folder, check=False)
+        assert done.returncode == 1 and reason in done.stderr and not done.stdout
+
+
+def test_a_report_merges_when_needed_and_keeps_the_chosen_model(bench, run):
+    whole = bench.report()
+    assert sorted(path.name for path in run.glob("*.h5*")) == ["job.h5", "rank-0.h5", "rank-1.h5"]
+    assert bench.report(run / "job.h5") == bench.report("run/") == whole
+    (run / "job.h5").write_text("damaged")
+    assert bench.report() == whole
+    bench.run("pwrwrap-merge", "--model", "cpu-time", run)
+    assert not warnings_with(bench.report(), "too few samples")
+
+
+def test_a_report_keeps_a_whole_result_when_rank_files_go(bench, run):
+    whole = bench.report()
+    (run / "rank-1.h5").unlink()
+    assert not bench.report()["job"]["complete"]
+    (run / "rank-0.h5").unlink()
+    assert bench.report() == whole
+
+
+def test_a_report_goes_to_a_file_but_never_over_data(bench, run):
+    before = contents(run)
+    bench.run("pwrwrap-report", "--format=JSON", "-o", "out.json", run)
+    assert json.loads((bench.folder / "out.json").read_text())["format_version"] == 1
+    assert bench.run("pwrwrap-report", "-o", run / "rank-0.h5", run, check=False).returncode == 2
+    assert "No space" in bench.run("pwrwrap-report", "-o", "/dev/full", run, check=False).stderr
+    assert contents(run) == before
+
+
+def test_the_users_text_stays_text(bench):
+    odd = b'\x1b[31m"\n\xff\xc2\x9b'
+    done = bench.wrap(b"--tag", b"note=" + odd, "true", odd, mpi=None)
+    job = bench.report()["job"]
+    assert job["tags"] == {"note": odd.decode(errors="replace")}
+    assert job["command"] == f"true '{odd.decode(errors='replace')}'"
+    assert not {"\x1b", "\x9b"} & set(done.stderr + bench.run("pwrwrap-report", "run").stdout)
+
+
+@pytest.mark.parametrize("kept", ["finished", "killed", "merged"])
+def test_stored_runs_of_format_1_open_whole(bench, kept):
+    shutil.copytree(bench.source / "tests/data/format-1" / kept, bench.folder / "run", copy_function=shutil.copyfile)
+    report = bench.report()
+    assert report["job"]["complete"] == (kept != "killed")
+    assert report["job"]["joules"] == pytest.approx(12) and report["job"]["tags"] == {"kept": "yes"}
+    assert [calls_of(rank)["MPI_Init"] for rank in report["ranks"]] == [1, 1]
+    assert all(p["counters"]["task-clock"] >= 0 for p in report["ranks"][0]["phases"])
+    if kept != "killed":
+        assert [rank["iterations"] for rank in report["ranks"]] == [200, 200]
+        assert report["regions"][0]["path"] == ["solve"]

@@ -1,0 +1,120 @@
+"""The job behaves as it does without pwrwrap, and its data outlives it."""
+
+import os
+import signal
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from harness import calls_of, wait_until, warnings_with
+
+
+def processes_in(folder):
+    """Ours are the ones that work in this test's folder. Maps pids to program names."""
+    found = {}
+    for process in Path("/proc").glob("[0-9]*"):
+        try:
+            if (process / "cwd").readlink() == folder:
+                found[int(process.name)] = (process / "exe").readlink().name
+        except OSError:
+            continue
+    return found
+
+
+def kill(folder, *names, number=signal.SIGKILL):
+    victims = [pid for pid, name in processes_in(folder).items() if name in names]
+    assert victims
+    for pid in victims:
+        os.kill(pid, number)
+
+
+@pytest.mark.parametrize("ending", ["normal", "failure", "early_exit", "mpi_abort", "crash", "killed"])
+def test_the_exit_status_is_as_without_pwrwrap(bench, mpi, ending):
+    program = bench.compile("endings.c", mpi)
+    bare = bench.run(*bench.launcher(mpi), program, ending, check=False)
+    wrapped = bench.wrap(program, ending, mpi=mpi, check=False)
+    finishes = ending in ("normal", "failure")
+    if mpi == "mpich" and not finishes:  # Hydra's status depends on whom it sees die first
+        assert wrapped.returncode != 0
+    else:
+        assert wrapped.returncode == bare.returncode
+    assert not finishes or wrapped.stdout == bare.stdout
+    report = bench.report()
+    assert report["job"]["complete"] == finishes and len(report["ranks"]) == 2
+    wait_until(lambda: not processes_in(bench.folder))
+
+
+def test_an_abort_names_the_ranks_and_where_they_were(bench):
+    report = bench.profile(bench.compile("endings.c"), "mpi_abort", check=False)
+    assert warnings_with(report, "rank 1 did not finish; it was last seen in MPI_Abort")
+    assert warnings_with(report, "rank 0 did not finish; it was last seen in MPI_Barrier")
+
+
+def test_children_leave_the_record_intact(bench, mpi):
+    report = bench.profile(bench.compile("endings.c", mpi), "children", mpi=mpi)
+    assert report["job"]["complete"]
+    assert calls_of(report["ranks"][1]) == {"MPI_Init": 1, "MPI_Barrier": 1, "MPI_Finalize": 1}
+
+
+def test_a_job_is_recovered_from_the_spool_when_every_process_is_killed(bench):
+    job = bench.start(*bench.launcher(), "pwrwrap", "-o", "run", bench.compile("endings.c"), "hang")
+    wait_until((bench.folder / "hanging").exists)
+    time.sleep(2.5)
+    assert not bench.report()["job"]["complete"]  # while it runs
+    kill(bench.folder, "pwrwrap-recorder", "endings")
+    bench.finish(job, check=False)
+    assert not list(bench.folder.glob("run/rank-*"))
+    report = bench.report()
+    assert [rank["complete"] for rank in report["ranks"]] == [False, False]
+    assert calls_of(report["ranks"][0]) == {"MPI_Init": 1, "MPI_Barrier": 1}
+
+
+def test_a_killed_recorder_costs_data_and_one_warning(bench):
+    script = "touch up$OMPI_COMM_WORLD_RANK; until [ -e go ]; do sleep 0.05; done; echo done"
+    job = bench.start(*bench.launcher(), "pwrwrap", "-o", "run", "sh", "-c", script)
+    wait_until(lambda: len(list(bench.folder.glob("up*"))) == 2)
+    kill(bench.folder, "pwrwrap-recorder")
+    wait_until(lambda: "pwrwrap-recorder" not in processes_in(bench.folder).values())
+    (bench.folder / "go").touch()
+    done = bench.finish(job)
+    assert done.stdout == "done\n" * 2 and done.stderr.count("recorder did not answer") == 1
+
+
+def test_files_that_cannot_be_written_do_not_stop_the_program(bench):
+    done = bench.run("sh", "-c", "ulimit -f 1; exec pwrwrap -o run echo result")
+    assert done.stdout == "result\n" and "File too large" in done.stderr
+
+
+def test_signals_and_descriptors_are_inherited_unchanged(bench):
+    script = "grep ^Sig[BI] /proc/self/status; ls /proc/self/fd"
+    prelude = ["sh", "-c", 'trap "" HUP; exec 7</dev/null; exec "$@"', "sh"]
+    wrapped = bench.run(*prelude, "pwrwrap", "-o", "run", "sh", "-c", script)
+    assert wrapped.stdout == bench.run(*prelude, "sh", "-c", script).stdout
+
+
+def test_the_summary_never_goes_into_the_programs_own_file(bench):
+    code = "import os; os.closerange(2, 4096); assert os.open('data', os.O_CREAT | 1) == 2"
+    bench.wrap(sys.executable, "-c", code, mpi=None)
+    assert (bench.folder / "data").read_text() == "" and bench.report()["job"]["complete"]
+
+
+def test_a_closed_stderr_raises_no_signal(bench):
+    bench.zone("intel-rapl:0", "package-0")
+    reader, writer = os.pipe()
+    os.close(reader)
+    assert bench.run("pwrwrap", "-o", "run", "true", stderr=writer).returncode == 0
+    os.close(writer)
+
+
+def test_a_program_built_with_a_sanitizer_starts(bench):
+    program = bench.compile("plain.c", None, "-fsanitize=address", compiler="gcc")
+    bench.env["ASAN_OPTIONS"] = "detect_leaks=0"
+    assert bench.profile(program, mpi=None)["job"]["complete"]
+
+
+def test_the_programs_own_hdf5_is_left_alone(bench):
+    code = "import h5py; h5py.File('own.h5', 'w')['x'] = 7"
+    bench.wrap(sys.executable, "-c", code, mpi=None)
+    assert pytest.importorskip("h5py").File(bench.folder / "own.h5")["x"][()] == 7
+    assert bench.report()["job"]["complete"]

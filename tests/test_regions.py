@@ -1,0 +1,155 @@
+"""Regions, from C, Fortran, Python and Kokkos."""
+
+import os
+import sys
+
+import pytest
+from harness import calls_of, phases_of, setting, warnings_with
+
+
+@pytest.fixture
+def regions(bench):
+    return bench.compile("regions.c", None, "-D_GNU_SOURCE", compiler="cc")
+
+
+@pytest.fixture
+def profile(bench, regions):
+    """Whatever the regions do, the total must be the 10 J that the meter counted."""
+    bench.env |= {"HWLOC_SYNTHETIC": f"pack:1 pu:{os.cpu_count()}", "HWLOC_THISSYSTEM": "1"}
+    counter = bench.zone("intel-rapl:0", "package-0", 0)
+
+    def run(scenario, *options):
+        script = f"{setting({counter: 10**7})}; exec {regions} {scenario}"
+        done = bench.wrap(*options, "sh", "-c", script, mpi=None)
+        report = bench.report()
+        assert report["job"]["complete"] and report["job"]["joules"] == pytest.approx(10)
+        return report, done
+
+    return run
+
+
+def entries(report):
+    return {tuple(region["path"]): region["calls"] for region in report["regions"]}
+
+
+def test_phases_are_exclusive_and_the_tree_is_inclusive(bench, profile):
+    report, done = profile("nested")
+    outer_seconds, inner_seconds = map(float, done.stdout.split())
+    assert entries(report) == {("outer",): 1, ("outer", "inner"): 2, ("inner",): 1}
+    phases = phases_of(report["ranks"][0])
+    outer, inner = phases["outer", None], phases["outer", "inner", None]
+    assert inner["region"] == "inner"
+    assert [outer["seconds"], inner["seconds"]] == pytest.approx([outer_seconds, inner_seconds], abs=0.03)
+    assert report["regions"][0]["joules"] == pytest.approx(outer["joules"] + inner["joules"])
+    assert "\n  inner " in bench.run("pwrwrap-report", "run").stdout
+
+
+def test_without_pwrwrap_they_do_nothing(bench, regions):
+    assert bench.run(regions, "unbalanced").stderr == ""
+    assert sorted(path.name for path in bench.folder.iterdir()) == ["regions", "root"]
+
+
+def test_paused_time_is_a_region_of_its_own(profile):
+    phases = phases_of(profile("paused")[0]["ranks"][0])
+    assert ("open", "hidden", None) not in phases
+    assert phases["(paused)", None]["seconds"] > 0.099 and phases["open", None]["seconds"] > 0.049
+
+
+def test_start_paused_hides_all_before_the_first_resume(profile):
+    phases = phases_of(profile("paused", "--start-paused")[0]["ranks"][0])
+    assert ("first", None) not in phases and phases["(paused)", None]["seconds"] > 0.149
+
+
+def test_mpi_pcontrol_pauses_and_calls_are_still_counted(bench, mpi):
+    rank = bench.profile(bench.compile("calls.c", mpi), "control", mpi=mpi)["ranks"][0]
+    assert phases_of(rank)["(paused)", "MPI_Barrier"]["calls"] == 3
+    assert calls_of(rank)["MPI_Barrier"] == 5
+
+
+def test_threads_share_the_ranks_time(profile):
+    report, _ = profile("threads")
+    rank = report["ranks"][0]
+    assert entries(report) == {("even",): 400, ("odd",): 400}
+    assert sum(phase["seconds"] for phase in rank["phases"]) == pytest.approx(rank["seconds"], rel=0.05)
+
+
+def test_threads_may_come_and_go_without_end(profile):
+    assert entries(profile("short_threads")[0]) == {("visit",): 3000}
+
+
+def test_each_kind_of_fault_warns_once_with_the_names(profile):
+    report, done = profile("unbalanced")
+    assert entries(report) == {("A",): 100, ("A", "B"): 100, ("after",): 1, ("left open",): 1}
+    for text in ('ended too: "A"', 'not open: "B", "C"', "NULL", 'end: "left open"'):
+        assert len(warnings_with(report, text)) == done.stderr.count(text) == 1
+
+
+def test_a_name_that_is_too_long_overflows(profile):
+    report, _ = profile("too_long")
+    assert entries(report) == {("x" * 255,): 1, ("(overflow)",): 1}
+    assert warnings_with(report, 'over 255 bytes are booked as (overflow): "xxx')
+
+
+def test_nesting_that_is_too_deep_overflows(profile):
+    report, _ = profile("too_deep")
+    found = entries(report)
+    assert (found[("level",) * 64], found[("(overflow)",)], found[("after",)]) == (1, 36, 1)
+    assert warnings_with(report, 'more than 64 deep are booked as (overflow): "level"')
+
+
+def test_too_many_regions_overflow_and_counts_stay_exact(bench, profile):
+    report, _ = profile("too_many")
+    found = entries(report)
+    assert (len(found), found[("name 0",)], found[("(overflow)",)]) == (4097, 1000001, 100000 - 4096)
+    assert len(warnings_with(report, '"name 4096"')) == 1
+    assert (bench.folder / "run/rank-0.h5").stat().st_size < 10**6
+
+
+def test_odd_names_stay_distinct_and_stay_text(bench, profile):
+    report, done = profile("odd_names")
+    names = ['a"b\\c', "x/y", "L\u00f6ser", "two\nlines\x1b[2J", "byte\ufffd"]
+    assert list(entries(report)) == [(name,) for name in names]
+    assert "\x1b" not in done.stderr + bench.run("pwrwrap-report", "run").stdout
+
+
+def test_fortran(bench):
+    report = bench.profile(bench.compile("marked.F90", None, compiler="gfortran"), mpi=None)
+    assert entries(report) == {("outer",): 1, ("outer", "inner"): 1, ("(paused)",): 1}
+
+
+PYTHON = """
+import pwrwrap
+
+@pwrwrap.region("fails")
+def fail():
+    raise KeyError
+
+with pwrwrap.region("outer"):
+    for _ in range(2):
+        try:
+            fail()
+        except KeyError:
+            pass
+    with pwrwrap.paused():
+        pwrwrap.region_begin("hidden")
+        pwrwrap.region_end("hidden")
+"""
+
+
+def test_python(bench):
+    bench.env["PYTHONPATH"] = str(bench.source / "api/python")
+    bench.run(sys.executable, "-c", PYTHON)
+    report = bench.profile(sys.executable, "-c", PYTHON, mpi=None)
+    assert entries(report) == {("outer",): 1, ("outer", "fails"): 2, ("(paused)",): 1}
+    assert not warnings_with(report, "regions")
+
+
+def test_kokkos_regions_and_kernels_become_regions(bench):
+    if not os.path.exists("/usr/include/trilinos/Kokkos_Core.hpp"):
+        pytest.skip("Kokkos is not installed")
+    flags = ["-I/usr/include/trilinos", "-fopenmp", "-ltrilinos_kokkoscore"]
+    program = bench.compile("kokkos.cpp", None, *flags, compiler="c++")
+    assert bench.wrap(program, mpi=None).stdout == bench.run(program).stdout
+    assert entries(bench.report()) == {("solve",): 1, ("solve", "fill"): 5, ("solve", "sum"): 5}
+    bench.run("pwrwrap", "-o", "off", "--no-kokkos", program)
+    assert entries(bench.report("off")) == {}
