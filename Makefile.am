@@ -25,3 +25,14 @@ include api/Makefile.mk
 include examples/Makefile.mk
 include tests/Makefile.mk
 include bench/Makefile.mk
+
+dist_man_MANS = \
+	docs/man/pwrwrap.1 \
+	docs/man/pwrwrap-merge.1 \
+	docs/man/pwrwrap-report.1 \
+	docs/man/pwrwrap_region_begin.3 \
+	docs/man/pwrwrap-files.5
+
+.PHONY: format
+format:
+	cd $(srcdir) && git ls-files -z '*.[ch]' '*.cpp' | xargs -0 clang-format -i && ruff format .

@@ -97,7 +97,8 @@ static int *open_regions(struct pw_chart *chart, const struct pw_rank *rank)
             used[at] = true;
     for (guint i = 0; i < rank->regions->len; i++)
         if (used[i])
-            rows[i] = region_row(chart, regions[i].parent < 0 ? -1 : rows[regions[i].parent], regions[i].name);
+            rows[i] = region_row(chart, regions[i].parent < 0 ? -1 : rows[regions[i].parent],
+                                 regions[i].name);
     return rows;
 }
 

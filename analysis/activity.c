@@ -220,8 +220,8 @@ static double unexplained_share(const struct pw_activity *activity, const struct
     return measured > 0 ? fabs(expected - measured) / MAX(expected, measured) : 0;
 }
 
-/* A phase that is over sooner than a thread can be put to sleep and woken does not block. Such phases
- * are often too small for the fit to tell. */
+/* A phase that is over sooner than a thread can be put to sleep and woken does not block. Such
+ * phases are often too small for the fit to tell. */
 static void keep_brief_phases_busy(struct pw_activity *activity, const struct pw_rank *rank)
 {
     double busiest = 0;

@@ -141,6 +141,15 @@ static double bend_error(const struct pw_error_bars *bars)
            (set->dynamic_joules - if_alike + model->unexplored * (if_alike - if_static));
 }
 
+/* A little CPU time that no phase explains was lost to preemption, and is in doubt as a whole. Much
+ * of it means blocking, which the clocks do follow, and then only its place among the phases is. */
+static double unexplained_error(const struct pw_error_bars *bars)
+{
+    const struct tally *set = &bars->set;
+    return MAX(MIN(set->unexplained_joules, 0.03 * set->joules),
+               set->unexplained_joules * (1 - ratio(set->cpu_seconds, bars->all.cpu_seconds)));
+}
+
 static struct pw_share fitted_share(const struct pw_error_bars *bars)
 {
     const struct tally *set = &bars->set;
@@ -148,11 +157,8 @@ static struct pw_share fitted_share(const struct pw_error_bars *bars)
     double prior_deviation = bars->split->model->prior_watts * set->cpu_seconds * (1 - part);
     double deviation = hypot(sqrt(price_variance(bars, part)),
                              bars->split->model->share_at_limit * prior_deviation / 2);
-    /* CPU time that no phase explains matters least to a set that has most of it anyway. */
     double unmodelled = hypot(set->joules * hypot(LEAST_ERROR, bars->split->misfit * rest),
-                              set->unexplained_joules *
-                                  MAX(1 - ratio(set->cpu_seconds, bars->all.cpu_seconds), 0.2));
-    unmodelled = hypot(unmodelled, bend_error(bars));
+                              hypot(unexplained_error(bars), bend_error(bars)));
     return (struct pw_share){
         .joules = set->joules,
         .error_joules = MIN(hypot(Z_95 * deviation, unmodelled), bars->all.joules),

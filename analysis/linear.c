@@ -8,6 +8,15 @@ void dpotri_(const char *uplo, const int *n, double *a, const int *lda, int *inf
 void dpotrs_(const char *uplo, const int *n, const int *nrhs, const double *a, const int *lda,
              double *b, const int *ldb, int *info, size_t length);
 
+/* On matrices this small, OpenBLAS's threads only spin. */
+void openblas_set_num_threads(int count) __attribute__((weak));
+
+__attribute__((constructor)) static void use_one_thread(void)
+{
+    if (openblas_set_num_threads)
+        openblas_set_num_threads(1);
+}
+
 enum { MAX_PIVOTS = 200, MAX_BLOCK_FAILURES = 3 };
 
 static size_t cell(int size, int row, int column)

@@ -41,7 +41,7 @@ static void list_users(struct pw_usage *usage, int socket)
 /* The seconds of each phase that no bin names, on any socket. */
 static double *unlisted_seconds(const struct pw_rank *rank)
 {
-    double *seconds = g_new(double, rank->phases->len);
+    double *seconds = g_new0(double, rank->phases->len + 1);
     for (guint i = 0; i < rank->phases->len; i++)
         seconds[i] = PW_ROW(struct pw_phase, rank->phases, i)->seconds;
     for (guint socket = 0; socket < rank->timelines->len; socket++) {

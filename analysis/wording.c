@@ -107,9 +107,13 @@ const char *pw_mpi_line(const struct pw_job *job)
         seconds += phase->seconds;
         mpi_seconds += *phase->call ? phase->seconds : 0;
     }
-    return pw_intern_printf("%.1f%% +- %.1f of the ranks' energy, %.1f%% of their time",
-                            pw_percent(job->mpi_joules, job->rank_joules),
-                            pw_percent(job->mpi_joules_error, job->rank_joules),
+    /* An estimate's bar is about its watts per CPU, which a share does not depend on. */
+    const char *bar =
+        strcmp(job->energy_kind, "estimated") == 0
+            ? ""
+            : pw_intern_printf(" +- %.1f", pw_percent(job->mpi_joules_error, job->rank_joules));
+    return pw_intern_printf("%.1f%%%s of the ranks' energy, %.1f%% of their time",
+                            pw_percent(job->mpi_joules, job->rank_joules), bar,
                             pw_percent(mpi_seconds, seconds));
 }
 

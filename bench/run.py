@@ -60,7 +60,9 @@ def print_start_and_end(scratch: Path) -> None:
     ]
     bare = statistics.median(bare for bare, _ in pairs)
     added = statistics.median(wrapped - bare for bare, wrapped in pairs)
-    print(f"start and end: +{added * 1e3:.0f} ms (limit 100), {1 + added / bare:.2f} x an empty job")
+    print(
+        f"start and end: +{added * 1e3:.0f} ms (limit 100), {1 + added / bare:.2f} x an empty job"
+    )
 
 
 def peak_kb(status: Path) -> int:

@@ -65,7 +65,9 @@ def main() -> None:
     args = parser.parse_args()
     args.build = args.build.resolve()
     if not (args.build / "examples/kernels").exists():
-        sys.exit(f"validate: {args.build} has no examples/kernels; give the build folder as --build")
+        sys.exit(
+            f"validate: {args.build} has no examples/kernels; give the build folder as --build"
+        )
     with tempfile.TemporaryDirectory(dir=".") as scratch:
         watts = {}
         for kernel in KERNELS:

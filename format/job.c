@@ -135,11 +135,8 @@ static bool has_sound_phases(const struct pw_job *job, const GArray *phases)
 
 static bool is_sound(const struct pw_job *job)
 {
-    for (int i = 0; i < (int)job->regions->len; i++) {
-        int parent = PW_ROW(struct pw_job_region, job->regions, i)->parent;
-        if (parent < -1 || parent >= i)
-            return false;
-    }
+    if (!pw_tree_is_sound(job->regions, offsetof(struct pw_job_region, parent)))
+        return false;
     PW_EACH (const struct pw_job_count, count, job->counts)
         if (!is_range_of(job->events, count->event, 1))
             return false;

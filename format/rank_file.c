@@ -158,11 +158,12 @@ int pw_rank_file_read(const char *path, struct pw_record **record, struct pw_err
     g_auto(pw_hid) file = pw_h5_open(path, FORMAT, error);
     if (file < 0)
         return -1;
-    g_autoptr(pw_record) fresh = *record ? NULL : pw_record_create();
-    if ((fresh && !read_node(file, fresh)) || !read_rank(file, fresh ? fresh : *record))
+    if (*record)
+        return read_rank(file, *record) ? 0 : pw_fail(error, 0, "it is damaged");
+    g_autoptr(pw_record) fresh = pw_record_create();
+    if (!read_node(file, fresh) || !read_rank(file, fresh))
         return pw_fail(error, 0, "it is damaged");
-    if (fresh)
-        *record = g_steal_pointer(&fresh);
+    *record = g_steal_pointer(&fresh);
     return 0;
 }
 

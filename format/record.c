@@ -1,6 +1,7 @@
 #include "format/record.h"
 
 #include "common/clock.h"
+#include "format/page.h"
 
 #include <string.h>
 
@@ -239,11 +240,26 @@ bool pw_socket_is_sound(const struct pw_record *record, int index)
            pw_object_is_sound(socket, &pw_socket_schema);
 }
 
+bool pw_tree_is_sound(const GArray *rows, size_t parent_offset)
+{
+    g_autofree guint8 *depths = g_new0(guint8, rows->len + 1);
+    size_t row_size = g_array_get_element_size((GArray *)rows);
+    for (guint i = 0; i < rows->len; i++) {
+        int32_t parent;
+        memcpy(&parent, rows->data + i * row_size + parent_offset, sizeof parent);
+        if (!is_within(parent, -1, i))
+            return false;
+        depths[i] = parent < 0 ? 1 : depths[parent] + 1;
+        if (depths[i] > PW_MAX_DEPTH)
+            return false;
+    }
+    return true;
+}
+
 static bool has_sound_tables(const struct pw_rank *rank)
 {
-    for (guint i = 0; i < rank->regions->len; i++)
-        if (!is_within(PW_ROW(struct pw_region, rank->regions, i)->parent, -1, i))
-            return false;
+    if (!pw_tree_is_sound(rank->regions, offsetof(struct pw_region, parent)))
+        return false;
     PW_EACH (const struct pw_phase, phase, rank->phases)
         if (!is_within(phase->region, -1, rank->regions->len) || phase->key < 0 ||
             !is_within(phase->calls, 0, INT64_MAX / PW_MAX_RANKS * 1024))

@@ -160,6 +160,9 @@ bool pw_node_is_sound(const struct pw_record *record);
 bool pw_socket_is_sound(const struct pw_record *record, int index);
 bool pw_rank_is_sound(const struct pw_record *record, const struct pw_rank *rank);
 
+/* Whether each row's parent is an earlier row or -1, and the tree no deeper than regions nest. */
+bool pw_tree_is_sound(const GArray *rows, size_t parent_offset);
+
 /* Why a socket of the node has no package meter, and the remedy. The caller frees it. */
 char *pw_why_unmetered(const struct pw_node *node);
 

@@ -136,6 +136,8 @@ static struct relocations symbol_relocations(const struct dl_phdr_info *info)
 static const char *weak_call(const struct dl_phdr_info *info, const struct relocations *table,
                              size_t index)
 {
+    if (!table->entries || !table->symbols || !table->names)
+        return NULL;
     const ElfW(Sym) *symbol = &table->symbols[ELF64_R_SYM(table->entries[index].r_info)];
     if (ELF64_ST_BIND(symbol->st_info) != STB_WEAK || symbol->st_shndx != SHN_UNDEF)
         return NULL;

@@ -44,7 +44,9 @@ class Bench:
         self.source, self.build, self.folder = source, build, folder
         self.root = folder / "root"
         self.root.mkdir()
-        inherited = {k: v for k, v in os.environ.items() if not k.startswith(("PWRWRAP_", "SLURM_"))}
+        inherited = {
+            k: v for k, v in os.environ.items() if not k.startswith(("PWRWRAP_", "SLURM_"))
+        }
         self.env = inherited | ENVIRONMENT | {"PWRWRAP_SYSROOT": str(self.root)}
         self.env["PATH"] = f"{build}:{self.env['PATH']}"
         self.preload = build / ".libs/libpwrwrap-preload.so"

@@ -22,9 +22,17 @@ def test_the_stencil_example(bench):
 
 
 def test_lammps(bench):
-    command = [need("lmp"), "-log", "none", "-in", example("/usr/share/lammps/examples/melt/in.melt")]
+    command = [
+        need("lmp"),
+        "-log",
+        "none",
+        "-in",
+        example("/usr/share/lammps/examples/melt/in.melt"),
+    ]
     outputs = [bench.wrap(*command).stdout, bench.run(*bench.launcher(), *command).stdout]
-    wrapped, bare = (re.search(r"^ *Step .*?(?=^Loop time)", text, re.M | re.S)[0] for text in outputs)
+    wrapped, bare = (
+        re.search(r"^ *Step .*?(?=^Loop time)", text, re.M | re.S)[0] for text in outputs
+    )
     assert wrapped == bare
     # 250 steps, after one computation of the forces in set-up that looks just like a step.
     assert [rank["iterations"] for rank in bench.report()["ranks"]] == [251, 251]
@@ -32,13 +40,18 @@ def test_lammps(bench):
 
 def test_hpcc(bench):
     text = example("/usr/share/doc/hpcc/examples/_hpccinf.txt").read_text()
-    text = re.sub(r"^\d+(?= +Ps)", "1", re.sub(r"^\d+(?= +Ns)", "256", text, flags=re.M), flags=re.M)
+    text = re.sub(
+        r"^\d+(?= +Ps)", "1", re.sub(r"^\d+(?= +Ns)", "256", text, flags=re.M), flags=re.M
+    )
     (bench.folder / "hpccinf.txt").write_text(text)
     bench.env["OPENBLAS_NUM_THREADS"] = "1"
     bench.run(*bench.launcher(), need("hpcc"))
     shutil.move(bench.folder / "hpccoutf.txt", bench.folder / "bare.txt")
     report = bench.profile("hpcc")
     pattern = r"^(?:Success|HPL_[AXB]norm\w|PTRANS_residual|\w+_Errors|MPIFFT_maxErr)=.*"
-    wrapped, bare = (re.findall(pattern, (bench.folder / name).read_text(), re.M) for name in ("hpccoutf.txt", "bare.txt"))
+    wrapped, bare = (
+        re.findall(pattern, (bench.folder / name).read_text(), re.M)
+        for name in ("hpccoutf.txt", "bare.txt")
+    )
     assert wrapped == bare and "Success=1" in wrapped
     assert report["job"]["complete"] and calls_of(report["ranks"][0])["MPI_Alltoall"] > 0

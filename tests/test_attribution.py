@@ -34,7 +34,9 @@ def steady_power(counter):
 
 def hot_share(report):
     phases = phases_of(report["ranks"][0])
-    return phases["hot", None]["joules"] / (phases["hot", None]["joules"] + phases["cool", None]["joules"])
+    return phases["hot", None]["joules"] / (
+        phases["hot", None]["joules"] + phases["cool", None]["joules"]
+    )
 
 
 def test_the_fit_tells_hot_from_cool_where_cpu_time_cannot(bench, counter):
@@ -67,7 +69,17 @@ def test_two_jobs_on_one_node_each_book_the_other(bench, steady_power):
 def validate(bench, **options):
     launcher = " ".join(map(str, bench.launcher(ranks=1)))
     script = bench.source / "examples/validate.py"
-    return bench.run(sys.executable, script, "--build", bench.build, "--launcher", launcher, "--seconds", "0.5", **options)
+    return bench.run(
+        sys.executable,
+        script,
+        "--build",
+        bench.build,
+        "--launcher",
+        launcher,
+        "--seconds",
+        "0.5",
+        **options,
+    )
 
 
 def test_validation_prints_both_errors(bench, steady_power):

@@ -35,4 +35,6 @@ def test_a_hardware_counter_is_either_counted_or_absent_with_the_reason(bench, e
     assert len(report["events"]) == count
     for event in report["events"]:
         assert (event["name"] in report["phases"][0]["counters"]) == event["counted"]
-        assert event["counted"] or warnings_with(report, f"{event['name']} is missing: {event['reason']}")
+        assert event["counted"] or warnings_with(
+            report, f"{event['name']} is missing: {event['reason']}"
+        )

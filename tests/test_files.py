@@ -17,7 +17,11 @@ def run(bench):
     cpufreq = bench.root / "sys/devices/system/cpu/cpu0/cpufreq"
     cpufreq.mkdir(parents=True)
     (cpufreq / "scaling_governor").write_text("performance\n")
-    bench.env |= {"HWLOC_SYNTHETIC": f"pack:1 pu:{os.cpu_count()}", "HWLOC_THISSYSTEM": "1", "A_SECRET": "hunter2"}
+    bench.env |= {
+        "HWLOC_SYNTHETIC": f"pack:1 pu:{os.cpu_count()}",
+        "HWLOC_THISSYSTEM": "1",
+        "A_SECRET": "hunter2",
+    }
     script = f"{setting({counter: 10**7})}; exec {bench.compile('calls.c')} barriers"
     bench.wrap("--tag", "size=big", "sh", "-c", script)
     return bench.folder / "run"
@@ -30,7 +34,9 @@ def contents(run):
 def test_a_rank_file_describes_itself(bench, run):
     with h5py.File(run / "rank-1.h5") as file:
         datasets = []
-        file.visititems(lambda _, item: datasets.append(item) if isinstance(item, h5py.Dataset) else None)
+        file.visititems(
+            lambda _, item: datasets.append(item) if isinstance(item, h5py.Dataset) else None
+        )
         assert all(d.chunks and d.compression == "gzip" and "units" in d.attrs for d in datasets)
         assert file.attrs["format_version"] == 1
         values = file["node/socket-0/timeline/values"]
@@ -177,7 +183,11 @@ def test_the_users_text_stays_text(bench):
 
 @pytest.mark.parametrize("kept", ["finished", "killed", "merged"])
 def test_stored_runs_of_format_1_open_whole(bench, kept):
-    shutil.copytree(bench.source / "tests/data/format-1" / kept, bench.folder / "run", copy_function=shutil.copyfile)
+    shutil.copytree(
+        bench.source / "tests/data/format-1" / kept,
+        bench.folder / "run",
+        copy_function=shutil.copyfile,
+    )
     report = bench.report()
     assert report["job"]["complete"] == (kept != "killed")
     assert report["job"]["joules"] == pytest.approx(12) and report["job"]["tags"] == {"kept": "yes"}

@@ -29,7 +29,9 @@ def kill(folder, *names, number=signal.SIGKILL):
         os.kill(pid, number)
 
 
-@pytest.mark.parametrize("ending", ["normal", "failure", "early_exit", "mpi_abort", "crash", "killed"])
+@pytest.mark.parametrize(
+    "ending", ["normal", "failure", "early_exit", "mpi_abort", "crash", "killed"]
+)
 def test_the_exit_status_is_as_without_pwrwrap(bench, mpi, ending):
     program = bench.compile("endings.c", mpi)
     bare = bench.run(*bench.launcher(mpi), program, ending, check=False)

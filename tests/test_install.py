@@ -15,7 +15,9 @@ def test_a_staged_and_moved_installation_works(bench):
     query = [need("pkg-config"), f"--define-variable=prefix={prefix}", "pwrwrap"]
     flags = bench.run(*query, "--cflags", "--libs").stdout.split()
     bench.run("cc", "-D_GNU_SOURCE", bench.source / "tests/programs/regions.c", "-pthread", *flags)
-    done = bench.run(prefix / "bin/pwrwrap", "-o", "run", "sh", "-c", "echo $LD_PRELOAD; ./a.out nested")
+    done = bench.run(
+        prefix / "bin/pwrwrap", "-o", "run", "sh", "-c", "echo $LD_PRELOAD; ./a.out nested"
+    )
     assert done.stdout.startswith(f"{prefix}/lib/")
     assert "outer > inner" in bench.run(prefix / "bin/pwrwrap-report", "run").stdout
 

@@ -34,10 +34,14 @@ def test_large_counts_and_persistent_collectives(bench):
 
 def test_a_session_without_mpi_init(bench):
     report = bench.profile(bench.compile("calls.c", "mpich"), "session", mpi="mpich")
-    assert_calls(report, once("Session_init Comm_create_from_group Barrier Comm_free Session_finalize"))
+    assert_calls(
+        report, once("Session_init Comm_create_from_group Barrier Comm_free Session_finalize")
+    )
 
 
-@pytest.mark.parametrize("flag", ["-DHEADER", "-DMODULE", "-DF08", "-fsecond-underscore", "-fno-underscoring"])
+@pytest.mark.parametrize(
+    "flag", ["-DHEADER", "-DMODULE", "-DF08", "-fsecond-underscore", "-fno-underscoring"]
+)
 def test_fortran(bench, mpi, flag):
     if flag.startswith("-f") and mpi == "mpich":
         pytest.skip("MPICH's own mpif.h needs the default names")
@@ -61,7 +65,9 @@ def test_threads_in_mpi_at_once(bench, mpi):
     report = bench.profile(bench.compile("calls.c", mpi), "threads", mpi=mpi)
     assert_calls(report, once("Init_thread Finalize") | {"MPI_Sendrecv": 4000})
     for rank in report["ranks"]:
-        assert sum(phase["seconds"] for phase in rank["phases"]) == pytest.approx(rank["seconds"], rel=0.05)
+        assert sum(phase["seconds"] for phase in rank["phases"]) == pytest.approx(
+            rank["seconds"], rel=0.05
+        )
 
 
 def test_the_thread_level_is_as_without_pwrwrap(bench, mpi):
@@ -76,7 +82,9 @@ def test_counting_goes_on_after_a_longjmp(bench, mpi):
 
 
 def test_counting_goes_on_after_a_cxx_exception(bench, mpi):
-    assert_calls(bench.profile(bench.compile("throwing.cpp", mpi), mpi=mpi), BARRIERS | once("Send"))
+    assert_calls(
+        bench.profile(bench.compile("throwing.cpp", mpi), mpi=mpi), BARRIERS | once("Send")
+    )
 
 
 @pytest.mark.parametrize("order", ["after", "before"])
@@ -93,15 +101,21 @@ def test_another_preloaded_tool_still_works(bench, mpi, order):
 
 def test_ld_preload_alone_records_the_job(bench, mpi):
     variables = [f"LD_PRELOAD={bench.preload}", "PWRWRAP_OUTPUT=run", "PWRWRAP_TAG=a=b"]
-    done = bench.run(*bench.launcher(mpi), "env", *variables, bench.compile("calls.c", mpi), "barriers")
+    done = bench.run(
+        *bench.launcher(mpi), "env", *variables, bench.compile("calls.c", mpi), "barriers"
+    )
     report = bench.report()
     assert_calls(report, BARRIERS)
-    assert report["job"]["tags"] == {"a": "b"} and report["job"]["command"].endswith("calls barriers")
+    assert report["job"]["tags"] == {"a": "b"} and report["job"]["command"].endswith(
+        "calls barriers"
+    )
     assert done.stderr.count("pwrwrap-report run") == 1
 
 
 def test_an_mpi_program_without_a_launcher(bench, mpi):
-    assert_calls(bench.profile(bench.compile("calls.c", mpi), "barriers", mpi=None), BARRIERS, ranks=1)
+    assert_calls(
+        bench.profile(bench.compile("calls.c", mpi), "barriers", mpi=None), BARRIERS, ranks=1
+    )
 
 
 def test_a_program_that_probes_for_mpi_finds_none(bench):

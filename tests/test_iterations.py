@@ -11,7 +11,11 @@ def test_a_loop_with_an_extra_every_20th_step(bench, mpi):
         stages = [loop[stage] for stage in ("setup", "loop", "teardown")]
         for key in ("seconds", "joules"):
             assert sum(stage[key] for stage in stages) == pytest.approx(rank[key])
-        assert stages[0]["seconds"] > 0.19 and stages[1]["seconds"] > 0.95 and stages[2]["seconds"] > 0.09
+        assert (
+            stages[0]["seconds"] > 0.19
+            and stages[1]["seconds"] > 0.95
+            and stages[2]["seconds"] > 0.09
+        )
         assert 200 * loop["joules_per_iteration"] == pytest.approx(stages[1]["joules"], rel=0.1)
         assert loop["drift"] > 0.5  # the steps grow from 2 to 8 ms
     assert "Main loop" in bench.run("pwrwrap-report", "run").stdout

@@ -10,7 +10,9 @@ JOULE = 10**6
 
 
 def run_with(bench, *moves, prefix=(), **options):
-    script = "; ".join(f"sleep 0.3; {move if isinstance(move, str) else setting(move)}" for move in moves)
+    script = "; ".join(
+        f"sleep 0.3; {move if isinstance(move, str) else setting(move)}" for move in moves
+    )
     return bench.profile(*prefix, "sh", "-c", script, **{"mpi": None} | options)
 
 
@@ -40,19 +42,31 @@ def test_energy_is_counted_across_a_wrap(bench):
 
 def test_overlapping_zones_are_listed_but_not_added(bench):
     zones = {"0": ("package-0", 10), "0:0": ("core", 6), "0:1": ("dram", 2), "1": ("psys", 20)}
-    moves = {bench.zone(f"intel-rapl:{x}", name, 0): joules * JOULE for x, (name, joules) in zones.items()}
+    moves = {
+        bench.zone(f"intel-rapl:{x}", name, 0): joules * JOULE
+        for x, (name, joules) in zones.items()
+    }
     moves[bench.zone("intel-rapl-mmio:0", "package-0", 0)] = 11 * JOULE
     report = run_with(bench, moves)
     assert report["job"]["energy_kind"] == "measured"
-    assert domains_of(report) == {"package-0": (10, True), "core-0": (6, False), "dram-0": (2, True), "psys": (20, False)}
+    assert domains_of(report) == {
+        "package-0": (10, True),
+        "core-0": (6, False),
+        "dram-0": (2, True),
+        "psys": (20, False),
+    }
 
 
-@pytest.mark.parametrize(("vendor", "second", "total"), [("AuthenticAMD", 10, 10), ("GenuineIntel", 7, 17)])
+@pytest.mark.parametrize(
+    ("vendor", "second", "total"), [("AuthenticAMD", 10, 10), ("GenuineIntel", 7, 17)]
+)
 def test_dies_are_one_counter_on_amd_and_two_on_intel(bench, vendor, second, total):
     (bench.root / "proc").mkdir()
     (bench.root / "proc/cpuinfo").write_text(f"processor\t: 0\nvendor_id\t: {vendor}\n")
     dies = [bench.zone(f"intel-rapl:{die}", f"package-0-die-{die}", 0) for die in (0, 1)]
-    assert run_with(bench, {dies[0]: 10 * JOULE, dies[1]: second * JOULE})["job"]["joules"] == pytest.approx(total)
+    assert run_with(bench, {dies[0]: 10 * JOULE, dies[1]: second * JOULE})["job"][
+        "joules"
+    ] == pytest.approx(total)
 
 
 def test_four_ranks_share_one_package(bench):
@@ -62,7 +76,10 @@ def test_four_ranks_share_one_package(bench):
 
 
 def test_a_rank_takes_its_share_from_its_own_package_only(bench, two_sockets):
-    moves = {bench.zone("intel-rapl:a", "package-0", 0): 1000 * JOULE, bench.zone("intel-rapl:0", "package-1", 0): 7 * JOULE}
+    moves = {
+        bench.zone("intel-rapl:a", "package-0", 0): 1000 * JOULE,
+        bench.zone("intel-rapl:0", "package-1", 0): 7 * JOULE,
+    }
     script = f"{setting(moves)}; awk 'BEGIN {{ for (i = 0; i < 3e6; i++); }}'"
     bench.run("taskset", "-c", "1", "pwrwrap", "-o", "run", "sh", "-c", script)
     report = bench.report()
@@ -92,7 +109,11 @@ def test_a_package_that_hwloc_does_not_know_is_idle(bench):
 
 def test_a_root_only_counter_gives_an_estimate_with_the_file_and_the_remedy(bench):
     bench.zone("intel-rapl:0", "package-0").chmod(0)
-    drop = [need("setpriv"), "--bounding-set=-dac_override,-dac_read_search"] if os.geteuid() == 0 else []
+    drop = (
+        [need("setpriv"), "--bounding-set=-dac_override,-dac_read_search"]
+        if os.geteuid() == 0
+        else []
+    )
     done = bench.run(*drop, "pwrwrap", "-o", "run", "true")
     assert done.stderr.count("intel-rapl:0/energy_uj cannot be read: Permission denied") == 1
     report = bench.report()

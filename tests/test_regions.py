@@ -39,7 +39,9 @@ def test_phases_are_exclusive_and_the_tree_is_inclusive(bench, profile):
     phases = phases_of(report["ranks"][0])
     outer, inner = phases["outer", None], phases["outer", "inner", None]
     assert inner["region"] == "inner"
-    assert [outer["seconds"], inner["seconds"]] == pytest.approx([outer_seconds, inner_seconds], abs=0.03)
+    assert [outer["seconds"], inner["seconds"]] == pytest.approx(
+        [outer_seconds, inner_seconds], abs=0.03
+    )
     assert report["regions"][0]["joules"] == pytest.approx(outer["joules"] + inner["joules"])
     assert "\n  inner " in bench.run("pwrwrap-report", "run").stdout
 
@@ -70,7 +72,9 @@ def test_threads_share_the_ranks_time(profile):
     report, _ = profile("threads")
     rank = report["ranks"][0]
     assert entries(report) == {("even",): 400, ("odd",): 400}
-    assert sum(phase["seconds"] for phase in rank["phases"]) == pytest.approx(rank["seconds"], rel=0.05)
+    assert sum(phase["seconds"] for phase in rank["phases"]) == pytest.approx(
+        rank["seconds"], rel=0.05
+    )
 
 
 def test_threads_may_come_and_go_without_end(profile):
@@ -100,7 +104,11 @@ def test_nesting_that_is_too_deep_overflows(profile):
 def test_too_many_regions_overflow_and_counts_stay_exact(bench, profile):
     report, _ = profile("too_many")
     found = entries(report)
-    assert (len(found), found[("name 0",)], found[("(overflow)",)]) == (4097, 1000001, 100000 - 4096)
+    assert (len(found), found[("name 0",)], found[("(overflow)",)]) == (
+        4097,
+        1000001,
+        100000 - 4096,
+    )
     assert len(warnings_with(report, '"name 4096"')) == 1
     assert (bench.folder / "run/rank-0.h5").stat().st_size < 10**6
 

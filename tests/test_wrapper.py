@@ -22,7 +22,9 @@ def own_lines(done):
         (["/etc/passwd"], 126, "cannot run /etc/passwd"),
     ],
 )
-def test_a_mistake_gives_one_message_before_the_program_starts(bench, mpi, arguments, status, message):
+def test_a_mistake_gives_one_message_before_the_program_starts(
+    bench, mpi, arguments, status, message
+):
     done = bench.run(*bench.launcher(mpi, 4), "pwrwrap", *arguments, check=False)
     assert done.returncode == status
     assert len(own_lines(done)) == 1 and message in own_lines(done)[0]
@@ -37,7 +39,11 @@ def test_pwrwrap_in_front_of_the_launcher_is_explained(bench):
 @pytest.mark.parametrize("command", ["pwrwrap", "pwrwrap-merge", "pwrwrap-report"])
 def test_help_and_version_and_the_manual_agree(bench, command):
     assert bench.run(command, "--version").stdout.startswith(f"{command} 0.")
-    flags = [word.split("=")[0] for word in bench.run(command, "--help").stdout.split() if word.startswith("--")]
+    flags = [
+        word.split("=")[0]
+        for word in bench.run(command, "--help").stdout.split()
+        if word.startswith("--")
+    ]
     manual = (bench.source / f"docs/man/{command}.1").read_text().replace("\\-", "-")
     assert "--version" in flags and all(flag in manual for flag in flags)
 
@@ -46,7 +52,9 @@ def test_the_summary_is_printed_once_and_quiet_drops_it(bench, mpi):
     counter = bench.zone("intel-rapl:0", "package-0", 0)
     script = f"{setting({counter: 10**7})}; exec {bench.compile('calls.c', mpi)} barriers"
     lines = own_lines(bench.wrap("sh", "-c", script, mpi=mpi))
-    summary = [line.split()[1] for line in lines if not line.startswith(("pwrwrap: warning", "pwrwrap:  "))]
+    summary = [
+        line.split()[1] for line in lines if not line.startswith(("pwrwrap: warning", "pwrwrap:  "))
+    ]
     assert summary == ["Total", "Split", "Phases", "MPI", "Ranks", "Next"]
     assert any("10.0 J measured, mean" in line for line in lines)
     assert lines[-1].endswith("pwrwrap-report run")
@@ -96,18 +104,26 @@ def test_a_second_run_never_overwrites_the_first(bench, mpi):
     done = bench.wrap("echo", "second", mpi=mpi)
     (other,) = bench.folder.glob("run.*")
     assert done.stderr.count(f"holds another run, so this one goes to {other.name}") == 1
-    assert [bench.report(run)["job"]["command"] for run in ("run", other)] == ["echo first", "echo second"]
+    assert [bench.report(run)["job"]["command"] for run in ("run", other)] == [
+        "echo first",
+        "echo second",
+    ]
 
 
 def test_two_commands_in_one_launch_are_two_runs(bench):
     script = "pwrwrap -o run sleep 0.$OMPI_COMM_WORLD_RANK; pwrwrap -o run sleep 0.3"
     bench.run(*bench.launcher(), "sh", "-c", script)
     reports = [bench.report(run) for run in sorted(bench.folder.glob("run*"))]
-    assert [(r["job"]["command"], r["job"]["complete"]) for r in reports] == [("sleep 0.0", True), ("sleep 0.3", True)]
+    assert [(r["job"]["command"], r["job"]["complete"]) for r in reports] == [
+        ("sleep 0.0", True),
+        ("sleep 0.3", True),
+    ]
 
 
 def test_a_late_rank_joins_the_same_recording(bench):
-    bench.run(*bench.launcher(), "sh", "-c", "sleep $OMPI_COMM_WORLD_RANK; exec pwrwrap -o run true")
+    bench.run(
+        *bench.launcher(), "sh", "-c", "sleep $OMPI_COMM_WORLD_RANK; exec pwrwrap -o run true"
+    )
     report = bench.report()
     assert report["job"]["complete"] and len(report["nodes"]) == 1 and len(report["ranks"]) == 2
 
@@ -119,9 +135,19 @@ def test_the_default_folder_is_named_after_the_launch(bench):
 
 
 def slurm_rank(bench, rank, size, node):
-    step = {"JOB_ID": os.getpid(), "STEP_ID": 0, "PROCID": rank, "STEP_NUM_TASKS": size, "NODEID": rank}
+    step = {
+        "JOB_ID": os.getpid(),
+        "STEP_ID": 0,
+        "PROCID": rank,
+        "STEP_NUM_TASKS": size,
+        "NODEID": rank,
+    }
     variables = {f"SLURM_{name}": str(value) for name, value in step.items()}
-    return bench.env | variables | {"SLURMD_NODENAME": node, "SLURM_STEP_TASKS_PER_NODE": f"1(x{size})"}
+    return (
+        bench.env
+        | variables
+        | {"SLURMD_NODENAME": node, "SLURM_STEP_TASKS_PER_NODE": f"1(x{size})"}
+    )
 
 
 def test_nodes_claim_one_folder_and_one_of_them_speaks(bench):
@@ -135,7 +161,9 @@ def test_nodes_claim_one_folder_and_one_of_them_speaks(bench):
 def test_a_large_job_prints_only_the_next_command(bench):
     bench.zone("intel-rapl:0", "package-0")
     said = [
-        bench.run("pwrwrap", "-o", "my run", "true", env=slurm_rank(bench, rank, 10000, f"n{rank}")).stderr
+        bench.run(
+            "pwrwrap", "-o", "my run", "true", env=slurm_rank(bench, rank, 10000, f"n{rank}")
+        ).stderr
         for rank in (0, 1)
     ]
     assert said == ["pwrwrap: Next    pwrwrap-report 'my run'\n", ""]

@@ -18,6 +18,7 @@ struct family {
     const char *rank, *size, *local_rank, *local_size, *id;
     /* Fills in what the variables above do not give. False if it is not this family after all. */
     bool (*complete)(struct pw_launch *launch);
+    const char *node; /* several of a launcher's nodes can share a host */
 };
 
 static int32_t number(const char *variable, int32_t fallback)
@@ -105,13 +106,14 @@ static bool complete_slurm(struct pw_launch *launch)
  * gives the least, and comes last. */
 static const struct family families[] = {
     {"open-mpi", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK",
-     "OMPI_COMM_WORLD_LOCAL_SIZE", "PMIX_NAMESPACE", complete_open_mpi},
+     "OMPI_COMM_WORLD_LOCAL_SIZE", "PMIX_NAMESPACE", complete_open_mpi, "PMIX_HOSTNAME"},
     {"hydra", "PMI_RANK", "PMI_SIZE", "MPI_LOCALRANKID", "MPI_LOCALNRANKS", "I_MPI_HYDRA_UUID",
      complete_hydra},
     {"pals", "PALS_RANKID", NULL, "PALS_LOCAL_RANKID", "PALS_LOCAL_SIZE", "PALS_APID", NULL},
     {"flux", "FLUX_TASK_RANK", "FLUX_JOB_SIZE", "FLUX_TASK_LOCAL_ID", NULL, "FLUX_JOB_ID", NULL},
-    {"srun", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_LOCALID", NULL, NULL, complete_slurm},
-    {"pmix", "PMIX_RANK", NULL, NULL, NULL, "PMIX_NAMESPACE", NULL},
+    {"srun", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_LOCALID", NULL, NULL, complete_slurm,
+     "SLURMD_NODENAME"},
+    {"pmix", "PMIX_RANK", NULL, NULL, NULL, "PMIX_NAMESPACE", NULL, "PMIX_HOSTNAME"},
 };
 
 static bool try_family(const struct family *family, struct pw_launch *launch)
@@ -152,8 +154,7 @@ void pw_detect_launch(struct pw_launch *launch)
         snprintf(launch->id, sizeof launch->id, "%s", launch->launcher);
     launch->key = pw_hash_text(launch->key, launch->id);
 
-    /* Several Slurm nodes can share a host. Other launchers may pass on the first node's name. */
-    const char *node = strcmp(launch->launcher, "srun") == 0 ? getenv("SLURMD_NODENAME") : NULL;
+    const char *node = tried < count && families[tried].node ? getenv(families[tried].node) : NULL;
     snprintf(launch->node, sizeof launch->node, "%s", node && *node ? node : host);
     sanitise(launch->id);
     sanitise(launch->node);

@@ -52,9 +52,10 @@ static int enrol(struct pw_join *request, char link[LINK_SIZE], struct pw_error 
     if (welcome.verdict == PW_REFUSED)
         return pw_fail(error, 0, "%s", welcome.text);
     fputs(welcome.text, stderr);
-    int flags = (request->options.start_paused ? PW_LINK_PAUSED : 0) | (request->launch.local_rank == 0 ? PW_LINK_SPEAKS_FOR_NODE : 0);
-    snprintf(link, LINK_SIZE, "%s:%d:%d:%" PRIx64, socket, request->header.rank_pid,
-             flags, request->launch.key);
+    int flags = (request->options.start_paused ? PW_LINK_PAUSED : 0) |
+                (request->launch.local_rank == 0 ? PW_LINK_SPEAKS_FOR_NODE : 0);
+    snprintf(link, LINK_SIZE, "%s:%d:%d:%" PRIx64, socket, request->header.rank_pid, flags,
+             request->launch.key);
     return 0;
 }
 

@@ -143,7 +143,9 @@ static void draw(void)
 {
     const double watts[] = {40, 15};
     double joules[2] = {0};
-    int fd = open(getenv("COUNTER"), O_WRONLY);
+    const char *path = getenv("COUNTER");
+    REQUIRE(path);
+    int fd = open(path, O_WRONLY);
     clock_t before = clock();
     for (int spell = 0; spell < 400; spell++) {
         pwrwrap_region_begin(spell % 2 ? "cool" : "hot");
