@@ -9,5 +9,6 @@ bench/probe: bench/probe.c libpwrwrap.la
 	$(MPI_LINK) -I$(srcdir) $(srcdir)/bench/probe.c $(MPI_LINK_LIBS)
 
 .PHONY: bench
-bench: all bench/long-run bench/probe
+bench: all
+	$(MAKE) $(AM_MAKEFLAGS) bench/long-run bench/probe
 	$(TEST_PYTHON) -u $(srcdir)/bench/run.py $(builddir)
