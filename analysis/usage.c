@@ -91,6 +91,32 @@ static double seconds_of(const struct pw_row *row)
     return seconds;
 }
 
+static double surplus_of(const double *use, double even_seconds)
+{
+    return CLAMP(use[PW_RANK_CPU_S] + use[PW_RANK_HELD_S] - even_seconds, 0,
+                 0.05 * use[PW_RANK_CPU_S]);
+}
+
+/* Wake-ups and other processes nibble at a bound rank's CPUs, and nobody knows in which phase. Left
+ * as it is, all of that would come out of the phases that sleep. So the busy ones pass them their
+ * part. */
+static void even_out_held_time(double *use, const struct pw_row *row, int width, double own_cpus)
+{
+    double passed = 0, held = row->values[PW_RANK_HELD_S];
+    if (held <= 0)
+        return;
+    for (size_t i = 0; i < row->time_count; i++) {
+        const double *own = use + i * (size_t)width;
+        passed += row->times[i].phase < 0 ? 0 : surplus_of(own, own_cpus * row->times[i].seconds);
+    }
+    for (size_t i = 0; i < row->time_count; i++) {
+        double *own = use + i * (size_t)width;
+        double surplus =
+            row->times[i].phase < 0 ? 0 : surplus_of(own, own_cpus * row->times[i].seconds);
+        own[PW_RANK_HELD_S] += passed * own[PW_RANK_HELD_S] / held - surplus;
+    }
+}
+
 /* Each measured total of the row is shared among its phases by time and rate. Held CPUs go to the
  * phases that leave them idle. */
 static void add_row(struct pw_usage *usage, size_t bin, const struct pw_rank *rank,
@@ -119,6 +145,7 @@ static void add_row(struct pw_usage *usage, size_t bin, const struct pw_rank *ra
         size_t column = at % (size_t)usage->width;
         *PW_ROW(double, usage->bin_use[bin], at) *= MAX(row->values[column], 0) / sums[column];
     }
+    even_out_held_time(PW_ROW(double, usage->bin_use[bin], first), row, usage->width, own_cpus);
 }
 
 static void add_rank(struct pw_usage *usage, const struct pw_rank *rank, int socket)

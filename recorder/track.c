@@ -24,7 +24,7 @@ struct pw_track {
     double unmarked_seconds; /* negative while marked time is ahead of the clock */
     GArray *unseen;          /* time that the meter had yet to show */
 
-    GArray *times, *open_phases, *scratch;
+    GArray *times, *stays, *scratch;
     GArray *window_times;
     double window_values[WIDTH], window_seconds;
 };
@@ -46,7 +46,7 @@ struct pw_track *pw_track_create(struct pw_member *member, int socket)
     track->times = PW_ARRAY_OF(struct pw_time);
     track->scratch = PW_ARRAY_OF(struct pw_time);
     track->window_times = PW_ARRAY_OF(struct pw_time);
-    track->open_phases = PW_ARRAY_OF(struct pw_open_phase);
+    track->stays = PW_ARRAY_OF(struct pw_stay);
     return track;
 }
 
@@ -71,12 +71,12 @@ static int read_times(struct pw_track *track, const struct pw_moment *now, doubl
 {
     struct pw_member *member = track->member;
     g_array_set_size(track->times, 0);
-    g_array_set_size(track->open_phases, 0);
+    g_array_set_size(track->stays, 0);
     if (track->view_count != member->view_count)
         g_array_set_size(track->cursor.cell_ticks, 0);
     track->view_count = member->view_count;
     if (member->view)
-        pw_view_advance(member->view, &track->cursor, now, track->times, track->open_phases);
+        pw_view_advance(member->view, &track->cursor, now, track->times, track->stays);
 
     int unmarked = unmarked_phase(track);
     track->unmarked_seconds += seconds;
@@ -125,19 +125,27 @@ static void keep_totals(struct pw_track *track, const struct pw_moment *now, int
                             (double)TRACED_CALLS_PER_SECOND / member->recorder->members->len);
 }
 
-/* The reading's age is uniform up to update_seconds. Of that, the open phase can have had no more
- * than its own age. What came before it is unknown, and taken to be the interval's mix. */
+/* The meter's reading is up to update_seconds old, all ages alike. This is how much of the last
+ * age_seconds it has, on average, yet to show. */
+static double unseen_of_last(double age_seconds, double update_seconds)
+{
+    double age = MIN(age_seconds, update_seconds);
+    return age - age * age / (2 * update_seconds);
+}
+
+/* What the latest stays do not cover is taken to be the interval's mix. */
 static void find_unseen(struct pw_track *track, int unmarked, double seconds, double update_seconds)
 {
     double left = update_seconds / 2;
     g_array_set_size(track->unseen, 0);
     if (left <= 0 || track->member->ended)
         return;
-    PW_EACH (const struct pw_open_phase, open, track->open_phases) {
-        double age = MIN(open->age_seconds, update_seconds);
-        double unseen = open->weight * (age - age * age / (2 * update_seconds));
-        PW_APPEND(track->unseen, struct pw_time, track->member->rank->member,
-                  open->phase < 0 ? unmarked : open->phase, (float)unseen);
+    PW_EACH (const struct pw_stay, stay, track->stays) {
+        double unseen = stay->weight * (unseen_of_last(stay->start_age_seconds, update_seconds) -
+                                        unseen_of_last(stay->end_age_seconds, update_seconds));
+        if (unseen > 0)
+            PW_APPEND(track->unseen, struct pw_time, track->member->rank->member,
+                      stay->phase < 0 ? unmarked : stay->phase, (float)unseen);
         left -= unseen;
     }
     add_scaled(track->unseen, track->times, left / seconds);

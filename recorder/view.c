@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-enum { UNMARKED = -1, UNSEEN = -2 };
+enum { UNMARKED = -1, UNSEEN = -2, LATEST_OPENINGS = 6 };
 
 struct known_cell {
     int phase; /* a row, UNMARKED or UNSEEN */
@@ -90,10 +90,16 @@ static guint learn_cells(struct pw_view *view)
     return view->cells->len;
 }
 
+struct opening {
+    int phase;
+    double age_seconds;
+    double longest_seconds; /* that a stay in it is likely to last */
+};
+
 struct thread_time {
     double marked_seconds;
-    struct pw_open_phase open;
-    bool is_open;
+    struct opening latest[LATEST_OPENINGS + 1]; /* youngest first */
+    int count;
 };
 
 static struct thread_time *time_of_thread(GArray *threads, guint thread)
@@ -103,16 +109,34 @@ static struct thread_time *time_of_thread(GArray *threads, guint thread)
     return PW_ROW(struct thread_time, threads, thread);
 }
 
-static void note_open(struct thread_time *thread, const struct pw_cell *cell, int phase,
-                      const struct pw_moment *now)
+static void note_opening(struct thread_time *thread, const struct pw_cell *cell, int phase,
+                         int64_t ticks, const struct pw_moment *now)
 {
     int64_t age_ticks = (int64_t)(now->ticks - cell->opened_ticks);
-    thread->open =
-        (struct pw_open_phase){phase, (double)MAX(age_ticks, 0) * now->seconds_per_tick, 0};
-    thread->is_open = true;
+    uint64_t calls = cell->calls;
+    struct opening opening = {phase, (double)MAX(age_ticks, 0) * now->seconds_per_tick,
+                              3 * (double)MAX(ticks, 0) * now->seconds_per_tick /
+                                  (double)MAX(calls, 1)};
+    int at = thread->count;
+    for (; at > 0 && thread->latest[at - 1].age_seconds > opening.age_seconds; at--)
+        thread->latest[at] = thread->latest[at - 1];
+    thread->latest[at] = opening;
+    thread->count = MIN(thread->count + 1, LATEST_OPENINGS);
 }
 
-static void share_among_threads(const GArray *threads, GArray *times, GArray *open_phases)
+/* A phase lasted from its last opening to the next one. A cell shows its last opening only, so an
+ * earlier stay in another phase may hide in between: hence the limit. */
+static void add_stays(const struct thread_time *thread, double weight, GArray *stays)
+{
+    for (int i = 0; i < thread->count; i++) {
+        const struct opening *opening = &thread->latest[i];
+        double end =
+            i ? MAX(opening[-1].age_seconds, opening->age_seconds - opening->longest_seconds) : 0;
+        PW_APPEND(stays, struct pw_stay, opening->phase, opening->age_seconds, end, weight);
+    }
+}
+
+static void share_among_threads(const GArray *threads, GArray *times, GArray *stays)
 {
     double most = 0, total = 0;
     PW_EACH (const struct thread_time, thread, threads) {
@@ -121,16 +145,13 @@ static void share_among_threads(const GArray *threads, GArray *times, GArray *op
     }
     PW_EACH (struct pw_time, time, times)
         time->seconds *= (float)(most / total);
-    PW_EACH (struct thread_time, thread, threads) {
-        if (thread->is_open && thread->marked_seconds > 0) {
-            thread->open.weight = thread->marked_seconds / total;
-            g_array_append_val(open_phases, thread->open);
-        }
-    }
+    PW_EACH (const struct thread_time, thread, threads)
+        if (thread->marked_seconds > 0)
+            add_stays(thread, thread->marked_seconds / total, stays);
 }
 
 void pw_view_advance(struct pw_view *view, struct pw_cursor *cursor, const struct pw_moment *now,
-                     GArray *times, GArray *open_phases)
+                     GArray *times, GArray *stays)
 {
     g_autoptr(GArray) threads = PW_ARRAY_OF(struct thread_time);
     uint64_t until_ticks = view->frozen_ticks ? view->frozen_ticks : now->ticks;
@@ -141,16 +162,18 @@ void pw_view_advance(struct pw_view *view, struct pw_cursor *cursor, const struc
         uint64_t clock = atomic_load_explicit(&cell->clock, memory_order_relaxed);
         int64_t *seen_ticks = PW_ROW(int64_t, cursor->cell_ticks, i);
         int64_t ticks = pw_cell_ticks(clock, until_ticks);
-        if (clock & 1 && known->phase != UNSEEN)
-            note_open(time_of_thread(threads, known->thread), cell, known->phase, now);
-        if (known->phase < 0 || ticks <= *seen_ticks)
+        if (known->phase == UNSEEN || ticks <= *seen_ticks)
             continue;
         double seconds = (double)(ticks - *seen_ticks) * now->seconds_per_tick;
         *seen_ticks = ticks;
-        time_of_thread(threads, known->thread)->marked_seconds += seconds;
+        struct thread_time *thread = time_of_thread(threads, known->thread);
+        note_opening(thread, cell, known->phase, ticks, now);
+        if (known->phase == UNMARKED)
+            continue;
+        thread->marked_seconds += seconds;
         PW_APPEND(times, struct pw_time, view->index->rank->member, known->phase, (float)seconds);
     }
-    share_among_threads(threads, times, open_phases);
+    share_among_threads(threads, times, stays);
 }
 
 static void collect_faults(const struct pw_page *page, GArray *warnings)

@@ -25,22 +25,23 @@ struct pw_moment {
     double seconds_per_tick;
 };
 
-struct pw_open_phase {
+/* One of a thread's latest stays in a phase. Ages count back from the sample. */
+struct pw_stay {
     int phase; /* -1 if it is unmarked */
-    double age_seconds;
-    double weight; /* its thread's share of the rank; the weights add up to 1 */
+    double start_age_seconds, end_age_seconds;
+    double weight; /* its thread's share of the rank */
 };
 
 struct pw_view *pw_view_create(int page_fd, pid_t pid, struct pw_phase_index *index);
 void pw_view_destroy(struct pw_view *view);
 
-/* Appends the time that each marked phase has gained since the cursor, as struct pw_time, and what
- * the threads that gained it are in now, as struct pw_open_phase.
+/* Appends the time that each marked phase has gained since the cursor, as struct pw_time, and the
+ * latest stays of the threads that gained it, as struct pw_stay.
  *
  * A rank is in one phase at a time. So it counts as marked for as long as its most marked thread
  * is, and that time is shared in proportion to what all threads spent in each phase. */
 void pw_view_advance(struct pw_view *view, struct pw_cursor *cursor, const struct pw_moment *now,
-                     GArray *times, GArray *open_phases);
+                     GArray *times, GArray *stays);
 
 /* Brings the rank's calls, last phase and warnings up to date. */
 void pw_view_collect(struct pw_view *view);
