@@ -38,7 +38,9 @@ Install it (Debian: $3), add it to PKG_CONFIG_PATH, or set $1_CFLAGS and $1_LIBS
 
 PW_REQUIRE([HWLOC], [hwloc >= 2.1], [libhwloc-dev])
 PW_REQUIRE([HDF5], [hdf5 >= 1.10.2], [libhdf5-dev])
-PW_REQUIRE([GLIB], [glib-2.0 >= 2.66], [libglib2.0-dev])
+PW_REQUIRE([GLIB], [glib-2.0 >= 2.56], [libglib2.0-dev])
+GLIB_CFLAGS="$GLIB_CFLAGS -DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_56"
+GLIB_CFLAGS="$GLIB_CFLAGS -DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_56"
 PW_REQUIRE([JANSSON], [jansson >= 2.7], [libjansson-dev])
 PW_REQUIRE([ZLIB], [zlib >= 1.2.9], [zlib1g-dev])
 PKG_CHECK_EXISTS([lapack], [lapack_name=lapack], [lapack_name=openblas])

@@ -19,7 +19,7 @@ void pw_say(const char *format, ...)
     fprintf(stderr, "%s: %s\n", g_get_prgname(), pw_printable(text));
 }
 
-static G_NORETURN void refuse(const char *text)
+static _Noreturn void refuse(const char *text)
 {
     pw_say("%s; see %s --help", text, g_get_prgname());
     exit(PW_EXIT_USAGE);

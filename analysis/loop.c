@@ -4,7 +4,7 @@
 
 enum {
     LEAST_PASSAGES = 4,
-    FIRST_WORKING_CLASS = 2, /* from 8 microseconds on, a gap is computation */
+    FIRST_WORKING_CLASS = 1, /* from 2 microseconds on, a gap is computation */
     MOST_PASSAGES_PER_STEP = 64,
 };
 

@@ -277,13 +277,15 @@ struct pw_model *pw_model_fit(const struct pw_usage *usage, const struct pw_doma
 {
     struct pw_fit fit = {.usage = usage, .correlation_factor = 1};
     pw_design_init(&fit.design, usage, domain->column);
-    g_autofree double *weights = fit.weights = g_new(double, fit.design.equations->len + 1);
-    g_autofree double *deviations = fit.event_deviations = g_new0(double, (size_t)usage->width);
+    fit.weights = g_new(double, fit.design.equations->len + 1);
+    fit.event_deviations = g_new0(double, (size_t)usage->width);
     struct pw_model *model = NULL;
     if (fit.design.equations->len >= LEAST_INTERVALS) {
         set_scales(&fit, domain);
         model = fit.mean_watts > 0 && converge(&fit) ? conclude(&fit, domain) : NULL;
     }
+    g_free(fit.weights);
+    g_free(fit.event_deviations);
     pw_system_destroy(fit.system);
     pw_design_clear(&fit.design);
     return model;

@@ -100,9 +100,7 @@ int pw_h5_save(const char *path, const char *format, bool (*fill)(hid_t file, co
     ssize_t size = H5Fget_file_image(file, NULL, 0);
     if (H5Fclose(file) < 0 || !filled || size <= 0 || size > image->len)
         return pw_fail(error, 0, "cannot write %s: HDF5 failed", path);
-    GFileSetContentsFlags flags =
-        G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_ONLY_EXISTING;
-    if (!g_file_set_contents_full(path, (const char *)image->data, size, flags, 0666, &failure))
+    if (!g_file_set_contents(path, (const char *)image->data, size, &failure))
         return pw_fail(error, 0, "cannot write %s: %s", path, failure->message);
     return 0;
 }

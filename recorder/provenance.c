@@ -53,7 +53,7 @@ static void describe_start(const struct pw_recorder *recorder, struct pw_node *n
     node->recorder_pid = getpid();
     node->started_unix_ns = pw_clock_ns(CLOCK_REALTIME) - (pw_now_ns() - recorder->origin_ns);
     g_autoptr(GDateTime) start = g_date_time_new_from_unix_utc(node->started_unix_ns / PW_NS_PER_S);
-    g_autofree char *text = g_date_time_format_iso8601(start);
+    g_autofree char *text = g_date_time_format(start, "%FT%TZ");
     node->started = g_intern_string(text);
 }
 

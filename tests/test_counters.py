@@ -1,5 +1,7 @@
 """Performance counters through the real system calls, with software events."""
 
+import shutil
+
 import pytest
 from harness import phases_of, warnings_with
 
@@ -26,7 +28,9 @@ def test_counts_go_to_the_phase_that_caused_them(bench):
 
 
 def test_a_counter_that_never_moves_gives_a_warning(bench):
-    assert warnings_with(profile(bench, "perf::PERF_COUNT_SW_PAGE_FAULTS_MAJ"), "MAJ never moved")
+    bench.wrap("true", mpi=None)  # so that nothing is left to load from disk
+    shutil.rmtree(bench.folder / "run")
+    assert warnings_with(profile(bench, "major-faults"), "major-faults never moved")
 
 
 @pytest.mark.parametrize(("events", "count"), [("default", 3), ("cache", 6), ("none", 0)])

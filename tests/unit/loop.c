@@ -101,6 +101,17 @@ TEST(steps_that_take_another_way_every_20th_time_count_too)
     assert_int_equal(iterations(), 200);
 }
 
+TEST(steps_of_microseconds_win_over_a_heavier_extra)
+{
+    begin();
+    for (int i = 1; i <= 1000; i++) {
+        exchange(10, 1, 5e-6);
+        if (i % 10 == 0)
+            call(20, 60e-6);
+    }
+    assert_int_equal(iterations(), 1000);
+}
+
 TEST(a_loop_that_only_communicates_is_found)
 {
     begin();
@@ -131,4 +142,5 @@ MAIN(CASE(straight_code_has_no_loop), CASE(one_call_a_step_counts_the_steps),
      CASE(one_site_called_several_times_a_step_counts_once),
      CASE(a_costly_extra_every_20th_step_is_not_the_main_loop),
      CASE(steps_that_take_another_way_every_20th_time_count_too),
+     CASE(steps_of_microseconds_win_over_a_heavier_extra),
      CASE(a_loop_that_only_communicates_is_found), CASE(a_long_set_up_does_not_crowd_out_the_loop))

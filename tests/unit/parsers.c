@@ -130,7 +130,9 @@ TEST(random_commands_survive_quoting)
         pw_quote_command(words, command, sizeof command);
         g_auto(GStrv) parsed = NULL;
         assert_true(g_shell_parse_argv(command, NULL, &parsed, NULL));
-        assert_true(g_strv_equal((const char *const *)parsed, (const char *const *)words));
+        assert_int_equal(g_strv_length(parsed), 3);
+        for (int word = 0; word < 3; word++)
+            assert_string_equal(parsed[word], words[word]);
     }
 }
 
