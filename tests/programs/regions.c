@@ -146,6 +146,9 @@ static void draw(void)
     const char *path = getenv("COUNTER");
     REQUIRE(path);
     int fd = open(path, O_WRONLY);
+    pwrwrap_region_begin("rest"); /* shows that this meter has no static power */
+    usleep(500000);
+    pwrwrap_region_end("rest");
     clock_t before = clock();
     for (int spell = 0; spell < 400; spell++) {
         pwrwrap_region_begin(spell % 2 ? "cool" : "hot");
