@@ -27,6 +27,13 @@ static bool is_nested(const struct pw_frame *outer, const void *caller_stack)
     return (uintptr_t)outer >= (uintptr_t)caller_stack && outer->seal == (uintptr_t)outer;
 }
 
+/* A dead frame can stay intact under a later one's unused space. So the program's own calls always
+ * count, which takes in those of its callbacks. By PMPI_X it would be a tool that is linked in. */
+static bool is_programs_own(const struct pw_entry *entry, const void *caller)
+{
+    return entry->symbol[0] != 'P' && pw_is_in_program(caller);
+}
+
 pw_word pw_call_carefully(struct pw_entry *entry, const void *caller, const void *caller_stack,
                           const pw_word words[PW_MAX_WORDS])
 {
@@ -34,7 +41,11 @@ pw_word pw_call_carefully(struct pw_entry *entry, const void *caller, const void
     if (!target && !(target = pw_resolve(&entry->target, entry->symbol)))
         return fail(entry, words);
     struct pw_thread *thread = pw_thread();
-    if (!thread || is_nested(thread->outermost, caller_stack))
+    if (!thread)
+        return forward(target, words);
+    const struct pw_frame *outer =
+        is_nested(thread->outermost, caller_stack) ? thread->outermost : NULL;
+    if (outer && !is_programs_own(entry, caller))
         return forward(target, words);
     if (pw_has_missed_pause(thread))
         pw_thread_select_region(thread);
@@ -45,6 +56,7 @@ pw_word pw_call_carefully(struct pw_entry *entry, const void *caller, const void
     if (entry->edge == PW_EDGE_start)
         pw_mpi_has_started(thread);
     pw_leave(thread);
+    thread->outermost = outer;
     if (entry->edge == PW_EDGE_end)
         pw_mpi_has_ended();
     return result;

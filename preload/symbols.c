@@ -45,6 +45,27 @@ static bool object_at(size_t index, struct object *object)
     return dl_iterate_phdr(copy_object, object);
 }
 
+static _Atomic uintptr_t program_start, program_end;
+
+static void measure_program(const struct dl_phdr_info *info)
+{
+    for (size_t i = 0; i < info->dlpi_phnum; i++) {
+        const ElfW(Phdr) *part = &info->dlpi_phdr[i];
+        if (part->p_type == PT_LOAD && part->p_flags & PF_X) {
+            program_start = info->dlpi_addr + part->p_vaddr;
+            program_end = program_start + part->p_memsz;
+        }
+    }
+}
+
+bool pw_is_in_program(const void *address)
+{
+    struct object program;
+    if (!program_end && object_at(0, &program))
+        measure_program(&program.info);
+    return (uintptr_t)address >= program_start && (uintptr_t)address < program_end;
+}
+
 static void *hold(const struct object *object)
 {
     return dlopen(object->path[0] ? object->path : NULL, RTLD_LAZY | RTLD_NOLOAD);

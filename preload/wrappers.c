@@ -31,6 +31,7 @@
     pw_call_carefully(&entry, __builtin_return_address(0), __builtin_dwarf_cfa(), \
                       (pw_word[PW_MAX_WORDS]){WORDS_##count(ARGUMENT, 0)})
 
+/* A FAST wrapper has the usual case inline. Seldom-used symbols save that space. */
 #define SMALL(symbol, call, count, ierror, edge) \
     PW_EXPORT pw_word symbol(PARAMETERS(count))  \
     {                                            \

@@ -81,6 +81,10 @@ def test_counting_goes_on_after_a_longjmp(bench, mpi):
     assert_calls(report, BARRIERS | {"MPI_Send": 2})
 
 
+def test_calls_from_a_callback_inside_mpi_finalize_count(bench, mpi):
+    assert_calls(bench.profile(bench.compile("calls.c", mpi), "callback", mpi=mpi), BARRIERS)
+
+
 def test_counting_goes_on_after_a_cxx_exception(bench, mpi):
     assert_calls(
         bench.profile(bench.compile("throwing.cpp", mpi), mpi=mpi), BARRIERS | once("Send")

@@ -119,6 +119,15 @@ static void leap(MPI_Comm *comm, int *code, ...)
     longjmp(escape, 1);
 }
 
+/* Its unused space keeps whatever the stack held there. */
+static __attribute__((noinline)) void barriers_far_down(void)
+{
+    volatile char space[16384];
+    space[0] = 0;
+    barriers();
+    REQUIRE(space[0] == 0);
+}
+
 static void jump(void)
 {
     MPI_Errhandler handler;
@@ -127,7 +136,24 @@ static void jump(void)
     for (volatile int i = 0; i < 2; i++)
         if (!setjmp(escape))
             MPI_Send(&rank, 1, MPI_INT, 12345, 0, WORLD);
+    barriers_far_down();
+}
+
+static int on_delete(MPI_Comm comm, int key, void *value, void *state)
+{
+    (void)comm;
+    (void)key;
+    (void)value;
+    (void)state;
     barriers();
+    return MPI_SUCCESS;
+}
+
+static void callback(void)
+{
+    int key;
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_delete, &key, NULL);
+    MPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
 }
 
 static void steps(void)
@@ -165,6 +191,7 @@ static const struct scenario scenarios[] = {SCENARIO(barriers),
                                             SCENARIO(threads),
                                             SCENARIO(funneled),
                                             SCENARIO(jump),
+                                            SCENARIO(callback),
                                             SCENARIO(steps),
                                             SCENARIO(flood),
                                             SCENARIO(control),
