@@ -9,6 +9,7 @@
 #include <math.h>
 
 static const double Z_95 = 1.96;
+static const double METER_STEP_SECONDS = 1e-3, BRIEF_DOUBT = 0.5;
 static const double LEAST_ERROR = 0.01; /* the edges of phases and of bins are a little blurred */
 
 /* The use of a set of users. */
@@ -150,7 +151,23 @@ static double unexplained_error(const struct pw_error_bars *bars)
                set->unexplained_joules * (1 - ratio(set->cpu_seconds, bars->all.cpu_seconds)));
 }
 
-static struct pw_share fitted_share(const struct pw_error_bars *bars)
+/* What the fit learns of a phase shorter than the meter's step hangs on timing finer than that
+ * step, so part of the prior's doubt stays. Among several phases, such errors cancel. */
+static double brevity_of(const struct pw_error_bars *bars, const int *users, size_t count)
+{
+    const struct pw_doubt *doubts = bars->split->model->doubts;
+    double seconds = 0, calls = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct pw_phase *phase = pw_phase_of_user(bars->split->usage, (size_t)users[i]);
+        if (!phase || doubts[users[i]].family != doubts[users[0]].family)
+            return 0;
+        seconds += phase->seconds;
+        calls += (double)phase->calls;
+    }
+    return calls > 0 ? BRIEF_DOUBT * fmax(1 - seconds / calls / METER_STEP_SECONDS, 0) : 0;
+}
+
+static struct pw_share fitted_share(const struct pw_error_bars *bars, double brevity)
 {
     const struct tally *set = &bars->set;
     double part = ratio(set->give, bars->all.give), rest = 1 - ratio(set->joules, bars->all.joules);
@@ -161,7 +178,8 @@ static struct pw_share fitted_share(const struct pw_error_bars *bars)
                               hypot(unexplained_error(bars), bend_error(bars)));
     return (struct pw_share){
         .joules = set->joules,
-        .error_joules = MIN(hypot(Z_95 * deviation, unmodelled), bars->all.joules),
+        .error_joules = MIN(hypot(Z_95 * hypot(deviation, brevity * prior_deviation), unmodelled),
+                            bars->all.joules),
         .separated = deviation < 0.4 * prior_deviation || deviation < 0.05 * set->joules,
     };
 }
@@ -181,5 +199,6 @@ static struct pw_share flat_share(const struct pw_error_bars *bars)
 struct pw_share pw_share_of(struct pw_error_bars *bars, const int *users, size_t count)
 {
     take_tally(bars, &bars->set, users, count);
-    return bars->split->model->covariance ? fitted_share(bars) : flat_share(bars);
+    return bars->split->model->covariance ? fitted_share(bars, brevity_of(bars, users, count))
+                                          : flat_share(bars);
 }

@@ -41,7 +41,8 @@ PW_INLINE bool pw_has_missed_pause(const struct pw_thread *thread)
 
 PW_INLINE bool pw_is_usual(const struct pw_thread *thread, enum pw_call call)
 {
-    return thread && !thread->outermost && thread->call_cells[call] && !pw_has_missed_pause(thread);
+    return PW_LIKELY(thread) && PW_LIKELY(!thread->outermost) &&
+           PW_LIKELY(thread->call_cells[call]) && PW_LIKELY(!pw_has_missed_pause(thread));
 }
 
 PW_INLINE void pw_trace(struct pw_page *page, uint32_t site, uint64_t now_ticks, uint64_t gap_ticks)
@@ -56,12 +57,12 @@ PW_INLINE void pw_trace(struct pw_page *page, uint32_t site, uint64_t now_ticks,
 PW_INLINE void pw_enter(struct pw_thread *thread, struct pw_frame *frame, struct pw_cell *cell,
                         enum pw_call call, const void *caller)
 {
-    uint64_t now_ticks = pw_ticks();
+    uint64_t now_ticks = pw_ticks(); /* first, so that the rest overlaps with it */
     frame->seal = (uintptr_t)frame;
     thread->outermost = frame;
     pw_add(&cell->calls, 1);
     pw_switch_to(thread, cell, now_ticks);
-    if (thread->traces)
+    if (PW_LIKELY(thread->traces))
         pw_trace(pw_page, (uint32_t)(uintptr_t)caller + ((uint32_t)call << 16), now_ticks,
                  now_ticks - thread->returned_ticks);
 }

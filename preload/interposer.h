@@ -8,6 +8,7 @@
 
 #define PW_EXPORT __attribute__((visibility("default")))
 #define PW_COLD __attribute__((cold, noinline))
+#define PW_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define PW_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
 /* Any argument or result of an MPI call, under any ABI: none is wider, and none is a float. */

@@ -43,8 +43,7 @@ static bool read_control_port(pid_t pid, char *id, size_t size)
     int length = pw_read_text(AT_FDCWD, path, words, sizeof words);
     for (char *word = words, *next; word < words + length; word = next) {
         next = word + strlen(word) + 1;
-        if (next < words + length &&
-            (strcmp(word, "--control-port") == 0 || strcmp(word, "--upstream-port") == 0)) {
+        if (next < words + length && strcmp(word, "--control-port") == 0) {
             snprintf(id, size, "%.80s", next);
             return true;
         }
