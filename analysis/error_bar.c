@@ -189,7 +189,7 @@ static struct pw_share fitted_share(const struct pw_error_bars *bars, double bre
 static struct pw_share flat_share(const struct pw_error_bars *bars)
 {
     const struct tally *set = &bars->set, *all = &bars->all;
-    double error = set->joules * bars->split->model->relative_error;
+    double error = set->joules;
     if (strcmp(bars->split->model->name, PW_ESTIMATE_MODEL) != 0)
         error = hypot(error * (1 - ratio(set->joules, all->joules)),
                       set->joules - all->joules * ratio(set->own_seconds, all->own_seconds));

@@ -28,7 +28,6 @@ static struct pw_model *create_flat(const char *name, const struct pw_usage *usa
     struct pw_model *model = pw_model_create(name, usage);
     for (guint user = 0; user < usage->users->len; user++)
         model->cpu_watts[user] = watts;
-    model->relative_error = 1;
     return model;
 }
 

@@ -27,14 +27,12 @@ struct pw_model {
     double *event_joules; /* by column of a use vector; 0 for those that are no event */
     double static_give;   /* how far static power follows a bin's surprise; dynamic power has 1 */
 
-    /* A rule that is not fitted has no covariance, and a flat relative error instead. */
-    double relative_error;
+    /* A rule that is not fitted has no covariance, and none of the rest. */
     int unknown_count, static_unknown;
     int *event_unknowns; /* by column; -1 for those that are not fitted */
     double *covariance;
     struct pw_doubt *doubts; /* by user */
-    int family_count;
-    double prior_watts; /* how far the prior lets a phase stray */
+    double prior_watts;      /* how far the prior lets a phase stray */
 
     double bend; /* the share by which differences in power may be off, since it is not linear */
     double unexplored;     /* the share of the way down to static power that the run did not show */

@@ -253,7 +253,6 @@ static struct pw_model *conclude(const struct pw_fit *fit, const struct pw_domai
     model->static_unknown = PW_STATIC_UNKNOWN;
     model->event_unknowns = g_new(int, (size_t)fit->usage->width);
     model->doubts = g_new(struct pw_doubt, fit->usage->users->len);
-    model->family_count = (int)fit->design.families->len;
     model->prior_watts = PHASE_DEVIATION * fit->scale_watts;
     pw_judge_fit(fit, domain, model);
     set_prices(fit, model);

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -44,12 +45,6 @@ int pw_parse_u64(const char *text, uint64_t *value)
     return 0;
 }
 
-int pw_read_u64(int dir_fd, const char *path, uint64_t *value)
-{
-    char text[32];
-    return pw_read_text(dir_fd, path, text, sizeof text) < 0 ? -1 : pw_parse_u64(text, value);
-}
-
 int pw_pread_u64(int fd, uint64_t *value)
 {
     char text[32];
@@ -63,6 +58,16 @@ const char *pw_stat_field(const char *line, enum pw_stat_field field)
     for (int number = 2; at && number < (int)field; number++)
         at = strchr(at + 1, ' ');
     return at ? at + 1 : "";
+}
+
+void pw_read_arguments(int pid, struct pw_arguments *arguments)
+{
+    char path[64], **word = arguments->words;
+    snprintf(path, sizeof path, "/proc/%d/cmdline", pid);
+    int length = pw_read_text(AT_FDCWD, path, arguments->text, sizeof arguments->text);
+    for (int at = 0; at < length; at += (int)strlen(arguments->text + at) + 1)
+        *word++ = arguments->text + at;
+    *word = NULL;
 }
 
 int pw_write_all(int fd, const void *data, size_t size)

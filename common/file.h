@@ -11,7 +11,6 @@ int pw_pread_text(int fd, char *text, size_t size);
 
 /* A decimal number with nothing but white space around it. */
 int pw_parse_u64(const char *text, uint64_t *value);
-int pw_read_u64(int dir_fd, const char *path, uint64_t *value);
 int pw_pread_u64(int fd, uint64_t *value);
 
 /* Fields of /proc/PID/stat, numbered as in proc(5). */
@@ -25,6 +24,14 @@ enum pw_stat_field {
 
 /* Where a field starts in such a line; an empty text if the line is too short. */
 const char *pw_stat_field(const char *line, enum pw_stat_field field);
+
+struct pw_arguments {
+    char text[4096];
+    char *words[4096]; /* ends with NULL */
+};
+
+/* The start of a process's command line. No words if it cannot be read. */
+void pw_read_arguments(int pid, struct pw_arguments *arguments);
 
 int pw_write_all(int fd, const void *data, size_t size);
 

@@ -145,7 +145,8 @@ void pw_times_bound(GArray *times)
     pw_times_condense(times, MAX_SHARED_PHASES);
 }
 
-int64_t pw_bin_ns(int64_t end_ns, int bins)
+/* The width of the bins of a timeline that has reached end_ns. */
+static int64_t bin_ns_at(int64_t end_ns, int bins)
 {
     int64_t bin_ns = FINEST_BIN_NS;
     while (end_ns / bin_ns >= bins)
@@ -192,7 +193,7 @@ static void widen_bins(struct pw_series *series, int64_t bin_ns, int times_per_b
 void pw_timeline_add(struct pw_series *series, const struct pw_row *row,
                      const struct pw_timeline_limits *limits)
 {
-    int64_t bin_ns = pw_bin_ns(row->end_ns, limits->bins);
+    int64_t bin_ns = bin_ns_at(row->end_ns, limits->bins);
     if (bin_ns != series->bin_ns)
         widen_bins(series, bin_ns, limits->times_per_bin);
     add_to_bin(series, row, limits->times_per_bin);

@@ -71,9 +71,6 @@ double pw_series_sum(const struct pw_series *series, int column);
  * be NaN, which means that it is missing, only if gaps_allowed. */
 bool pw_series_is_sound(const struct pw_series *series, bool gaps_allowed);
 
-/* The width of the bins of a timeline that has reached end_ns. */
-int64_t pw_bin_ns(int64_t end_ns, int bins);
-
 /* Adds the row to the bin in which it starts. */
 void pw_timeline_add(struct pw_series *series, const struct pw_row *row,
                      const struct pw_timeline_limits *limits);

@@ -13,13 +13,6 @@ void pw_phase_index_init(struct pw_phase_index *index, struct pw_rank *rank, GHa
                                      PW_ARRAY_OF(int)};
 }
 
-void pw_phase_index_clear(struct pw_phase_index *index)
-{
-    g_clear_pointer(&index->regions, g_hash_table_unref);
-    g_clear_pointer(&index->phases, g_hash_table_unref);
-    g_clear_pointer(&index->region_keys, g_array_unref);
-}
-
 static int key_of_region(const struct pw_phase_index *index, int region)
 {
     return region < 0 ? -1 : *PW_ROW(int, index->region_keys, region);

@@ -14,7 +14,6 @@ struct pw_phase_index {
 };
 
 void pw_phase_index_init(struct pw_phase_index *index, struct pw_rank *rank, GHashTable *node_keys);
-void pw_phase_index_clear(struct pw_phase_index *index);
 
 /* parent and region are rows, or -1 for none. */
 int pw_region_row(struct pw_phase_index *index, int parent, const char *name);

@@ -65,11 +65,6 @@ void pw_processes_init(struct pw_processes *processes, pid_t first)
         process->before_ns = process->used_ns + reaped_ns(process->pid);
 }
 
-void pw_processes_clear(struct pw_processes *processes)
-{
-    g_clear_pointer(&processes->live, g_array_unref);
-}
-
 int64_t pw_processes_cpu_ns(struct pw_processes *processes)
 {
     int64_t live_ns = 0;

@@ -19,7 +19,6 @@ struct pw_placement {
 };
 
 void pw_processes_init(struct pw_processes *processes, pid_t first);
-void pw_processes_clear(struct pw_processes *processes);
 void pw_processes_add(struct pw_processes *processes, pid_t pid);
 
 /* Since init. Forgets the processes that have gone. */

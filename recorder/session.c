@@ -213,7 +213,7 @@ static void wait_for_event(const struct session *session)
     ppoll((struct pollfd *)(void *)watched->data, watched->len, &span, NULL);
 }
 
-/* A batch system sends these to every process of a job that is ending. SIGKILL follows, so the
+/* A batch system signals every process of a job that is ending. SIGKILL follows, so the
  * spool is saved at once. Recording goes on for as long as the ranks do. */
 static int catch_signals(void)
 {
@@ -227,8 +227,8 @@ static bool was_warned(const struct session *session)
 {
     struct signalfd_siginfo signal;
     bool warned = false;
-    while (read(session->signal_fd, &signal, sizeof signal) >
-           0) /* our own writes raise these two */
+    /* Our own writes raise SIGXFSZ and SIGPIPE. */
+    while (read(session->signal_fd, &signal, sizeof signal) > 0)
         warned |= signal.ssi_signo != SIGXFSZ && signal.ssi_signo != SIGPIPE;
     return warned;
 }

@@ -36,19 +36,13 @@ static bool complete_open_mpi(struct pw_launch *launch)
     return true;
 }
 
-static bool read_control_port(pid_t pid, char *id, size_t size)
+static void read_control_port(pid_t pid, char *id, size_t size)
 {
-    char path[64], words[4096];
-    snprintf(path, sizeof path, "/proc/%d/cmdline", pid);
-    int length = pw_read_text(AT_FDCWD, path, words, sizeof words);
-    for (char *word = words, *next; word < words + length; word = next) {
-        next = word + strlen(word) + 1;
-        if (next < words + length && strcmp(word, "--control-port") == 0) {
-            snprintf(id, size, "%.80s", next);
-            return true;
-        }
-    }
-    return false;
+    struct pw_arguments arguments;
+    pw_read_arguments(pid, &arguments);
+    for (char **word = arguments.words; word[0] && word[1] && !*id; word++)
+        if (strcmp(word[0], "--control-port") == 0)
+            snprintf(id, size, "%.80s", word[1]);
 }
 
 static pid_t parent_of(pid_t pid)

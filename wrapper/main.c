@@ -9,7 +9,6 @@
 #include "wrapper/program.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -86,23 +85,15 @@ static int run(struct pw_join *request, char **program)
     return status;
 }
 
-static void quote_command_of(pid_t pid, char *command, size_t size)
-{
-    char path[64], text[4096], *words[sizeof text] = {NULL};
-    snprintf(path, sizeof path, "/proc/%d/cmdline", pid);
-    int length = pw_read_text(AT_FDCWD, path, text, sizeof text), count = 0;
-    for (int at = 0; at < length; at += (int)strlen(text + at) + 1)
-        words[count++] = text + at;
-    pw_quote_command(words, command, size);
-}
-
 /* For an application that has only LD_PRELOAD. It is running already, so nothing may stop it. */
 static int join_parent(struct pw_join *request)
 {
     char link[LINK_SIZE];
     struct pw_error error;
     request->header.rank_pid = getppid();
-    quote_command_of(getppid(), request->command, sizeof request->command);
+    struct pw_arguments arguments;
+    pw_read_arguments(getppid(), &arguments);
+    pw_quote_command(arguments.words, request->command, sizeof request->command);
     if (enrol(request, link, &error) < 0)
         warn_unrecorded(&request->launch, &error);
     else

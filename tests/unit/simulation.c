@@ -34,7 +34,7 @@ struct pw_simulation {
     struct package *packages;
     double *lengths;
     int cpus, barrier, samples;
-    double now, window_start, barrier_end;
+    double now, window_start;
     double cap_watts, other_joules, neighbour_switch;
     bool neighbour_on;
 };
