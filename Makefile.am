@@ -1,7 +1,7 @@
 ACLOCAL_AMFLAGS = -I build-aux/m4
 
 AM_CPPFLAGS = -D_GNU_SOURCE $(GLIB_CFLAGS) $(HDF5_CFLAGS) $(HWLOC_CFLAGS) $(JANSSON_CFLAGS) \
-	$(ZLIB_CFLAGS) $(PMIX_CFLAGS) $(CMOCKA_CFLAGS)
+	$(ZLIB_CFLAGS) $(PMIX_CFLAGS) $(DW_CFLAGS) $(CMOCKA_CFLAGS)
 AM_CFLAGS = -std=c11 $(WARNING_CFLAGS)
 AM_LDFLAGS = -Wl,--as-needed
 
@@ -12,7 +12,14 @@ lib_LTLIBRARIES =
 noinst_LTLIBRARIES =
 noinst_DATA =
 EXTRA_DIST = LICENSE README.md autogen.sh docs scripts ruff.toml
+EXTRA_PROGRAMS =
+EXTRA_LTLIBRARIES =
+BUILT_SOURCES =
 CLEANFILES =
+dist_man_MANS =
+dist_pkgdata_DATA =
+UNIT_TEST_LIST =
+SYSTEM_TEST_FILES =
 
 include common/Makefile.mk
 include format/Makefile.mk
@@ -20,18 +27,17 @@ include sensors/Makefile.mk
 include preload/Makefile.mk
 include wrapper/Makefile.mk
 include analysis/Makefile.mk
+include analysis/report/Makefile.mk
+include analysis/compare/Makefile.mk
+include analysis/source/Makefile.mk
 include recorder/Makefile.mk
+include recorder/source/Makefile.mk
+include tools/Makefile.mk
+include slurm/Makefile.mk
 include api/Makefile.mk
 include examples/Makefile.mk
 include tests/Makefile.mk
 include bench/Makefile.mk
-
-dist_man_MANS = \
-	docs/man/pwrwrap.1 \
-	docs/man/pwrwrap-merge.1 \
-	docs/man/pwrwrap-report.1 \
-	docs/man/pwrwrap_region_begin.3 \
-	docs/man/pwrwrap-files.5
 
 .PHONY: format
 format:

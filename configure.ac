@@ -72,6 +72,36 @@ AS_IF([test "$with_libpfm$have_libpfm" = yes0], [AC_MSG_ERROR([libpfm4 is $pfm_s
 AC_DEFINE_UNQUOTED([HAVE_LIBPFM], [$have_libpfm], [1 if libpfm4 is there.])
 AC_SUBST([PFM_LIBS])
 
+AC_ARG_WITH([libdw], [AS_HELP_STRING([--without-libdw], [name no functions and source lines])])
+have_libdw=0
+AS_IF([test "$with_libdw" = no], [dw_status="off: --without-libdw"], [
+    PKG_CHECK_MODULES([DW], [libdw >= 0.170], [have_libdw=1 dw_status=on; PW_USE([DW])],
+        [dw_status="off: pkg-config finds no libdw; samples give module and offset"])
+])
+AS_IF([test "$with_libdw$have_libdw" = yes0], [AC_MSG_ERROR([libdw is $dw_status])])
+AC_DEFINE_UNQUOTED([HAVE_LIBDW], [$have_libdw], [1 if libdw is there.])
+AM_CONDITIONAL([HAVE_LIBDW], [test "$have_libdw" = 1])
+
+have_demangler=0
+demangler_status="off: no libstdc++"
+AC_CHECK_LIB([stdc++], [__cxa_demangle], [have_demangler=1 demangler_status=on DEMANGLER_LIBS=-lstdc++])
+AC_DEFINE_UNQUOTED([HAVE_DEMANGLER], [$have_demangler], [1 if libstdc++ has __cxa_demangle.])
+AC_SUBST([DEMANGLER_LIBS])
+
+AC_ARG_WITH([slurm], [AS_HELP_STRING([--with-slurm@<:@=PREFIX@:>@],
+    [build the SPANK plugin for the Slurm in PREFIX])])
+AS_CASE([$with_slurm], [/*], [SLURM_CFLAGS="-isystem $with_slurm/include"])
+AS_IF([test "$with_slurm" = no], [slurm_status="off: --without-slurm"], [
+    saved_CPPFLAGS=$CPPFLAGS
+    CPPFLAGS="$CPPFLAGS $SLURM_CFLAGS"
+    AC_CHECK_HEADER([slurm/spank.h], [slurm_status=on], [slurm_status="off: no slurm/spank.h"])
+    CPPFLAGS=$saved_CPPFLAGS
+])
+AS_IF([test "${with_slurm:-no}" != no && test "$slurm_status" != on],
+    [AC_MSG_ERROR([the Slurm plugin is $slurm_status])])
+AC_SUBST([SLURM_CFLAGS])
+AM_CONDITIONAL([HAVE_SLURM], [test "$slurm_status" = on])
+
 # PW_OPTIONAL_PROGRAM(VAR, candidates, why it is off)
 AC_DEFUN([PW_OPTIONAL_PROGRAM], [
     AC_ARG_VAR([$1], [the first of: $2])
@@ -107,8 +137,11 @@ pwrwrap $PACKAGE_VERSION will be installed in $prefix
 
   PMIx                    $pmix_status
   Counters by name        $pfm_status
+  Functions and lines     $dw_status
+  C++ names               $demangler_status
+  Slurm plugin            $slurm_status
   Fortran module          $FORTRAN_status
-  MPI examples            $MPICC_status
+  MPI merge and examples  $MPICC_status
   Unit tests              $unit_status
   System tests            $system_status
     with Open MPI         $openmpi_status

@@ -12,8 +12,6 @@ libanalysis_la_SOURCES = \
 	analysis/design.h \
 	analysis/error_bar.c \
 	analysis/error_bar.h \
-	analysis/figures.c \
-	analysis/figures.h \
 	analysis/fit.h \
 	analysis/fit_quality.c \
 	analysis/inputs.c \
@@ -33,22 +31,15 @@ libanalysis_la_SOURCES = \
 	analysis/model_fit.c \
 	analysis/notes.c \
 	analysis/notes.h \
-	analysis/report.h \
-	analysis/report_json.c \
-	analysis/report_summary.c \
-	analysis/report_text.c \
 	analysis/split.c \
 	analysis/split.h \
 	analysis/usage.c \
-	analysis/usage.h \
-	analysis/wording.c \
-	analysis/wording.h
+	analysis/usage.h
 libanalysis_la_LIBADD = $(JANSSON_LIBS) $(LAPACK_LIBS)
 
 ANALYSIS_LIBS = libanalysis.la libfiles.la librecord.la libcommon.la
 
-bin_PROGRAMS += pwrwrap-merge pwrwrap-report
+bin_PROGRAMS += pwrwrap-merge
 pwrwrap_merge_SOURCES = analysis/merge_main.c
 pwrwrap_merge_LDADD = $(ANALYSIS_LIBS)
-pwrwrap_report_SOURCES = analysis/report_main.c
-pwrwrap_report_LDADD = $(ANALYSIS_LIBS)
+dist_man_MANS += docs/man/pwrwrap-merge.1

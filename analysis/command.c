@@ -3,7 +3,7 @@
 #include "analysis/command.h"
 
 #include "analysis/model.h"
-#include "analysis/wording.h"
+#include "analysis/report/wording.h"
 #include "format/run_folder.h"
 
 #include <locale.h>

@@ -3,7 +3,7 @@
 #include "analysis/inputs.h"
 #include "analysis/merge.h"
 #include "analysis/model.h"
-#include "analysis/wording.h"
+#include "analysis/report/wording.h"
 
 #include <stdio.h>
 #include <stdlib.h>

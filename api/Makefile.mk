@@ -16,3 +16,5 @@ CLEANFILES += pwrwrap.mod
 pwrwrap.mod: api/pwrwrap.f90
 	$(AM_V_GEN)$(FORTRAN) -c $(srcdir)/api/pwrwrap.f90 -o pwrwrap-mod.o && rm pwrwrap-mod.o && touch $@
 endif
+
+dist_man_MANS += docs/man/pwrwrap_region_begin.3

@@ -1,5 +1,5 @@
 EXTRA_DIST += bench/probe.c bench/run.py
-EXTRA_PROGRAMS = bench/long-run
+EXTRA_PROGRAMS += bench/long-run
 CLEANFILES += bench/long-run bench/probe
 
 bench_long_run_SOURCES = bench/long_run.c

@@ -37,3 +37,5 @@ libfiles_la_SOURCES = \
 	format/rank_file.c \
 	format/rank_file.h
 libfiles_la_LIBADD = $(HDF5_LIBS)
+
+dist_man_MANS += docs/man/pwrwrap-files.5

@@ -5,10 +5,11 @@
 #define FORMAT "pwrwrap job"
 
 #define PW_STRUCT struct pw_job_node
-static const struct pw_schema node_schema =
-    PW_SCHEMA(PW_FIELD(name, ""), PW_FIELD(cpu_model, ""), PW_FIELD(governor, ""),
-              PW_FIELD(seconds, "s"), PW_FIELD(joules, "J"), PW_FIELD(idle_joules, "J"),
-              PW_FIELD(other_joules, "J"), PW_FIELD(recorder_cpu_seconds, "s"));
+static const struct pw_schema node_schema = PW_SCHEMA(
+    PW_FIELD(name, ""), PW_FIELD(cpu_model, ""), PW_FIELD(governor, ""), PW_FIELD(seconds, "s"),
+    PW_FIELD(joules, "J"), PW_FIELD(idle_joules, "J"), PW_FIELD(other_joules, "J"),
+    PW_FIELD(recorder_cpu_seconds, "s"), PW_FIELD(socket_count, ""), PW_FIELD(cpu_count, ""),
+    PW_FIELD(started_unix_ns, "ns"), PW_FIELD(sampler_cpu_seconds, "s"));
 #undef PW_STRUCT
 
 #define PW_STRUCT struct pw_job_source
@@ -22,7 +23,26 @@ static const struct pw_schema domain_schema =
     PW_SCHEMA(PW_FIELD(node, ""), PW_FIELD(name, ""), PW_FIELD(kind, ""), PW_FIELD(source, ""),
               PW_FIELD(joules, "J"), PW_FIELD(in_total, ""), PW_FIELD(lost_seconds, "s"),
               PW_FIELD(model, ""), PW_FIELD(intervals, ""), PW_FIELD(explained, ""),
-              PW_FIELD(misfit, ""), PW_FIELD(static_watts, "W"));
+              PW_FIELD(misfit, ""), PW_FIELD(static_watts, "W"), PW_FIELD(integrated, ""),
+              PW_FIELD(shared, ""), PW_FIELD(rank_count, ""), PW_FIELD(idle_joules, "J"),
+              PW_FIELD(limit_watts, "W"), PW_FIELD(share_at_limit, ""));
+#undef PW_STRUCT
+
+#define PW_STRUCT struct pw_job_power
+static const struct pw_schema power_schema =
+    PW_SCHEMA(PW_FIELD(kind, ""), PW_FIELD(start_seconds, "s"), PW_FIELD(seconds, "s"),
+              PW_FIELD(joules, "J"));
+#undef PW_STRUCT
+
+#define PW_STRUCT struct pw_job_gauge
+static const struct pw_schema gauge_schema =
+    PW_SCHEMA(PW_FIELD(node, ""), PW_FIELD(name, ""), PW_FIELD(kind, ""), PW_FIELD(unit, ""),
+              PW_FIELD(mean, ""), PW_FIELD(lowest, ""), PW_FIELD(highest, ""), PW_FIELD(limit, ""));
+#undef PW_STRUCT
+
+#define PW_STRUCT struct pw_job_level
+static const struct pw_schema level_schema =
+    PW_SCHEMA(PW_FIELD(kind, ""), PW_FIELD(unit, ""), PW_FIELD(mean, ""), PW_FIELD(seconds, "s"));
 #undef PW_STRUCT
 
 #define PW_STRUCT struct pw_job_region
@@ -32,11 +52,12 @@ static const struct pw_schema region_schema =
 #undef PW_STRUCT
 
 #define PW_STRUCT struct pw_job_phase
-static const struct pw_schema phase_schema =
-    PW_SCHEMA(PW_FIELD(rank, ""), PW_FIELD(region, ""), PW_FIELD(call, ""), PW_FIELD(calls, ""),
-              PW_FIELD(seconds, "s"), PW_FIELD(joules, "J"), PW_FIELD(joules_error, "J"),
-              PW_FIELD(unseparated_joules, "J"), PW_FIELD(package_joules, "J"),
-              PW_FIELD(dram_joules, "J"), PW_FIELD(first_count, ""), PW_FIELD(count_count, ""));
+static const struct pw_schema phase_schema = PW_SCHEMA(
+    PW_FIELD(rank, ""), PW_FIELD(region, ""), PW_FIELD(call, ""), PW_FIELD(calls, ""),
+    PW_FIELD(seconds, "s"), PW_FIELD(joules, "J"), PW_FIELD(joules_error, "J"),
+    PW_FIELD(unseparated_joules, "J"), PW_FIELD(package_joules, "J"), PW_FIELD(dram_joules, "J"),
+    PW_FIELD(first_count, ""), PW_FIELD(count_count, ""), PW_FIELD(gpu_joules, "J"),
+    PW_FIELD(rest_joules, "J"), PW_FIELD(first_level, ""), PW_FIELD(level_count, ""));
 #undef PW_STRUCT
 
 #define PW_STRUCT struct pw_job_count
@@ -51,7 +72,8 @@ static const struct pw_schema rank_schema = PW_SCHEMA(
     PW_FIELD(iterations_exact, ""), PW_FIELD(setup_seconds, "s"), PW_FIELD(loop_seconds, "s"),
     PW_FIELD(teardown_seconds, "s"), PW_FIELD(setup_joules, "J"), PW_FIELD(loop_joules, "J"),
     PW_FIELD(teardown_joules, "J"), PW_FIELD(joules_per_iteration, "J"), PW_FIELD(drift, ""),
-    PW_FIELD(first_stretch, ""), PW_FIELD(stretch_count, ""));
+    PW_FIELD(first_stretch, ""), PW_FIELD(stretch_count, ""), PW_FIELD(cpu_seconds, "s"),
+    PW_FIELD(interposer_seconds, "s"));
 #undef PW_STRUCT
 
 #define PW_STRUCT struct pw_job_stretch
@@ -60,7 +82,7 @@ static const struct pw_schema stretch_schema =
 #undef PW_STRUCT
 
 #define PW_STRUCT struct pw_job
-static const struct pw_schema job_schema = PW_SCHEMA(
+const struct pw_schema pw_job_schema = PW_SCHEMA(
     PW_FIELD(id, ""), PW_FIELD(run_id, ""), PW_FIELD(command, ""), PW_FIELD(started, ""),
     PW_FIELD(launcher, ""), PW_FIELD(mpi_library, ""), PW_FIELD(pwrwrap_version, ""),
     PW_FIELD(energy_kind, ""), PW_FIELD(model, ""), PW_FIELD(requested_model, ""),
@@ -74,20 +96,22 @@ static const struct pw_schema job_schema = PW_SCHEMA(
     PW_TABLE_OF(domains, domain_schema), PW_TABLE_OF(events, pw_event_schema),
     PW_TABLE_OF(regions, region_schema), PW_TABLE_OF(phases, phase_schema),
     PW_TABLE_OF(ranks, rank_schema), PW_TABLE_OF(rank_phases, phase_schema),
-    PW_TABLE_OF(counts, count_schema), PW_TABLE_OF(stretches, stretch_schema));
+    PW_TABLE_OF(counts, count_schema), PW_TABLE_OF(stretches, stretch_schema),
+    PW_TABLE_OF(power, power_schema), PW_TABLE_OF(gauges, gauge_schema),
+    PW_TABLE_OF(levels, level_schema), PW_FIELD(outside_joules, "J"), PW_FIELD(outside_scale, ""));
 #undef PW_STRUCT
 
 struct pw_job *pw_job_create(void)
 {
     struct pw_job *job = g_new0(struct pw_job, 1);
-    pw_object_init(job, &job_schema);
+    pw_object_init(job, &pw_job_schema);
     return job;
 }
 
 void pw_job_destroy(struct pw_job *job)
 {
     if (job)
-        pw_object_clear(job, &job_schema);
+        pw_object_clear(job, &pw_job_schema);
     g_free(job);
 }
 
@@ -101,8 +125,8 @@ static void make_fields_valid(void *object, const struct pw_schema *schema)
 
 void pw_job_make_text_valid(struct pw_job *job)
 {
-    make_fields_valid(job, &job_schema);
-    PW_EACH_FIELD (field, &job_schema) {
+    make_fields_valid(job, &pw_job_schema);
+    PW_EACH_FIELD (field, &pw_job_schema) {
         const GArray *table = field->type == PW_TABLE ? pw_field_table(job, field) : NULL;
         for (size_t i = 0; table && i < table->len; i++)
             make_fields_valid(table->data + i * field->rows->size, field->rows);
@@ -111,7 +135,7 @@ void pw_job_make_text_valid(struct pw_job *job)
 
 static bool fill(hid_t file, const void *job)
 {
-    return pw_h5_write_object(file, job, &job_schema);
+    return pw_h5_write_object(file, job, &pw_job_schema);
 }
 
 int pw_job_write(const struct pw_job *job, const char *path, struct pw_error *error)
@@ -128,7 +152,8 @@ static bool has_sound_phases(const struct pw_job *job, const GArray *phases)
 {
     PW_EACH (const struct pw_job_phase, phase, phases)
         if ((phase->region != -1 && !is_range_of(job->regions, phase->region, 1)) ||
-            !is_range_of(job->counts, phase->first_count, phase->count_count))
+            !is_range_of(job->counts, phase->first_count, phase->count_count) ||
+            !is_range_of(job->levels, phase->first_level, phase->level_count))
             return false;
     return true;
 }
@@ -153,7 +178,7 @@ struct pw_job *pw_job_read(const char *path, struct pw_error *error)
     if (file < 0)
         return NULL;
     g_autoptr(pw_job) job = pw_job_create();
-    if (!pw_h5_read_object(file, job, &job_schema) || !is_sound(job)) {
+    if (!pw_h5_read_object(file, job, &pw_job_schema) || !is_sound(job)) {
         pw_fail(error, 0, "it is damaged");
         return NULL;
     }

@@ -9,6 +9,9 @@
 struct pw_job_node {
     const char *name, *cpu_model, *governor;
     double seconds, joules, idle_joules, other_joules, recorder_cpu_seconds;
+    int32_t socket_count, cpu_count;
+    int64_t started_unix_ns;
+    double sampler_cpu_seconds; /* a part of the recorder's */
 };
 
 struct pw_job_source {
@@ -25,6 +28,30 @@ struct pw_job_domain {
     const char *model; /* empty unless it is in the total */
     int32_t intervals;
     double explained, misfit, static_watts;
+    int32_t integrated; /* from readings of power */
+    int32_t shared;     /* a GPU that several ranks, or others too, have used */
+    int32_t rank_count; /* that were charged for it; 0 for a GPU that the job left alone */
+    double idle_joules, limit_watts, share_at_limit;
+};
+
+/* What one kind of domain drew on all nodes in a stretch of time. Only domains in the total count.
+ * All kinds have the same stretches, and the rows are in order of time. */
+struct pw_job_power {
+    const char *kind;
+    double start_seconds, seconds, joules;
+};
+
+/* A level that was watched on one node, such as a frequency or a temperature. */
+struct pw_job_gauge {
+    const char *node, *name, *kind, *unit;
+    double mean, lowest, highest; /* of the bins of its timeline */
+    double limit;                 /* the most that the hardware allows; 0 if unknown */
+};
+
+/* The mean of a kind of gauge during a phase. */
+struct pw_job_level {
+    const char *kind, *unit;
+    double mean, seconds;
 };
 
 /* Its figures include the regions inside it, on all ranks. */
@@ -43,6 +70,8 @@ struct pw_job_phase {
     double seconds, joules, joules_error, unseparated_joules;
     double package_joules, dram_joules;
     int32_t first_count, count_count;
+    double gpu_joules, rest_joules; /* the rest is what a node's meter has beyond its parts */
+    int32_t first_level, level_count;
 };
 
 struct pw_job_count {
@@ -62,6 +91,8 @@ struct pw_job_rank {
     double setup_joules, loop_joules, teardown_joules;
     double joules_per_iteration, drift;
     int32_t first_stretch, stretch_count;
+    double cpu_seconds;
+    double interposer_seconds; /* what timing its calls and regions has cost; an estimate */
 };
 
 /* A run of iterations, which ends where the next begins. */
@@ -80,7 +111,12 @@ struct pw_job {
     double idle_joules, idle_joules_error, other_joules, other_joules_error;
     GArray *tags, *warnings, *nodes, *sources, *domains, *events, *regions;
     GArray *phases, *ranks, *rank_phases, *counts, *stretches;
+    GArray *power, *gauges, *levels;
+    double outside_joules; /* a total from elsewhere, such as Slurm's; 0 for none */
+    double outside_scale;  /* by which estimates were scaled to it; 0 if they were not */
 };
+
+extern const struct pw_schema pw_job_schema;
 
 struct pw_job *pw_job_create(void);
 void pw_job_destroy(struct pw_job *job);

@@ -12,7 +12,7 @@
 #include <stdint.h>
 
 /* Changes with this header, page.h or mpi_calls.def: all parts must come from one build. */
-#define PW_LINK_VERSION 1
+#define PW_LINK_VERSION 2
 
 /* Tells a rank's processes where they belong: "SOCKET:RANK_PID:FLAGS:LAUNCH_KEY". */
 #define PW_LINK_VARIABLE "PWRWRAP_LINK"
@@ -36,9 +36,11 @@ struct pw_options {
     char output[PATH_MAX];
     char tags[2048]; /* KEY=VALUE strings one after another, then an empty one */
     char events[1024];
-    double interval_ms;   /* 0: as short as the CPU budget allows */
-    double watts_per_cpu; /* 0: the default */
-    bool start_paused, require_sensors, quiet, no_kokkos;
+    double interval_ms;                     /* 0: as short as the CPU budget allows */
+    double watts_per_cpu;                   /* 0: the default */
+    double sample_hz;                       /* of --sample-source; 0: the default */
+    double delay_seconds, duration_seconds; /* the window that is profiled; 0: no bound */
+    bool sample_source, start_paused, require_sensors, quiet, no_kokkos;
 };
 
 enum pw_message_kind {

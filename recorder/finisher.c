@@ -3,7 +3,7 @@
 #include "analysis/inputs.h"
 #include "analysis/merge.h"
 #include "analysis/model.h"
-#include "analysis/report.h"
+#include "analysis/report/report.h"
 #include "common/file.h"
 #include "format/rank_file.h"
 

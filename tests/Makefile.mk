@@ -8,7 +8,7 @@ TESTS = $(UNIT_TESTS) $(SYSTEM_TESTS)
 check_PROGRAMS = $(UNIT_TESTS)
 EXTRA_DIST += tests/conftest.py tests/data tests/harness.py tests/programs $(SYSTEM_TEST_FILES)
 
-EXTRA_LTLIBRARIES = libsimulation.la
+EXTRA_LTLIBRARIES += libsimulation.la
 libsimulation_la_SOURCES = tests/unit/simulation.c tests/unit/simulation.h
 CLEANFILES += libsimulation.la
 noinst_HEADERS = tests/unit/unit.h
@@ -17,8 +17,7 @@ noinst_HEADERS = tests/unit/unit.h
 LDADD = libsimulation.la libwrapper.la librecorder.la libsensors.la liblink.la $(ANALYSIS_LIBS) \
 	$(CMOCKA_LIBS)
 
-if HAVE_CMOCKA
-UNIT_TESTS = \
+UNIT_TEST_LIST += \
 	tests/unit/counter \
 	tests/unit/events \
 	tests/unit/linear \
@@ -26,9 +25,12 @@ UNIT_TESTS = \
 	tests/unit/model \
 	tests/unit/parsers \
 	tests/unit/storage
+
+if HAVE_CMOCKA
+UNIT_TESTS = $(UNIT_TEST_LIST)
 endif
 
-SYSTEM_TEST_FILES = \
+SYSTEM_TEST_FILES += \
 	tests/test_applications.py \
 	tests/test_attribution.py \
 	tests/test_counters.py \

@@ -14,3 +14,5 @@ libwrapper_la_SOURCES = \
 bin_PROGRAMS += pwrwrap
 pwrwrap_SOURCES = wrapper/main.c
 pwrwrap_LDADD = libwrapper.la liblink.la libcommon.la
+
+dist_man_MANS += docs/man/pwrwrap.1

@@ -2,7 +2,7 @@
  */
 #include "config.h"
 
-#include "analysis/figures.h"
+#include "analysis/report/figures.h"
 #include "sensors/perf.h"
 #include "tests/unit/unit.h"
 

@@ -1,5 +1,5 @@
 /* Command lines, launchers' variables, and the text of /proc. */
-#include "analysis/wording.h"
+#include "analysis/report/wording.h"
 #include "common/file.h"
 #include "recorder/idle.h"
 #include "tests/unit/unit.h"

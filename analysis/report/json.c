@@ -1,6 +1,6 @@
 /* The JSON report. Scripts rely on it: add keys, but never remove or change one. */
-#include "analysis/figures.h"
-#include "analysis/report.h"
+#include "analysis/report/figures.h"
+#include "analysis/report/report.h"
 
 #include <jansson.h>
 #include <math.h>

@@ -1,9 +1,9 @@
 /* The text report, for a terminal of 80 columns. */
-#include "analysis/figures.h"
 #include "analysis/largest.h"
 #include "analysis/model.h"
-#include "analysis/report.h"
-#include "analysis/wording.h"
+#include "analysis/report/figures.h"
+#include "analysis/report/report.h"
+#include "analysis/report/wording.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
-#include "analysis/wording.h"
+#include "analysis/report/wording.h"
 
-#include "analysis/figures.h"
 #include "analysis/largest.h"
+#include "analysis/report/figures.h"
 
 #include <math.h>
 

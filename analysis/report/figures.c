@@ -1,4 +1,4 @@
-#include "analysis/figures.h"
+#include "analysis/report/figures.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 #include "analysis/notes.h"
-#include "analysis/report.h"
-#include "analysis/wording.h"
+#include "analysis/report/report.h"
+#include "analysis/report/wording.h"
 
 enum { TOP_PHASES = 4, MOST_WARNINGS = 8 };
 

@@ -1,7 +1,7 @@
 /* pwrwrap-report */
 #include "analysis/command.h"
 #include "analysis/merge.h"
-#include "analysis/report.h"
+#include "analysis/report/report.h"
 #include "common/file.h"
 
 #include <errno.h>
