@@ -43,3 +43,8 @@ bin_PROGRAMS += pwrwrap-merge
 pwrwrap_merge_SOURCES = analysis/merge_main.c
 pwrwrap_merge_LDADD = $(ANALYSIS_LIBS)
 dist_man_MANS += docs/man/pwrwrap-merge.1
+
+# Makes up large runs, for the tests and for bench/merge.py.
+noinst_PROGRAMS += bench/many-nodes
+bench_many_nodes_SOURCES = bench/many_nodes.c
+bench_many_nodes_LDADD = libsimulation.la $(ANALYSIS_LIBS)

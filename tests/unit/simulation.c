@@ -83,7 +83,8 @@ static void describe_node(struct pw_simulation *simulation)
     }
     for (int i = 0; i < scenario->sockets; i++) {
         pw_record_socket(record, i)->cpu_count = simulation->cpus;
-        simulation->packages[i].static_watts = uniform(simulation, 1, 4);
+        simulation->packages[i].static_watts =
+            uniform(simulation, 1, 4) * (1 + scenario->extra_power);
         pw_series_init(&simulation->packages[i].window, pw_socket_width(node, i));
     }
     PW_EACH (struct pw_domain, domain, node->domains)
@@ -142,6 +143,10 @@ struct pw_simulation *pw_simulation_create(const struct pw_scenario *scenario)
     watts[simulation->barrier] = uniform(simulation, 1, 3);
     simulation->cap_watts = 0.8 * mean_watts * scenario->ranks / scenario->sockets;
     describe_node(simulation);
+    for (int phase = 0; phase <= scenario->regions; phase++)
+        watts[phase] *= 1 + scenario->extra_power;
+    if (scenario->node_seed)
+        g_rand_set_seed(simulation->random, scenario->node_seed);
     for (int member = 0; member < scenario->ranks; member++)
         create_runner(simulation, member, watts);
     return simulation;

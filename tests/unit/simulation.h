@@ -24,6 +24,9 @@ struct pw_scenario {
     enum pw_power_law law;
     /* Each rank stays in a region of its own, whose power follows its instructions. */
     bool lockstep, has_counter;
+    /* Nodes of one job share the seed, and so the program. This one, if not 0, sets them apart. */
+    guint32 node_seed;
+    double extra_power; /* the share by which this node draws more for the same work */
 };
 
 struct pw_simulation;
