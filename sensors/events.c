@@ -149,7 +149,7 @@ static int add_word(struct pw_event_list *list, const char *word, struct pw_erro
 int pw_choose_events(const char *text, struct pw_event_list *list, struct pw_error *error)
 {
     char copy[1024], *rest = copy;
-    list->count = 0;
+    list->count = list->uncore_count = 0;
     if (!*text)
         return add_defaults(list, false, error);
     snprintf(copy, sizeof copy, "%s", text);

@@ -7,7 +7,7 @@
 #include <linux/perf_event.h>
 #include <stdbool.h>
 
-enum { PW_MAX_EVENTS = 16 };
+enum { PW_MAX_EVENTS = 16, PW_MAX_UNCORE_EVENTS = 8 };
 
 struct pw_event_choice {
     char name[128];
@@ -20,6 +20,8 @@ struct pw_event_choice {
 struct pw_event_list {
     struct pw_event_choice events[PW_MAX_EVENTS];
     size_t count;
+    char uncore[PW_MAX_UNCORE_EVENTS][128]; /* these belong to no process: see uncore.h */
+    size_t uncore_count;
 };
 
 /* text holds event names and the presets "default", "cache" and "none", between commas or spaces.

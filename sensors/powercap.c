@@ -233,6 +233,7 @@ static enum pw_reading powercap_read(void *self, size_t index, int64_t now_ns, u
 
 const struct pw_sensor_ops pw_powercap_ops = {
     .name = "powercap",
+    .covers = "CPU packages and DRAM (RAPL)",
     .create = powercap_create,
     .channel_count = powercap_channel_count,
     .channel = powercap_channel,

@@ -1,6 +1,8 @@
 #include "sensors/sensors.h"
 
 #include "common/file.h"
+#include "sensors/gauges.h"
+#include "sensors/uncore.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -16,7 +18,8 @@ static const struct {
 } kinds[] = {
     [PW_DOMAIN_PACKAGE] = {"package", true},    [PW_DOMAIN_DRAM] = {"dram", true},
     [PW_DOMAIN_CORE] = {"core", false},         [PW_DOMAIN_UNCORE] = {"uncore", false},
-    [PW_DOMAIN_PLATFORM] = {"platform", false},
+    [PW_DOMAIN_PLATFORM] = {"platform", false}, [PW_DOMAIN_GPU] = {"gpu", true},
+    [PW_DOMAIN_NODE] = {"node", false},         [PW_DOMAIN_REST] = {"rest", true},
 };
 
 const char *pw_domain_kind_name(enum pw_domain_kind kind)
@@ -42,8 +45,8 @@ static int add_meters(struct pw_sensors *sensors, const struct pw_source_state *
     sensors->meters = meters;
     for (size_t i = 0; i < count; i++) {
         const struct pw_channel *channel = source->ops->channel(source->self, i);
-        meters[sensors->meter_count++] =
-            (struct pw_meter){channel, source, i, kinds[channel->kind].in_total};
+        meters[sensors->meter_count++] = (struct pw_meter){
+            channel, source, (void *)i, kinds[channel->kind].in_total, false, -1, -1};
     }
     return 0;
 }
@@ -58,9 +61,12 @@ struct pw_sensors *pw_sensors_create(int root_fd)
         struct pw_source_state *source = &sensors->sources[sensors->source_count];
         source->ops = known_sources[sensors->source_count++];
         source->self = source->ops->create(root_fd, &source->obstacle);
+        source->status = source->self ? PW_SOURCE_USED : PW_SOURCE_ABSENT;
         if (source->self && add_meters(sensors, source) < 0)
             goto fail;
     }
+    static struct pw_gpus none;
+    sensors->gpus = &none;
     return sensors;
 fail:
     pw_sensors_destroy(sensors);
@@ -80,7 +86,7 @@ void pw_sensors_destroy(struct pw_sensors *sensors)
 
 enum pw_reading pw_meter_read(const struct pw_meter *meter, int64_t now_ns, uint64_t *total_uj)
 {
-    return meter->source->ops->read(meter->source->self, meter->index, now_ns, total_uj);
+    return meter->source->ops->read(meter->source->self, (size_t)meter->probe, now_ns, total_uj);
 }
 
 void pw_cpuinfo(int root_fd, const char *key, char *value, size_t size)
@@ -96,4 +102,20 @@ void pw_cpuinfo(int root_fd, const char *key, char *value, size_t size)
         if (line[strspn(line, " \t")] == ':')
             snprintf(value, size, "%s", line + strspn(line, " \t:"));
     }
+}
+
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+struct pw_sensors *pw_sensors_open(int root_fd, unsigned flags)
+{
+    return pw_sensors_create(root_fd);
+}
+void pw_sensors_complete(struct pw_sensors *sensors)
+{
+}
+void pw_sensors_derive(const struct pw_sensors *sensors, double *joules)
+{
+}
+enum pw_reading pw_meter_poll(const struct pw_meter *meter, int64_t now_ns, uint64_t *total_uj)
+{
+    return pw_meter_read(meter, now_ns, total_uj);
 }

@@ -1,0 +1,52 @@
+/* channel.h - what is known about one energy meter, whichever source it comes from. */
+#ifndef PW_CHANNEL_H
+#define PW_CHANNEL_H
+
+#include "common/error.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum pw_domain_kind {
+    PW_DOMAIN_PACKAGE,
+    PW_DOMAIN_DRAM,
+    PW_DOMAIN_CORE,     /* inside a package */
+    PW_DOMAIN_UNCORE,   /* inside a package */
+    PW_DOMAIN_PLATFORM, /* overlaps all of them, by an amount that the vendor chooses */
+    PW_DOMAIN_GPU,
+    PW_DOMAIN_NODE, /* a whole: the node or, with a package, that socket's Grace Hopper module */
+    PW_DOMAIN_REST, /* what the parts of a whole leave over; it is derived, not read */
+};
+
+struct pw_channel {
+    char name[48];
+    enum pw_domain_kind kind;
+    /* As the operating system numbers it. -1 if it belongs to none or, for a package or its DRAM,
+     * to all sockets together (HPE Cray). */
+    int package;
+    int64_t update_ns; /* reading faster gives nothing new */
+    /* Readings further apart than this can miss energy: a counter can wrap unseen, and integrated
+     * power can change unseen. 0 if any distance is safe. */
+    int64_t blind_ns;
+    double limit_watts; /* 0 if unknown */
+    bool integrated;    /* the source gives power, and the energy is its sum over our readings */
+    bool slow;          /* a reading can take milliseconds or hang: keep it off RAPL's thread */
+};
+
+/* Why a source, or a part of it, cannot be used. All are empty if all is well. */
+struct pw_obstacle {
+    struct pw_error reason; /* completes "unavailable because ..." */
+    char remedy[320];       /* a clause for the user, which quotes the command */
+    char command[256];      /* the bare line for root to run; empty if none would help */
+};
+
+/* From best to worst. */
+enum pw_reading {
+    PW_READ_OK,
+    PW_READ_FAILED, /* the total stands still, and a later reading may catch up */
+    PW_READ_GAP,    /* energy since the last good reading is lost */
+};
+
+const char *pw_domain_kind_name(enum pw_domain_kind kind);
+
+#endif
