@@ -1,5 +1,6 @@
 noinst_LTLIBRARIES += libwrapper.la
 libwrapper_la_SOURCES = \
+	sensors/handed.c \
 	wrapper/complain.c \
 	wrapper/complain.h \
 	wrapper/join.c \
