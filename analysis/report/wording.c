@@ -5,18 +5,6 @@
 
 #include <math.h>
 
-const char *pw_si(double value, const char *unit)
-{
-    static const char *const prefixes[] = {"n", "u", "m", "", "k", "M", "G", "T", "P"};
-    if (!(fabs(value) >= 1e-9))
-        return pw_intern_printf("0 %s", unit);
-    size_t prefix = 0;
-    for (value *= 1e9; fabs(value) >= 999.5 && prefix + 1 < G_N_ELEMENTS(prefixes); prefix++)
-        value /= 1000;
-    int decimals = (fabs(value) < 99.95) + (fabs(value) < 9.995);
-    return pw_intern_printf("%.*f %s%s", decimals, value, prefixes[prefix], unit);
-}
-
 const char *pw_duration(double seconds)
 {
     if (seconds >= 36000)
@@ -32,34 +20,6 @@ const char *pw_plural(int64_t count, const char *noun)
 double pw_percent(double part, double whole)
 {
     return whole > 0 ? 100 * part / whole : 0;
-}
-
-const char *pw_printable(const char *text)
-{
-    g_autoptr(GString) safe = g_string_new(NULL);
-    for (text = pw_valid_text(text); *text; text = g_utf8_next_char(text)) {
-        gunichar character = g_utf8_get_char(text);
-        g_string_append_unichar(safe, g_unichar_isprint(character) ? character : '?');
-    }
-    return g_intern_string(safe->str);
-}
-
-static int columns_of(const char *character)
-{
-    gunichar code = g_utf8_get_char(character);
-    return g_unichar_iszerowidth(code) ? 0 : 1 + g_unichar_iswide(code);
-}
-
-const char *pw_fitted(const char *text, int columns)
-{
-    int width = 0;
-    text = pw_printable(text);
-    for (const char *at = text; *at; at = g_utf8_next_char(at))
-        width += columns_of(at);
-    const char *ellipsis = width > columns ? "..." : "";
-    for (width += (int)strlen(ellipsis); *text && width > columns; text = g_utf8_next_char(text))
-        width -= columns_of(text);
-    return pw_intern_printf("%s%s%*s", ellipsis, text, MAX(columns - width, 0), "");
 }
 
 const char *pw_phase_name(const struct pw_job *job, const struct pw_job_phase *phase)

@@ -1,0 +1,20 @@
+/* page.h - one HTML file that needs no other: the shell, styles, scripts and data.
+ *
+ * Text from a run reaches the page as JSON only, and scripts put it into text nodes. The page's
+ * policy lets no other script run, and lets nothing be fetched. */
+#ifndef PW_PAGE_HTML_H
+#define PW_PAGE_HTML_H
+
+#include <jansson.h>
+#include <stdio.h>
+
+/* The files that the makefiles list in WEB_ASSETS. Ends with a NULL path. */
+extern const struct pw_asset {
+    const char *path, *text;
+} pw_assets[];
+
+/* `assets` are paths of .css and .js files as in WEB_ASSETS, and end with NULL. They follow
+ * web/page.css, base.js, table.js and chart.js. The scripts find `data` under that name. */
+void pw_page_write(const char *const *assets, const json_t *data, FILE *out);
+
+#endif
