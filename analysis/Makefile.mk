@@ -4,8 +4,12 @@ libanalysis_la_SOURCES = \
 	analysis/accounts.h \
 	analysis/activity.c \
 	analysis/activity.h \
+	analysis/booking.c \
+	analysis/booking.h \
 	analysis/books.c \
 	analysis/books.h \
+	analysis/chart.c \
+	analysis/chart.h \
 	analysis/command.c \
 	analysis/command.h \
 	analysis/design.c \
@@ -18,6 +22,8 @@ libanalysis_la_SOURCES = \
 	analysis/inputs.h \
 	analysis/iterations.c \
 	analysis/iterations.h \
+	analysis/join.c \
+	analysis/join.h \
 	analysis/largest.c \
 	analysis/largest.h \
 	analysis/linear.c \
@@ -31,6 +37,10 @@ libanalysis_la_SOURCES = \
 	analysis/model_fit.c \
 	analysis/notes.c \
 	analysis/notes.h \
+	analysis/part.c \
+	analysis/part.h \
+	analysis/power_grid.c \
+	analysis/power_grid.h \
 	analysis/split.c \
 	analysis/split.h \
 	analysis/usage.c \

@@ -2,58 +2,6 @@
 
 #include "analysis/error_bar.h"
 
-void pw_chart_init(struct pw_chart *chart, struct pw_job *job)
-{
-    *chart = (struct pw_chart){job, pw_numbering_create(), pw_numbering_create()};
-}
-
-void pw_chart_clear(struct pw_chart *chart)
-{
-    g_hash_table_unref(chart->regions);
-    g_hash_table_unref(chart->phases);
-}
-
-static int region_row(struct pw_chart *chart, int parent, const char *name)
-{
-    name = g_intern_string(name);
-    int row = pw_number_of(chart->regions, parent, name);
-    if (row == (int)chart->job->regions->len)
-        PW_APPEND(chart->job->regions, struct pw_job_region, .name = name, .parent = parent);
-    return row;
-}
-
-static int phase_row(struct pw_chart *chart, int region, const char *call)
-{
-    call = g_intern_string(call);
-    int row = pw_number_of(chart->phases, region, call);
-    if (row == (int)chart->job->phases->len)
-        PW_APPEND(chart->job->phases, struct pw_job_phase, .rank = -1, .region = region,
-                  .call = call);
-    return row;
-}
-
-static int event_row(struct pw_job *job, const struct pw_event *event)
-{
-    for (guint i = 0; i < job->events->len; i++)
-        if (strcmp(PW_ROW(struct pw_event, job->events, i)->name, event->name) == 0)
-            return (int)i;
-    g_array_append_vals(job->events, event, 1);
-    return (int)job->events->len - 1;
-}
-
-void pw_open_events(struct pw_job *job, const struct pw_node *node)
-{
-    PW_EACH (const struct pw_event, event, node->events) {
-        int row = event_row(job, event);
-        struct pw_event *known = PW_ROW(struct pw_event, job->events, row);
-        known->counted |= event->counted;
-        if (!event->counted)
-            known->reason = *event->reason
-                                ? event->reason
-                                : "it was never scheduled: the hardware was in other use";
-    }
-}
-
 static int add_rank_phase(struct pw_job *job, const struct pw_node *node, int rank, int job_phase)
 {
     struct pw_job_phase phase = *PW_ROW(struct pw_job_phase, job->phases, job_phase);
@@ -63,7 +11,7 @@ static int add_rank_phase(struct pw_job *job, const struct pw_node *node, int ra
                                   .first_count = (int32_t)job->counts->len};
     PW_EACH (const struct pw_event, event, node->events)
         if (event->counted)
-            PW_APPEND(job->counts, struct pw_job_count, .event = event_row(job, event));
+            PW_APPEND(job->counts, struct pw_job_count, .event = pw_event_row(job, event));
     phase.count_count = (int32_t)job->counts->len - phase.first_count;
     g_array_append_val(job->rank_phases, phase);
     return (int)job->rank_phases->len - 1;
@@ -97,8 +45,8 @@ static int *open_regions(struct pw_chart *chart, const struct pw_rank *rank)
             used[at] = true;
     for (guint i = 0; i < rank->regions->len; i++)
         if (used[i])
-            rows[i] = region_row(chart, regions[i].parent < 0 ? -1 : rows[regions[i].parent],
-                                 regions[i].name);
+            rows[i] = pw_region_row(chart, regions[i].parent < 0 ? -1 : rows[regions[i].parent],
+                                    regions[i].name);
     return rows;
 }
 
@@ -112,7 +60,7 @@ static void open_phases(struct pw_chart *chart, const struct pw_node *node,
         const struct pw_phase *phase = PW_ROW(struct pw_phase, rank->phases, i);
         bool is_unmarked = phase->region < 0 && !*phase->call;
         rows->job_phases[i] =
-            phase_row(chart, phase->region < 0 ? -1 : regions[phase->region], phase->call);
+            pw_phase_row(chart, phase->region < 0 ? -1 : regions[phase->region], phase->call);
         rows->rank_phases[i] =
             is_unmarked && unmarked >= 0
                 ? unmarked
@@ -238,6 +186,8 @@ void pw_post_counts(struct pw_job *job, const struct pw_rank_rows *rows,
         const struct pw_user *user = pw_user_at(usage, index);
         if (user->phase < 0)
             continue;
+        PW_ROW(struct pw_job_rank, job->ranks, rows[user->member].rank)->cpu_seconds +=
+            pw_use_of(usage, usage->totals, index)[PW_RANK_CPU_S];
         int at = PW_ROW(struct pw_job_phase, job->rank_phases,
                         rows[user->member].rank_phases[user->phase])
                      ->first_count;
@@ -247,33 +197,5 @@ void pw_post_counts(struct pw_job *job, const struct pw_rank_rows *rows,
                 PW_ROW(struct pw_job_count, job->counts, at++)->count += *count;
             count++;
         }
-    }
-}
-
-static void give_phases_counts(struct pw_job *job, int *position_of_event)
-{
-    PW_EACH (struct pw_job_phase, phase, job->phases) {
-        phase->first_count = (int32_t)job->counts->len;
-        for (guint event = 0; event < job->events->len; event++) {
-            position_of_event[event] = phase->count_count;
-            if (!PW_ROW(struct pw_event, job->events, event)->counted)
-                continue;
-            PW_APPEND(job->counts, struct pw_job_count, .event = (int32_t)event);
-            phase->count_count++;
-        }
-    }
-}
-
-void pw_total_counts(struct pw_chart *chart)
-{
-    struct pw_job *job = chart->job;
-    g_autofree int *position_of_event = g_new0(int, job->events->len + 1);
-    give_phases_counts(job, position_of_event);
-    PW_EACH (const struct pw_job_phase, own, job->rank_phases) {
-        int row = phase_row(chart, own->region, own->call);
-        struct pw_job_count *counts = (void *)job->counts->data;
-        int first = PW_ROW(struct pw_job_phase, job->phases, row)->first_count;
-        for (int at = own->first_count; at < own->first_count + own->count_count; at++)
-            counts[first + position_of_event[counts[at].event]].count += counts[at].count;
     }
 }

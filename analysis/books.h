@@ -2,13 +2,15 @@
 #ifndef PW_BOOKS_H
 #define PW_BOOKS_H
 
-#include "format/job.h"
+#include "analysis/part.h"
 
 struct pw_books;
 
 /* model is PW_FITTED_MODEL or PW_CPU_TIME_MODEL. */
 struct pw_books *pw_books_open(const char *model);
 
+/* The same parts in the same order give the same job, to the last bit. */
+void pw_books_add_part(struct pw_books *books, const struct pw_part *part);
 void pw_books_add_node(struct pw_books *books, const struct pw_record *record);
 
 /* The job is incomplete, for this reason. */

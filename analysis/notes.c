@@ -4,34 +4,16 @@
 
 enum { MOST_NAMED = 20 }; /* of one kind; the rest are counted */
 
-struct note {
-    const char *topic, *unit, *text;
-    int repeats;
-};
-
-struct pw_notes {
-    GArray *list;
-    GHashTable *numbering;
-    int unfinished_count;
-    bool interposed;
-};
-
-struct pw_notes *pw_notes_create(void)
+void pw_note_up_to(GArray *notes, int most_named, const char *topic, const char *unit,
+                   const char *text)
 {
-    struct pw_notes *notes = g_new0(struct pw_notes, 1);
-    notes->list = PW_ARRAY_OF(struct note);
-    notes->numbering = pw_numbering_create();
-    return notes;
+    PW_APPEND(notes, struct pw_note, g_intern_string(topic), unit, g_intern_string(text),
+              most_named);
 }
 
-void pw_note(struct pw_notes *notes, const char *topic, const char *unit, const char *text)
+void pw_note(GArray *notes, const char *topic, const char *unit, const char *text)
 {
-    topic = g_intern_string(topic);
-    int row = pw_number_of(notes->numbering, 0, topic);
-    if (row < (int)notes->list->len)
-        PW_ROW(struct note, notes->list, row)->repeats++;
-    else
-        PW_APPEND(notes->list, struct note, topic, unit, g_intern_string(text), 0);
+    pw_note_up_to(notes, 1, topic, unit, text);
 }
 
 static const char *last_phase_of(const struct pw_rank *rank)
@@ -45,21 +27,19 @@ static const char *last_phase_of(const struct pw_rank *rank)
                             PW_ROW(struct pw_region, rank->regions, phase->region)->name);
 }
 
-static void note_rank(struct pw_notes *notes, const struct pw_rank *rank)
+static void note_rank(GArray *notes, const struct pw_rank *rank)
 {
-    notes->interposed |= rank->interposed;
     PW_EACH (const struct pw_warning, warning, rank->warnings)
         pw_note(notes, warning->topic, "rank",
                 pw_intern_printf("rank %d: %s", rank->rank, warning->text));
     if (rank->complete)
         return;
-    notes->unfinished_count = MIN(notes->unfinished_count + 1, MOST_NAMED);
-    pw_note(notes, pw_intern_printf("unfinished %d", notes->unfinished_count), "rank",
-            pw_intern_printf("rank %d did not finish; it was last seen in %s", rank->rank,
-                             last_phase_of(rank)));
+    pw_note_up_to(notes, MOST_NAMED, "unfinished", "rank",
+                  pw_intern_printf("rank %d did not finish; it was last seen in %s", rank->rank,
+                                   last_phase_of(rank)));
 }
 
-void pw_note_record(struct pw_notes *notes, const struct pw_record *record)
+void pw_note_record(GArray *notes, const struct pw_record *record)
 {
     const struct pw_node *node = &record->node;
     PW_EACH (const struct pw_warning, warning, node->warnings)
@@ -79,7 +59,7 @@ void pw_note_record(struct pw_notes *notes, const struct pw_record *record)
         note_rank(notes, rank);
 }
 
-static void note_events(struct pw_notes *notes, const struct pw_job *job)
+static void note_events(GArray *notes, const struct pw_job *job)
 {
     g_autofree bool *moved = g_new0(bool, job->events->len + 1);
     PW_EACH (const struct pw_job_count, count, job->counts)
@@ -96,21 +76,47 @@ static void note_events(struct pw_notes *notes, const struct pw_job *job)
     }
 }
 
-void pw_notes_close(struct pw_notes *notes, struct pw_job *job)
+struct said {
+    const struct pw_note *note;
+    const char *topic;
+    int repeats;
+};
+
+/* Where several notes of a topic are named, each gets a topic of its own. */
+static GArray *condense(const GArray *notes)
+{
+    GArray *list = PW_ARRAY_OF(struct said);
+    g_autoptr(GHashTable) counts = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) rows = pw_numbering_create();
+    PW_EACH (const struct pw_note, note, notes) {
+        int count = GPOINTER_TO_INT(g_hash_table_lookup(counts, note->topic));
+        count = MIN(count + 1, note->most_named);
+        g_hash_table_insert(counts, (void *)note->topic, GINT_TO_POINTER(count));
+        int row = pw_number_of(rows, count, note->topic);
+        if (row < (int)list->len)
+            PW_ROW(struct said, list, row)->repeats++;
+        else
+            PW_APPEND(list, struct said, note,
+                      note->most_named > 1 ? pw_intern_printf("%s %d", note->topic, count)
+                                           : note->topic,
+                      0);
+    }
+    return list;
+}
+
+void pw_notes_close(GArray *notes, bool interposed, struct pw_job *job)
 {
     note_events(notes, job);
     if (!job->mpi_seen && job->ranks->len > 0)
         pw_note(notes, PW_NO_MPI_TOPIC, "",
-                notes->interposed
+                interposed
                     ? "no MPI seen: the program made no MPI call, or links MPI statically"
                     : "no MPI seen: nothing can be preloaded into a static or setuid program");
-    PW_EACH (const struct note, note, notes->list)
-        PW_APPEND(job->warnings, struct pw_warning, note->topic,
-                  note->repeats
-                      ? pw_intern_printf("%s (and %d more %s%s)", note->text, note->repeats,
-                                         note->unit, note->repeats > 1 ? "s" : "")
-                      : note->text);
-    g_array_unref(notes->list);
-    g_hash_table_unref(notes->numbering);
-    g_free(notes);
+    g_autoptr(GArray) list = condense(notes);
+    PW_EACH (const struct said, said, list)
+        PW_APPEND(job->warnings, struct pw_warning, said->topic,
+                  said->repeats
+                      ? pw_intern_printf("%s (and %d more %s%s)", said->note->text, said->repeats,
+                                         said->note->unit, said->repeats > 1 ? "s" : "")
+                      : said->note->text);
 }

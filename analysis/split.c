@@ -81,6 +81,7 @@ struct pw_split *pw_split_create(const struct pw_usage *usage, const struct pw_m
     struct pw_split *split = g_new(struct pw_split, 1);
     *split = (struct pw_split){.usage = usage, .model = model};
     split->joules = g_new(double, user_count);
+    split->bin_joules = g_new(double, usage->bins.spans->len + 1);
     split->pieces = PW_ARRAY_OF(struct pw_piece);
     g_autofree double *fixed = g_new0(double, user_count *(size_t)usage->width);
     g_autofree double *dynamic = g_new0(double, user_count *(size_t)usage->width);
@@ -94,7 +95,7 @@ struct pw_split *pw_split_create(const struct pw_usage *usage, const struct pw_m
             split->misfit += fabs(measured - joules);
             joules = measured;
         }
-        split->total_joules += joules;
+        split->total_joules += split->bin_joules[bin] = joules;
         book_bin(split, bin, factors, fixed, dynamic);
     }
     split->misfit = split->misfit < split->total_joules ? split->misfit / split->total_joules : 1;
@@ -112,6 +113,7 @@ void pw_split_destroy(struct pw_split *split)
     if (!split)
         return;
     g_free(split->joules);
+    g_free(split->bin_joules);
     g_array_unref(split->pieces);
     g_free(split);
 }

@@ -17,7 +17,8 @@ struct pw_split {
     const struct pw_model *model;
     double total_joules;
     double *joules; /* by user */
-    double misfit;  /* the share of the energy by which the model missed the bins */
+    double *bin_joules;
+    double misfit; /* the share of the energy by which the model missed the bins */
     GArray *pieces;
 };
 

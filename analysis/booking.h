@@ -1,0 +1,17 @@
+/* booking.h - posts the energy of a node's domains to its part, while that is being made. */
+#ifndef PW_BOOKING_H
+#define PW_BOOKING_H
+
+#include "analysis/accounts.h"
+#include "analysis/part.h"
+
+struct pw_booking {
+    struct pw_part *part;
+    const struct pw_record *record;
+    struct pw_rank_rows *rows;       /* by member */
+    struct pw_activity **activities; /* by member */
+};
+
+void pw_book_socket(struct pw_booking *booking, int socket);
+
+#endif
