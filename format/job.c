@@ -98,7 +98,13 @@ const struct pw_schema pw_job_schema = PW_SCHEMA(
     PW_TABLE_OF(ranks, rank_schema), PW_TABLE_OF(rank_phases, phase_schema),
     PW_TABLE_OF(counts, count_schema), PW_TABLE_OF(stretches, stretch_schema),
     PW_TABLE_OF(power, power_schema), PW_TABLE_OF(gauges, gauge_schema),
-    PW_TABLE_OF(levels, level_schema), PW_FIELD(outside_joules, "J"), PW_FIELD(outside_scale, ""));
+    PW_TABLE_OF(levels, level_schema), PW_FIELD(outside_joules, "J"), PW_FIELD(outside_scale, ""),
+    PW_FIELD(sample_hz, "Hz"), PW_FIELD(samples, ""), PW_FIELD(lost_samples, ""),
+    PW_TABLE_OF(modules, pw_job_module_schema), PW_TABLE_OF(places, pw_job_place_schema),
+    PW_TABLE_OF(functions, pw_job_function_schema),
+    PW_TABLE_OF(phase_functions, pw_job_share_schema),
+    PW_TABLE_OF(rank_functions, pw_job_share_schema), PW_TABLE_OF(lines, pw_job_line_schema),
+    PW_TABLE_OF(frames, pw_job_frame_schema), PW_TABLE_OF(threads, pw_job_thread_schema));
 #undef PW_STRUCT
 
 struct pw_job *pw_job_create(void)
@@ -169,7 +175,8 @@ static bool is_sound(const struct pw_job *job)
         if (!is_range_of(job->rank_phases, rank->first_phase, rank->phase_count) ||
             !is_range_of(job->stretches, rank->first_stretch, rank->stretch_count))
             return false;
-    return has_sound_phases(job, job->phases) && has_sound_phases(job, job->rank_phases);
+    return has_sound_phases(job, job->phases) && has_sound_phases(job, job->rank_phases) &&
+           pw_job_functions_are_sound(job);
 }
 
 struct pw_job *pw_job_read(const char *path, struct pw_error *error)

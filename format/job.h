@@ -5,6 +5,7 @@
 #define PW_JOB_H
 
 #include "format/record.h"
+#include "format/source_job.h"
 
 struct pw_job_node {
     const char *name, *cpu_model, *governor;
@@ -114,6 +115,11 @@ struct pw_job {
     GArray *power, *gauges, *levels;
     double outside_joules; /* a total from elsewhere, such as Slurm's; 0 for none */
     double outside_scale;  /* by which estimates were scaled to it; 0 if they were not */
+
+    double sample_hz; /* 0 without --sample-source; the rest is then empty */
+    int64_t samples, lost_samples;
+    GArray *modules, *places, *functions, *phase_functions, *rank_functions;
+    GArray *lines, *frames, *threads;
 };
 
 extern const struct pw_schema pw_job_schema;

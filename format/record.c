@@ -80,14 +80,17 @@ static const struct pw_schema edge_schema =
 #undef PW_STRUCT
 
 #define PW_STRUCT struct pw_rank
-const struct pw_schema pw_rank_schema =
-    PW_SCHEMA(PW_FIELD(rank, ""), PW_FIELD(member, ""), PW_FIELD(pid, ""), PW_FIELD(command, ""),
-              PW_FIELD(binding, ""), PW_FIELD(mpi_library, ""), PW_FIELD(identity_source, ""),
-              PW_FIELD(start_ns, "ns"), PW_FIELD(end_ns, "ns"), PW_FIELD(complete, ""),
-              PW_FIELD(interposed, ""), PW_FIELD(mpi_seen, ""), PW_FIELD(last_phase, ""),
-              PW_FIELD(calls_traced, ""), PW_FIELD(calls_skipped, ""),
-              PW_TABLE_OF(regions, region_schema), PW_TABLE_OF(phases, phase_schema),
-              PW_TABLE_OF(edges, edge_schema), PW_TABLE_OF(warnings, pw_warning_schema));
+const struct pw_schema pw_rank_schema = PW_SCHEMA(
+    PW_FIELD(rank, ""), PW_FIELD(member, ""), PW_FIELD(pid, ""), PW_FIELD(command, ""),
+    PW_FIELD(binding, ""), PW_FIELD(mpi_library, ""), PW_FIELD(identity_source, ""),
+    PW_FIELD(start_ns, "ns"), PW_FIELD(end_ns, "ns"), PW_FIELD(complete, ""),
+    PW_FIELD(interposed, ""), PW_FIELD(mpi_seen, ""), PW_FIELD(last_phase, ""),
+    PW_FIELD(calls_traced, ""), PW_FIELD(calls_skipped, ""), PW_TABLE_OF(regions, region_schema),
+    PW_TABLE_OF(phases, phase_schema), PW_TABLE_OF(edges, edge_schema),
+    PW_TABLE_OF(warnings, pw_warning_schema), PW_FIELD(sample_hz, "Hz"), PW_FIELD(lost_samples, ""),
+    PW_TABLE_OF(segments, pw_segment_schema), PW_TABLE_OF(callers, pw_caller_schema),
+    PW_TABLE_OF(threads, pw_thread_name_schema), PW_TABLE_OF(stack_hits, pw_hit_schema),
+    PW_TABLE_OF(thread_hits, pw_hit_schema));
 #undef PW_STRUCT
 
 static void destroy_series(void *series)
@@ -269,7 +272,7 @@ static bool has_sound_tables(const struct pw_rank *rank)
             (edge->count - 1) / edge->stride >= PW_CHECKPOINTS)
             return false;
     return is_within(rank->last_phase, -1, rank->phases->len) &&
-           pw_object_is_sound(rank, &pw_rank_schema);
+           pw_object_is_sound(rank, &pw_rank_schema) && pw_rank_samples_are_sound(rank);
 }
 
 bool pw_rank_is_sound(const struct pw_record *record, const struct pw_rank *rank)

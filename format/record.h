@@ -6,6 +6,7 @@
 
 #include "common/error.h"
 #include "format/series.h"
+#include "format/source_record.h"
 
 enum { PW_MAX_SOCKETS = 256, PW_MAX_MEMBERS = 8192, PW_MAX_RANKS = 1 << 24 };
 enum { PW_GAP_CLASSES = 12, PW_CHECKPOINTS = 32, PW_PHASES_PER_RANK_INTERVAL = 32 };
@@ -121,6 +122,9 @@ struct pw_rank {
     int32_t last_phase; /* -1 if unknown */
     int64_t calls_traced, calls_skipped;
     GArray *regions, *phases, *edges, *warnings;
+    double sample_hz; /* 0 unless its code was sampled */
+    int64_t lost_samples;
+    GArray *segments, *callers, *threads, *stack_hits, *thread_hits;
 
     /* The times in these name phases by their index above. */
     struct pw_series intervals;
@@ -159,6 +163,16 @@ int pw_socket_width(const struct pw_node *node, int socket);
 bool pw_node_is_sound(const struct pw_record *record);
 bool pw_socket_is_sound(const struct pw_record *record, int index);
 bool pw_rank_is_sound(const struct pw_record *record, const struct pw_rank *rank);
+
+static inline bool pw_is_row(const GArray *table, int64_t row)
+{
+    return row >= 0 && row < table->len;
+}
+
+static inline bool pw_is_row_or_none(const GArray *table, int64_t row)
+{
+    return row == -1 || pw_is_row(table, row);
+}
 
 /* Whether each row's parent is an earlier row or -1, and the tree no deeper than regions nest. */
 bool pw_tree_is_sound(const GArray *rows, size_t parent_offset);

@@ -9,6 +9,7 @@
 #define LATEST_NS (INT64_C(1) << 58) /* nine years */
 
 enum { MAX_WIDTH = 1024, MAX_SEPARATE_TIMES = 256, MAX_SHARED_PHASES = 160 };
+enum { MAX_KEPT_SAMPLES = 500000 };
 
 #define PW_STRUCT struct pw_span
 static const struct pw_schema span_schema =
@@ -21,9 +22,15 @@ static const struct pw_schema time_schema =
     PW_SCHEMA(PW_FIELD(member, ""), PW_FIELD(phase, ""), PW_FIELD(seconds, "s"));
 #undef PW_STRUCT
 
+#define PW_STRUCT struct pw_sample
+static const struct pw_schema sample_schema =
+    PW_SCHEMA(PW_FIELD(ns, "ns"), PW_FIELD(member, ""), PW_FIELD(phase, ""), PW_FIELD(address, ""));
+#undef PW_STRUCT
+
 #define PW_STRUCT struct pw_series
 const struct pw_schema pw_series_schema =
-    PW_SCHEMA(PW_TABLE_OF(spans, span_schema), PW_TABLE_OF(times, time_schema));
+    PW_SCHEMA(PW_TABLE_OF(spans, span_schema), PW_TABLE_OF(times, time_schema),
+              PW_TABLE_OF(samples, sample_schema));
 #undef PW_STRUCT
 
 void pw_series_init(struct pw_series *series, int width)
@@ -38,15 +45,32 @@ void pw_series_clear(struct pw_series *series)
     g_clear_pointer(&series->values, g_array_unref);
 }
 
+static guint samples_before(const struct pw_series *series, int64_t ns)
+{
+    guint low = 0;
+    for (guint high = series->samples->len; low < high;) {
+        guint middle = (low + high) / 2;
+        if (PW_ROW(struct pw_sample, series->samples, middle)->ns < ns)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 struct pw_row pw_series_row(const struct pw_series *series, size_t index)
 {
     const struct pw_span *span = PW_ROW(struct pw_span, series->spans, index);
+    guint first_sample = samples_before(series, span->start_ns);
+    guint sample_count = samples_before(series, span->end_ns) - first_sample;
     return (struct pw_row){
         .start_ns = span->start_ns,
         .end_ns = span->end_ns,
         .values = PW_ROW(double, series->values, index *(size_t)series->width),
         .times = span->time_count ? PW_ROW(struct pw_time, series->times, span->first_time) : NULL,
         .time_count = (size_t)span->time_count,
+        .samples = sample_count ? PW_ROW(struct pw_sample, series->samples, first_sample) : NULL,
+        .sample_count = sample_count,
     };
 }
 
@@ -56,13 +80,16 @@ void pw_series_append(struct pw_series *series, const struct pw_row *row)
               (int32_t)series->times->len, (int32_t)row->time_count);
     g_array_append_vals(series->values, row->values, (guint)series->width);
     g_array_append_vals(series->times, row->times, (guint)row->time_count);
+    g_array_append_vals(series->samples, row->samples, (guint)row->sample_count);
 }
 
 void pw_series_truncate(struct pw_series *series, size_t rows)
 {
     if (rows >= series->spans->len)
         return;
-    g_array_set_size(series->times, (guint)PW_ROW(struct pw_span, series->spans, rows)->first_time);
+    const struct pw_span *first_dropped = PW_ROW(struct pw_span, series->spans, rows);
+    g_array_set_size(series->times, (guint)first_dropped->first_time);
+    g_array_set_size(series->samples, samples_before(series, first_dropped->start_ns));
     g_array_set_size(series->values, (guint)(rows * (size_t)series->width));
     g_array_set_size(series->spans, (guint)rows);
     series->saved_rows = MIN(series->saved_rows, (guint)rows);
@@ -74,6 +101,17 @@ double pw_series_sum(const struct pw_series *series, int column)
     for (size_t i = 0; i < series->spans->len; i++)
         sum += pw_series_row(series, i).values[column];
     return sum;
+}
+
+static bool has_samples_in_order(const struct pw_series *series)
+{
+    int64_t reached_ns = 0;
+    PW_EACH (const struct pw_sample, sample, series->samples) {
+        if (sample->ns < reached_ns)
+            return false;
+        reached_ns = sample->ns;
+    }
+    return true;
 }
 
 bool pw_series_is_sound(const struct pw_series *series, bool gaps_allowed)
@@ -92,7 +130,8 @@ bool pw_series_is_sound(const struct pw_series *series, bool gaps_allowed)
     PW_EACH (const double, value, series->values)
         if (isnan(*value) ? !gaps_allowed : fabs(*value) > 1e30)
             return false;
-    return times == series->times->len && pw_object_is_sound(series, &pw_series_schema);
+    return times == series->times->len && has_samples_in_order(series) &&
+           pw_object_is_sound(series, &pw_series_schema);
 }
 
 static int by_phase(const void *left, const void *right)
@@ -175,6 +214,7 @@ static void add_to_bin(struct pw_series *series, const struct pw_row *row, int t
     sum.values = PW_ROW(double, values, 0);
     sum.times = (const struct pw_time *)(void *)times->data;
     sum.time_count = times->len;
+    sum.sample_count = 0;
     pw_series_append(series, &sum);
 }
 
@@ -229,6 +269,6 @@ void pw_reservoir_add(struct pw_series *series, const struct pw_row *row,
 {
     if (is_drawn(row, series->kept_share, limits->block_ns))
         pw_series_append(series, row);
-    while (bytes_of(series) > limits->bytes)
+    while (bytes_of(series) > limits->bytes || series->samples->len > MAX_KEPT_SAMPLES)
         thin(series, limits->block_ns);
 }

@@ -23,15 +23,23 @@ struct pw_time {
     float seconds;
 };
 
+/* Where one thread was at one moment. Only a socket's intervals have these, with --sample-source.
+ */
+struct pw_sample {
+    int64_t ns;                     /* within a span */
+    int32_t member, phase, address; /* the last two as that rank numbers them */
+};
+
 struct pw_span {
     int64_t start_ns, end_ns; /* since the recording began */
     int32_t first_time, time_count;
 };
 
 struct pw_series {
-    GArray *spans;  /* struct pw_span, in order */
-    GArray *times;  /* struct pw_time */
-    GArray *values; /* double: width for each span */
+    GArray *spans;   /* struct pw_span, in order */
+    GArray *times;   /* struct pw_time */
+    GArray *values;  /* double: width for each span */
+    GArray *samples; /* struct pw_sample, in order */
     int32_t width;
 
     int64_t bin_ns;    /* of a timeline */
@@ -45,6 +53,8 @@ struct pw_row {
     const double *values;
     const struct pw_time *times;
     size_t time_count;
+    const struct pw_sample *samples;
+    size_t sample_count;
 };
 
 struct pw_timeline_limits {

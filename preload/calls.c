@@ -51,11 +51,11 @@ pw_word pw_call_carefully(struct pw_entry *entry, const void *caller, const void
         pw_thread_select_region(thread);
 
     struct pw_frame frame;
-    pw_enter(thread, &frame, pw_thread_call_cell(thread, entry->call), entry->call, caller);
+    pw_enter(thread, &frame, pw_thread_call_cell(thread, entry->call), entry->call, caller, false);
     pw_word result = forward(target, words);
     if (entry->edge == PW_EDGE_start)
         pw_mpi_has_started(thread);
-    pw_leave(thread);
+    pw_leave(thread, false);
     thread->outermost = outer;
     if (entry->edge == PW_EDGE_end)
         pw_mpi_has_ended();

@@ -55,9 +55,11 @@ PW_INLINE void pw_trace(struct pw_page *page, uint32_t site, uint64_t now_ticks,
 }
 
 PW_INLINE void pw_enter(struct pw_thread *thread, struct pw_frame *frame, struct pw_cell *cell,
-                        enum pw_call call, const void *caller)
+                        enum pw_call call, const void *caller, bool is_inline)
 {
     uint64_t now_ticks = pw_ticks(); /* first, so that the rest overlaps with it */
+    if (!is_inline)
+        pw_note_switch(thread, cell, now_ticks);
     frame->seal = (uintptr_t)frame;
     thread->outermost = frame;
     pw_add(&cell->calls, 1);
@@ -67,9 +69,11 @@ PW_INLINE void pw_enter(struct pw_thread *thread, struct pw_frame *frame, struct
                  now_ticks - thread->returned_ticks);
 }
 
-PW_INLINE void pw_leave(struct pw_thread *thread)
+PW_INLINE void pw_leave(struct pw_thread *thread, bool is_inline)
 {
     uint64_t now_ticks = pw_ticks();
+    if (!is_inline)
+        pw_note_switch(thread, thread->between_calls, now_ticks);
     thread->outermost = NULL;
     thread->returned_ticks = now_ticks;
     pw_switch_to(thread, thread->between_calls, now_ticks);

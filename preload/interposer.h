@@ -30,7 +30,8 @@ struct pw_thread {
     bool traces;     /* it started MPI, so its calls go to the trace */
     uint16_t id, region;
 
-    uint32_t depth; /* may exceed what the stack holds */
+    struct pw_journal *journal; /* NULL without --sample-source */
+    uint32_t depth;             /* may exceed what the stack holds */
     uint32_t next_cell, cell_limit, row_count;
     struct pw_thread *next_unused;
     struct pw_cell unshared; /* takes what does not fit in the page */
@@ -79,6 +80,24 @@ static inline void pw_switch_to(struct pw_thread *thread, struct pw_cell *cell, 
     atomic_store_explicit(&cell->opened_ticks, now_ticks, memory_order_relaxed);
     pw_add(&cell->clock, 1 - 2 * now_ticks);
     thread->open = cell;
+}
+
+void pw_journal_switch(struct pw_thread *thread, const struct pw_cell *cell, uint64_t now_ticks);
+
+/* Comes before each switch but those of the inline path, which a thread with a journal never takes.
+ */
+static inline void pw_note_switch(struct pw_thread *thread, const struct pw_cell *cell,
+                                  uint64_t now_ticks)
+{
+    if (PW_UNLIKELY(thread->journal))
+        pw_journal_switch(thread, cell, now_ticks);
+}
+
+static inline void pw_switch_now(struct pw_thread *thread, struct pw_cell *cell)
+{
+    uint64_t now_ticks = pw_ticks();
+    pw_note_switch(thread, cell, now_ticks);
+    pw_switch_to(thread, cell, now_ticks);
 }
 
 /* regions.c */

@@ -112,7 +112,7 @@ static uint16_t find_region(uint16_t parent, const struct name *name)
 static void follow_stack(struct pw_thread *thread)
 {
     pw_thread_select_region(thread);
-    pw_switch_to(thread, thread->between_calls, pw_ticks());
+    pw_switch_now(thread, thread->between_calls);
 }
 
 static bool is_named(const char *text)

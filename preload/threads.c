@@ -4,12 +4,21 @@
 #include <errno.h>
 #include <pthread.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 enum {
     CELLS_PER_CLAIM = 4, /* two whole cache lines, so that threads share none */
     /* The cells beyond are kept for (overflow), so that calls are still counted. */
     MAX_REGION_CELLS = PW_MAX_CELLS * 3 / 4,
 };
+
+/* No interrupt is over in fewer. Where ticks are not cycles, their length is unknown. */
+#ifdef __x86_64__
+enum { BRIEFEST_INTERRUPT_TICKS = 1000 };
+#else
+enum { BRIEFEST_INTERRUPT_TICKS = 1 };
+#endif
 
 _Thread_local struct pw_thread *pw_self;
 
@@ -71,7 +80,8 @@ struct pw_cell *pw_thread_call_cell(struct pw_thread *thread, enum pw_call call)
         index = ensure_cell(thread, PW_REGION_OVERFLOW, call);
         *cell_index(thread, thread->region, call) = index;
     }
-    thread->call_cells = thread->rows[thread->region_row[thread->region]];
+    /* The empty row keeps a thread with a journal off the inline path. */
+    thread->call_cells = thread->rows[thread->journal ? 0 : thread->region_row[thread->region]];
     return index ? &pw_page->cells[index] : &thread->unshared;
 }
 
@@ -87,13 +97,29 @@ void pw_thread_select_region(struct pw_thread *thread)
     thread->between_calls = pw_thread_call_cell(thread, PW_NO_CALL);
 }
 
+void pw_journal_switch(struct pw_thread *thread, const struct pw_cell *cell, uint64_t now_ticks)
+{
+    struct pw_journal *journal = thread->journal;
+    uint64_t opened_ticks = atomic_load_explicit(&thread->open->opened_ticks, memory_order_relaxed);
+    if (now_ticks - opened_ticks >= BRIEFEST_INTERRUPT_TICKS) {
+        uint64_t count = atomic_load_explicit(&journal->count, memory_order_relaxed);
+        uint32_t left = atomic_load_explicit(&journal->open_cell, memory_order_relaxed);
+        atomic_store_explicit(&journal->stays[count % PW_JOURNAL_LENGTH],
+                              pw_stay_entry(pw_now_ns(), left), memory_order_relaxed);
+        atomic_store_explicit(&journal->count, count + 1, memory_order_release);
+    }
+    atomic_store_explicit(&journal->open_cell,
+                          cell == &thread->unshared ? 0 : (uint32_t)(cell - pw_page->cells),
+                          memory_order_release);
+}
+
 static void release(void *state)
 {
     struct pw_thread *thread = state;
     if (pw_self != thread) /* in a forked child */
         return;
     pw_regions_close_all(thread);
-    pw_switch_to(thread, &thread->unshared, pw_ticks());
+    pw_switch_now(thread, &thread->unshared);
     thread->outermost = NULL;
     pw_self = NULL;
     pthread_mutex_lock(&lock);
@@ -115,6 +141,10 @@ static struct pw_thread *create(void)
     madvise(thread, sizeof *thread, MADV_NOHUGEPAGE); /* most of it is never touched */
     thread->id = thread_count++;
     thread->open = &thread->unshared;
+    if (pw_page->has_journals && thread->id < PW_MAX_JOURNALS) {
+        thread->journal = &pw_page->journals[thread->id];
+        pw_page->journal_count = thread_count;
+    }
     return thread;
 }
 
@@ -138,7 +168,9 @@ struct pw_thread *pw_thread_adopt(void)
     pw_self = pw_process_attach() ? acquire() : NULL;
     if (pw_self) {
         pw_thread_select_region(pw_self);
-        pw_switch_to(pw_self, pw_self->between_calls, pw_ticks());
+        pw_switch_now(pw_self, pw_self->between_calls);
+        if (pw_self->journal)
+            pw_self->journal->tid = (int32_t)syscall(SYS_gettid);
     }
     errno = saved;
     return pw_self;

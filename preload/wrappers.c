@@ -49,9 +49,9 @@
             return CALL_CAREFULLY(count);                                           \
         struct pw_frame frame;                                                      \
         pw_enter(thread, &frame, &pw_page->cells[thread->call_cells[call]], call,   \
-                 __builtin_return_address(0));                                      \
+                 __builtin_return_address(0), true);                                \
         pw_word result = ((pw_word(*)(PARAMETERS(count)))target)(ARGUMENTS(count)); \
-        pw_leave(thread);                                                           \
+        pw_leave(thread, true);                                                     \
         return result;                                                              \
     }
 

@@ -14,13 +14,18 @@ struct known_cell {
 struct pw_view *pw_view_create(int page_fd, pid_t pid, struct pw_phase_index *index)
 {
     struct stat status;
-    if (fstat(page_fd, &status) < 0 || status.st_size != sizeof(struct pw_page))
+    if (fstat(page_fd, &status) < 0)
         return NULL;
-    const struct pw_page *page = mmap(NULL, sizeof *page, PROT_READ, MAP_SHARED, page_fd, 0);
+    size_t size = (size_t)status.st_size;
+    bool has_journals = size == pw_page_size(true);
+    if (size != pw_page_size(has_journals))
+        return NULL;
+    const struct pw_page *page = mmap(NULL, size, PROT_READ, MAP_SHARED, page_fd, 0);
     if (page == MAP_FAILED)
         return NULL;
     struct pw_view *view = g_new(struct pw_view, 1);
-    *view = (struct pw_view){.page = page, .pid = pid, .index = index};
+    *view =
+        (struct pw_view){.page = page, .has_journals = has_journals, .pid = pid, .index = index};
     view->region_rows = PW_ARRAY_OF(int);
     view->cells = PW_ARRAY_OF(struct known_cell);
     return view;
@@ -30,7 +35,7 @@ void pw_view_destroy(struct pw_view *view)
 {
     if (!view)
         return;
-    munmap((void *)view->page, sizeof *view->page);
+    munmap((void *)view->page, pw_page_size(view->has_journals));
     g_array_unref(view->region_rows);
     g_array_unref(view->cells);
     g_free(view);

@@ -8,6 +8,7 @@
 
 struct pw_view {
     const struct pw_page *page;
+    bool has_journals;
     pid_t pid;
     uint64_t frozen_ticks; /* when its process ended; 0 until then */
     struct pw_phase_index *index;

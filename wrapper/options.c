@@ -13,6 +13,10 @@ enum option_id {
     EVENTS,
     TAG,
     WATTS_PER_CPU,
+    SAMPLE_SOURCE,
+    SAMPLE_RATE,
+    DELAY,
+    DURATION,
     START_PAUSED,
     REQUIRE_SENSORS,
     NO_KOKKOS,
@@ -24,6 +28,8 @@ enum option_id {
     OPTION_COUNT
 };
 
+static const double LONGEST_SECONDS = 1e8;
+
 static const struct option_entry {
     const char *name, *argument, *variable, *help;
 } table[OPTION_COUNT] = {
@@ -34,6 +40,13 @@ static const struct option_entry {
     [TAG] = {"tag", "KEY=VALUE", "PWRWRAP_TAG", "label the run; may be repeated"},
     [WATTS_PER_CPU] = {"watts-per-cpu", "W", "PWRWRAP_WATTS_PER_CPU",
                        "power of a busy CPU where there is no sensor"},
+    [SAMPLE_SOURCE] = {"sample-source", NULL, "PWRWRAP_SAMPLE_SOURCE",
+                       "find the energy of functions, lines and threads"},
+    [SAMPLE_RATE] = {"sample-rate", "HZ", "PWRWRAP_SAMPLE_RATE",
+                     "the same, so often in each thread; default 499"},
+    [DELAY] = {"delay", "S", "PWRWRAP_DELAY", "book the first S seconds under (paused)"},
+    [DURATION] = {"duration", "S", "PWRWRAP_DURATION",
+                  "profile for S seconds, and then pause again"},
     [START_PAUSED] = {"start-paused", NULL, "PWRWRAP_START_PAUSED",
                       "book all under (paused) until resumed"},
     [REQUIRE_SENSORS] = {"require-sensors", NULL, "PWRWRAP_REQUIRE_SENSORS",
@@ -146,6 +159,15 @@ static int set(struct pw_options *options, enum option_id id, const char *text,
         return add_tag(options, text, strlen(text), error);
     case WATTS_PER_CPU:
         return set_number(&options->watts_per_cpu, text, "W", 0.01, 1000, error);
+    case SAMPLE_SOURCE:
+        return set_switch(&options->sample_source, text, error);
+    case SAMPLE_RATE:
+        options->sample_source = true;
+        return set_number(&options->sample_hz, text, "Hz", 10, 10000, error);
+    case DELAY:
+        return set_number(&options->delay_seconds, text, "s", 0, LONGEST_SECONDS, error);
+    case DURATION:
+        return set_number(&options->duration_seconds, text, "s", 0.1, LONGEST_SECONDS, error);
     case START_PAUSED:
         return set_switch(&options->start_paused, text, error);
     case REQUIRE_SENSORS:

@@ -1,0 +1,3 @@
+libfiles_la_SOURCES += \
+	format/source_job.c \
+	format/source_job.h

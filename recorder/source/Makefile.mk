@@ -1,0 +1,3 @@
+librecord_la_SOURCES += \
+	format/source_record.c \
+	format/source_record.h

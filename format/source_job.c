@@ -1,0 +1,77 @@
+#include "format/source_job.h"
+
+#include "format/job.h"
+
+#define PW_STRUCT struct pw_job_module
+const struct pw_schema pw_job_module_schema =
+    PW_SCHEMA(PW_FIELD(path, ""), PW_FIELD(identity, ""), PW_FIELD(detail, ""),
+              PW_FIELD(problem, ""), PW_FIELD(built_unix_ns, "ns"));
+#undef PW_STRUCT
+
+#define PW_STRUCT struct pw_job_place
+const struct pw_schema pw_job_place_schema =
+    PW_SCHEMA(PW_FIELD(module, ""), PW_FIELD(offset, "B"), PW_FIELD(function, ""),
+              PW_FIELD(file, ""), PW_FIELD(line, ""));
+#undef PW_STRUCT
+
+#define PW_STRUCT struct pw_job_function
+const struct pw_schema pw_job_function_schema = PW_SCHEMA(
+    PW_FIELD(name, ""), PW_FIELD(module, ""), PW_FIELD(file, ""), PW_FIELD(line, ""),
+    PW_FIELD(kind, ""), PW_FIELD(fitted, ""), PW_FIELD(samples, ""), PW_FIELD(seconds, "s"),
+    PW_FIELD(joules, "J"), PW_FIELD(joules_error, "J"), PW_FIELD(total_joules, "J"));
+#undef PW_STRUCT
+
+#define PW_STRUCT struct pw_job_share
+const struct pw_schema pw_job_share_schema =
+    PW_SCHEMA(PW_FIELD(rank, ""), PW_FIELD(phase, ""), PW_FIELD(function, ""),
+              PW_FIELD(seconds, "s"), PW_FIELD(joules, "J"));
+#undef PW_STRUCT
+
+#define PW_STRUCT struct pw_job_line
+const struct pw_schema pw_job_line_schema = PW_SCHEMA(
+    PW_FIELD(function, ""), PW_FIELD(file, ""), PW_FIELD(line, ""), PW_FIELD(seconds, "s"),
+    PW_FIELD(joules, "J"), PW_FIELD(text, ""), PW_FIELD(listed, ""), PW_FIELD(outdated, ""));
+#undef PW_STRUCT
+
+#define PW_STRUCT struct pw_job_frame
+const struct pw_schema pw_job_frame_schema =
+    PW_SCHEMA(PW_FIELD(parent, ""), PW_FIELD(phase, ""), PW_FIELD(function, ""),
+              PW_FIELD(seconds, "s"), PW_FIELD(joules, "J"));
+#undef PW_STRUCT
+
+#define PW_STRUCT struct pw_job_thread
+const struct pw_schema pw_job_thread_schema =
+    PW_SCHEMA(PW_FIELD(rank, ""), PW_FIELD(tid, ""), PW_FIELD(name, ""), PW_FIELD(in_team, ""),
+              PW_FIELD(seconds, "s"), PW_FIELD(joules, "J"), PW_FIELD(mpi_seconds, "s"),
+              PW_FIELD(mpi_joules, "J"), PW_FIELD(spin_seconds, "s"), PW_FIELD(spin_joules, "J"));
+#undef PW_STRUCT
+
+static bool has_sound_shares(const struct pw_job *job, const GArray *shares)
+{
+    PW_EACH (const struct pw_job_share, share, shares)
+        if (!pw_is_row(job->phases, share->phase) || !pw_is_row(job->functions, share->function))
+            return false;
+    return true;
+}
+
+static bool has_sound_frames(const struct pw_job *job)
+{
+    int32_t row = 0;
+    PW_EACH (const struct pw_job_frame, frame, job->frames)
+        if (frame->parent < -1 || frame->parent >= row++ || !pw_is_row(job->phases, frame->phase) ||
+            !pw_is_row(job->functions, frame->function))
+            return false;
+    return true;
+}
+
+bool pw_job_functions_are_sound(const struct pw_job *job)
+{
+    PW_EACH (const struct pw_job_place, place, job->places)
+        if (!pw_is_row(job->modules, place->module) || !pw_is_row(job->functions, place->function))
+            return false;
+    PW_EACH (const struct pw_job_line, line, job->lines)
+        if (!pw_is_row(job->functions, line->function))
+            return false;
+    return has_sound_shares(job, job->phase_functions) &&
+           has_sound_shares(job, job->rank_functions) && has_sound_frames(job);
+}
