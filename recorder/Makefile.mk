@@ -28,10 +28,15 @@ librecorder_la_SOURCES = \
 	recorder/track.h \
 	recorder/view.c \
 	recorder/view.h
-librecorder_la_LIBADD = $(HWLOC_LIBS)
+librecorder_la_LIBADD = libbackground.la $(HWLOC_LIBS)
 
 pkglibexec_PROGRAMS += pwrwrap-recorder pwrwrap-finisher
 pwrwrap_recorder_SOURCES = recorder/main.c
 pwrwrap_recorder_LDADD = librecorder.la libsensors.la librecord.la liblink.la libcommon.la
 pwrwrap_finisher_SOURCES = recorder/finisher.c
 pwrwrap_finisher_LDADD = $(ANALYSIS_LIBS)
+
+# Apart from the sensors, since libpwrwrap starts no thread.
+noinst_LTLIBRARIES += libbackground.la
+libbackground_la_SOURCES = sensors/background.c sensors/background.h
+libbackground_la_LIBADD = $(LIBC_LIBS)
