@@ -89,6 +89,9 @@ struct pw_socket {
     struct pw_series intervals; /* its times name phases by pw_phase.key */
 };
 
+#define PW_PAUSED_NAME "(paused)"
+#define PW_OVERFLOW_NAME "(overflow)"
+
 struct pw_region {
     const char *name;
     int32_t parent; /* an earlier region, or -1 */

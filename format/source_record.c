@@ -2,6 +2,8 @@
 
 #include "format/record.h"
 
+#include <string.h>
+
 #define PW_STRUCT struct pw_segment
 const struct pw_schema pw_segment_schema =
     PW_SCHEMA(PW_FIELD(path, ""), PW_FIELD(identity, ""), PW_FIELD(offset, "B"),
@@ -47,6 +49,13 @@ bool pw_rank_samples_are_sound(const struct pw_rank *rank)
            rank->lost_samples >= 0 && rank->lost_samples <= MOST_SAMPLES &&
            pw_tree_is_sound(rank->callers, offsetof(struct pw_caller, parent)) &&
            has_sound_hits(rank, rank->stack_hits) && has_sound_hits(rank, rank->thread_hits);
+}
+
+bool pw_phase_is_paused(const struct pw_rank *rank, int phase)
+{
+    int region = PW_ROW(struct pw_phase, rank->phases, phase)->region;
+    return region >= 0 &&
+           strcmp(PW_ROW(struct pw_region, rank->regions, region)->name, PW_PAUSED_NAME) == 0;
 }
 
 const struct pw_segment *pw_segment_at(const GArray *segments, int32_t address)

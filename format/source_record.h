@@ -45,6 +45,9 @@ extern const struct pw_schema pw_hit_schema;
 
 struct pw_rank;
 
+/* Paused phases are not sampled. */
+bool pw_phase_is_paused(const struct pw_rank *rank, int phase);
+
 bool pw_rank_samples_are_sound(const struct pw_rank *rank);
 
 /* NULL if the address lies in none. */

@@ -1,6 +1,7 @@
 #include "recorder/member.h"
 
 #include "common/clock.h"
+#include "recorder/source/sampling.h"
 
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -29,6 +30,12 @@ static void place_first(struct pw_member *member, const struct pw_moment *now)
         member->home++;
 }
 
+static bool is_outside_window(const struct pw_options *options, int64_t ns)
+{
+    double seconds = pw_seconds(ns) - options->delay_seconds;
+    return seconds < 0 || (options->duration_seconds > 0 && seconds >= options->duration_seconds);
+}
+
 struct pw_member *pw_member_create(struct pw_recorder *recorder, const struct pw_join *request)
 {
     struct pw_member *member = g_new0(struct pw_member, 1);
@@ -47,6 +54,7 @@ struct pw_member *pw_member_create(struct pw_recorder *recorder, const struct pw
     struct pw_moment now = pw_recorder_now(recorder);
     rank->start_ns = rank->end_ns = now.ns;
     place_first(member, &now);
+    member->is_outside_window = is_outside_window(&recorder->options, now.ns);
     g_ptr_array_add(recorder->members, member);
     return member;
 }
@@ -82,6 +90,7 @@ static void offer_view(struct pw_member *member, struct pw_view *view)
         pw_member_collect(member);
         pw_view_destroy(old);
     }
+    view->is_outside_window = member->is_outside_window;
     member->view = view;
     member->view_count++;
     member->graph.read_count = 0;
@@ -127,6 +136,16 @@ void pw_member_measure(struct pw_member *member, const struct pw_moment *now)
         freeze_view(member);
 }
 
+void pw_member_follow_window(struct pw_member *member, const struct pw_moment *now)
+{
+    bool is_outside = is_outside_window(&member->recorder->options, now->ns);
+    if (member->ended || is_outside == member->is_outside_window)
+        return;
+    member->is_outside_window = is_outside;
+    if (member->view)
+        pw_view_set_window(member->view, is_outside);
+}
+
 void pw_member_place(struct pw_member *member, const struct pw_moment *now)
 {
     struct pw_placement *placement = &member->placement;
@@ -167,7 +186,8 @@ enum pw_stage pw_member_stage(const struct pw_member *member)
 
 bool pw_member_is_paused(const struct pw_member *member)
 {
-    return member->view ? member->view->page->paused : member->recorder->options.start_paused;
+    return member->is_outside_window ||
+           (member->view ? member->view->page->paused : member->recorder->options.start_paused);
 }
 
 void pw_member_end(struct pw_member *member, bool said_goodbye)
@@ -182,6 +202,9 @@ void pw_member_end(struct pw_member *member, bool said_goodbye)
         close(member->pid_fd);
     member->pid_fd = -1;
     member->ended = true;
+    if (pw_seconds(now.ns) < member->recorder->options.delay_seconds)
+        pw_warn(member->rank->warnings, "delay",
+                "the program ended before --delay had passed, so all of it is booked as (paused)");
 
     /* A program that the interposer cannot enter says no goodbye, however it ends. */
     enum pw_stage stage = pw_member_stage(member);

@@ -13,6 +13,7 @@ struct pw_member {
     int32_t launcher_rank;
     int pid_fd; /* readable once the rank has died; -1 on kernels without pidfd_open */
     bool ended;
+    bool is_outside_window; /* of --delay and --duration */
 
     struct pw_phase_index index;
     struct pw_view *view; /* NULL until a process attaches */
@@ -38,6 +39,9 @@ void pw_member_end(struct pw_member *member, bool said_goodbye);
 
 /* Reads its CPU time and counters. */
 void pw_member_measure(struct pw_member *member, const struct pw_moment *now);
+
+/* Pauses or resumes it, if an edge of the window has passed. Call it just after a sample. */
+void pw_member_follow_window(struct pw_member *member, const struct pw_moment *now);
 
 /* Looks again at where it runs, if that is due. */
 void pw_member_place(struct pw_member *member, const struct pw_moment *now);

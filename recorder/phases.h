@@ -22,7 +22,4 @@ int pw_phase_row(struct pw_phase_index *index, int region, enum pw_call call);
 /* The phase of time that no thread has marked. */
 int pw_unmarked_row(struct pw_phase_index *index, enum pw_stage stage, bool paused);
 
-#define PW_PAUSED_NAME "(paused)"
-#define PW_OVERFLOW_NAME "(overflow)"
-
 #endif

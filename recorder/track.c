@@ -205,6 +205,8 @@ void pw_track_sample(struct pw_track *track, const struct pw_moment *now, double
     add_times_as_metered(track, unmarked, seconds, update_seconds, interval->times);
     add_values(track, gains, exact, interval);
     track->window_seconds += seconds;
+    if (is_home(track))
+        pw_member_follow_window(track->member, now);
 }
 
 double pw_track_bound_seconds(const struct pw_track *track)

@@ -6,7 +6,7 @@
 enum { UNMARKED = -1, UNSEEN = -2, LATEST_OPENINGS = 6 };
 
 struct known_cell {
-    int phase; /* a row, UNMARKED or UNSEEN */
+    int phase; /* a row, UNMARKED, or UNSEEN until it is needed */
     uint16_t thread;
     uint64_t calls;
 };
@@ -74,6 +74,8 @@ static void learn_cell(struct pw_view *view, const struct pw_cell *cell, struct 
     uint16_t region = cell->region, call = cell->call;
     learn_regions(view);
     int row = user_region_row(view, region);
+    if (view->is_outside_window && (region != PW_REGION_NONE || call != PW_NO_CALL))
+        region = PW_REGION_PAUSED;
     if (region == PW_REGION_PAUSED || region == PW_REGION_OVERFLOW)
         row = pw_region_row(view->index, -1,
                             region == PW_REGION_PAUSED ? PW_PAUSED_NAME : PW_OVERFLOW_NAME);
@@ -82,17 +84,28 @@ static void learn_cell(struct pw_view *view, const struct pw_cell *cell, struct 
     known->thread = cell->thread % PW_MAX_THREADS;
 }
 
-static guint learn_cells(struct pw_view *view)
+static guint count_cells(struct pw_view *view)
 {
     uint32_t count = view->page->cell_count;
     while (view->cells->len < MIN(count, PW_MAX_CELLS))
         PW_APPEND(view->cells, struct known_cell, .phase = UNSEEN);
-    for (guint i = 0; i < view->cells->len; i++) {
-        struct known_cell *known = PW_ROW(struct known_cell, view->cells, i);
-        if (known->phase == UNSEEN && view->page->cells[i].ready)
-            learn_cell(view, &view->page->cells[i], known);
-    }
     return view->cells->len;
+}
+
+/* A phase gets its row only once it has time or calls, which those outside the window never do. */
+static bool is_learnt(struct pw_view *view, guint cell)
+{
+    struct known_cell *known = PW_ROW(struct known_cell, view->cells, cell);
+    if (known->phase == UNSEEN && view->page->cells[cell].ready)
+        learn_cell(view, &view->page->cells[cell], known);
+    return known->phase != UNSEEN;
+}
+
+int pw_view_phase_of_cell(struct pw_view *view, guint cell)
+{
+    return cell < count_cells(view) && is_learnt(view, cell)
+               ? PW_ROW(struct known_cell, view->cells, cell)->phase
+               : UNMARKED;
 }
 
 struct opening {
@@ -160,14 +173,14 @@ void pw_view_advance(struct pw_view *view, struct pw_cursor *cursor, const struc
 {
     g_autoptr(GArray) threads = PW_ARRAY_OF(struct thread_time);
     uint64_t until_ticks = view->frozen_ticks ? view->frozen_ticks : now->ticks;
-    g_array_set_size(cursor->cell_ticks, learn_cells(view));
+    g_array_set_size(cursor->cell_ticks, count_cells(view));
     for (guint i = 0; i < view->cells->len; i++) {
         const struct known_cell *known = PW_ROW(struct known_cell, view->cells, i);
         const struct pw_cell *cell = &view->page->cells[i];
         uint64_t clock = atomic_load_explicit(&cell->clock, memory_order_relaxed);
         int64_t *seen_ticks = PW_ROW(int64_t, cursor->cell_ticks, i);
         int64_t ticks = pw_cell_ticks(clock, until_ticks);
-        if (known->phase == UNSEEN || ticks <= *seen_ticks)
+        if (ticks <= *seen_ticks || !is_learnt(view, i))
             continue;
         double seconds = (double)(ticks - *seen_ticks) * now->seconds_per_tick;
         *seen_ticks = ticks;
@@ -210,16 +223,26 @@ void pw_view_collect(struct pw_view *view)
 {
     struct pw_rank *rank = view->index->rank;
     rank->last_phase = -1;
-    for (guint i = learn_cells(view); i-- > 0;) {
+    for (guint i = count_cells(view); i-- > 0;) {
         struct known_cell *known = PW_ROW(struct known_cell, view->cells, i);
-        if (known->phase < 0)
-            continue;
         uint64_t calls = view->page->cells[i].calls;
-        PW_ROW(struct pw_phase, rank->phases, known->phase)->calls +=
-            (int64_t)(calls - known->calls);
+        bool is_open = view->page->cells[i].clock & 1;
+        if ((calls == known->calls && !is_open) || !is_learnt(view, i) || known->phase < 0)
+            continue;
+        struct pw_phase *phase = PW_ROW(struct pw_phase, rank->phases, known->phase);
+        if (*phase->call || !view->is_outside_window) /* these are no entries into (paused) */
+            phase->calls += (int64_t)(calls - known->calls);
         known->calls = calls;
-        if (view->page->cells[i].clock & 1)
+        if (is_open)
             rank->last_phase = known->phase;
     }
     collect_faults(view->page, rank->warnings);
+}
+
+void pw_view_set_window(struct pw_view *view, bool is_outside)
+{
+    pw_view_collect(view);
+    view->is_outside_window = is_outside;
+    PW_EACH (struct known_cell, known, view->cells)
+        known->phase = UNSEEN;
 }

@@ -9,6 +9,7 @@
 struct pw_view {
     const struct pw_page *page;
     bool has_journals;
+    bool is_outside_window; /* all then counts as paused, whatever the page says */
     pid_t pid;
     uint64_t frozen_ticks; /* when its process ended; 0 until then */
     struct pw_phase_index *index;
@@ -43,6 +44,12 @@ void pw_view_destroy(struct pw_view *view);
  * is, and that time is shared in proportion to what all threads spent in each phase. */
 void pw_view_advance(struct pw_view *view, struct pw_cursor *cursor, const struct pw_moment *now,
                      GArray *times, GArray *stays);
+
+/* The row that the cell's time goes to now; -1 if it is unmarked. */
+int pw_view_phase_of_cell(struct pw_view *view, guint cell);
+
+/* Books the calls so far, and from then on all under (paused), or no longer. */
+void pw_view_set_window(struct pw_view *view, bool is_outside);
 
 /* Brings the rank's calls, last phase and warnings up to date. */
 void pw_view_collect(struct pw_view *view);
