@@ -56,6 +56,7 @@ struct pw_member *pw_member_create(struct pw_recorder *recorder, const struct pw
     place_first(member, &now);
     member->is_outside_window = is_outside_window(&recorder->options, now.ns);
     g_ptr_array_add(recorder->members, member);
+    pw_sampling_add(recorder->sampling, member);
     return member;
 }
 
@@ -141,6 +142,7 @@ void pw_member_follow_window(struct pw_member *member, const struct pw_moment *n
     bool is_outside = is_outside_window(&member->recorder->options, now->ns);
     if (member->ended || is_outside == member->is_outside_window)
         return;
+    pw_sampling_switch(member->recorder->sampling, member, !is_outside);
     member->is_outside_window = is_outside;
     if (member->view)
         pw_view_set_window(member->view, is_outside);
@@ -194,6 +196,7 @@ void pw_member_end(struct pw_member *member, bool said_goodbye)
 {
     struct pw_moment now = pw_recorder_now(member->recorder);
     pw_processes_count_reaped(&member->processes);
+    pw_sampling_end(member->recorder->sampling, member);
     pw_member_measure(member, &now);
     freeze_view(member);
     pw_member_collect(member);

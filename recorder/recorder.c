@@ -3,6 +3,7 @@
 #include "common/clock.h"
 #include "recorder/member.h"
 #include "recorder/provenance.h"
+#include "recorder/source/sampling.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -69,6 +70,7 @@ int pw_recorder_start(struct pw_recorder *recorder, const struct pw_join *reques
         return -1;
     error->text[0] = '\0'; /* a folder that was passed over is no failure */
     recorder->record->run.run_id = claim->run_id;
+    recorder->sampling = pw_sampling_create(recorder, warnings);
     if (!claim->first) /* one node speaks for the job; the report covers all */
         g_string_truncate(warnings, 0);
     if (claim->first && claim->moved && recorder->options.output[0]) {

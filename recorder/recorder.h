@@ -24,6 +24,7 @@ struct pw_recorder {
     struct pw_record *record;
     GPtrArray *members; /* struct pw_member */
     GHashTable *node_keys;
+    struct pw_sampling *sampling; /* NULL without --sample-source */
 };
 
 /* Sets up from the first rank's request. warnings gets what that rank should print. */

@@ -12,6 +12,8 @@
 
 static const double SHORTEST_INTERVAL_NS = 10e6, LONGEST_INTERVAL_NS = 100e6;
 static const double CPU_BUDGET = 0.004; /* of one core */
+/* For each CPU, on top. Reading samples of code costs the same however long the interval. */
+static const double SOURCE_CPU_BUDGET = 0.004;
 enum { SAMPLES_PER_WINDOW = 4 };
 
 struct sampler {
@@ -43,9 +45,11 @@ static void adapt(struct pace *pace, const struct sampler *sampler)
     pace->cost_ns += 0.25 * ((double)spent_ns / (double)pace->samples - pace->cost_ns);
     pace->cpu_ns += spent_ns;
     pace->samples = 0;
+    int cpus = hwloc_bitmap_weight(pw_socket_cpus(&recorder->topology, sampler->socket));
+    double budget = CPU_BUDGET + (recorder->sampling ? SOURCE_CPU_BUDGET * cpus : 0);
     if (!pace->is_fixed)
         pace->interval_ns =
-            CLAMP(pace->cost_ns / CPU_BUDGET, SHORTEST_INTERVAL_NS, LONGEST_INTERVAL_NS);
+            CLAMP(pace->cost_ns / budget, SHORTEST_INTERVAL_NS, LONGEST_INTERVAL_NS);
     g_mutex_lock(&recorder->lock);
     pw_record_socket(recorder->record, sampler->socket)->sampler_cpu_seconds +=
         pw_seconds(spent_ns);

@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 #include "recorder/idle.h"
+#include "recorder/source/sampling.h"
 #include "recorder/track.h"
 
 #include <math.h>
@@ -221,8 +222,10 @@ void pw_socket_log_sample(struct pw_socket_log *log, bool closes_window)
     now.ns = MAX(now.ns, log->sampled_ns + 1);
     add_ranks(log, &now);
     add_energy(log, pw_seconds(now.ns - log->sampled_ns), !is_prompt);
-    pw_series_append(&log->window, &(struct pw_row){log->sampled_ns, now.ns, log->values,
-                                                    (void *)log->times->data, log->times->len});
+    struct pw_row row = {log->sampled_ns, now.ns, log->values, (void *)log->times->data,
+                         log->times->len};
+    pw_sampling_take(recorder->sampling, log->index, &row);
+    pw_series_append(&log->window, &row);
     log->sampled_ns = now.ns;
     log->socket->samples++;
     if (closes_window)
