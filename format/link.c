@@ -3,7 +3,10 @@
 #include "common/clock.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -13,6 +16,54 @@ union control {
     struct cmsghdr header;
     char space[CMSG_SPACE(sizeof(int))];
 };
+
+struct pw_link pw_link_parse(const char *text)
+{
+    struct pw_link link = {0};
+    size_t length = text ? strcspn(text, ":") : 0;
+    if (!text || !text[length] || length >= sizeof link.socket)
+        return link;
+    char *rest;
+    memcpy(link.socket, text, length);
+    link.rank_pid = (int32_t)strtol(text + length + 1, &rest, 10);
+    link.flags = *rest ? (int32_t)strtol(rest + 1, &rest, 10) : 0;
+    link.key = *rest ? strtoull(rest + 1, NULL, 16) : 0;
+    return link;
+}
+
+void pw_link_format(const struct pw_link *link, char text[PW_LINK_SIZE])
+{
+    int length = snprintf(text, PW_LINK_SIZE, "%s:%d:%d:%" PRIx64, link->socket, link->rank_pid,
+                          link->flags, link->key);
+    if (link->flags & PW_LINK_AUTOMATIC) {
+        memset(text + length, '_', (size_t)(PW_LINK_SIZE - 1 - length));
+        text[PW_LINK_SIZE - 1] = '\0';
+    }
+}
+
+bool pw_is_launcher(const char *program)
+{
+    static const char *const launchers[] = {"mpirun",
+                                            "mpiexec",
+                                            "srun",
+                                            "orterun",
+                                            "prterun",
+                                            "oshrun",
+                                            "aprun",
+                                            "jsrun",
+                                            "ibrun",
+                                            "orted",
+                                            "prted",
+                                            "pmi_proxy",
+                                            "hydra_pmi_proxy",
+                                            "hydra_bstrap_proxy"};
+    const char *name = basename(program);
+    size_t length = strcspn(name, ".");
+    for (size_t i = 0; i < sizeof launchers / sizeof *launchers; i++)
+        if (strlen(launchers[i]) == length && strncmp(name, launchers[i], length) == 0)
+            return true;
+    return false;
+}
 
 static socklen_t abstract_address(const char *name, struct sockaddr_un *address)
 {
@@ -83,6 +134,15 @@ int pw_link_send(int fd, const void *message, size_t size, int passed_fd)
         packet.msg_controllen = sizeof control;
     }
     return sendmsg(fd, &packet, MSG_NOSIGNAL) < 0 ? -1 : 0;
+}
+
+int pw_link_deliver(const struct pw_link *link, enum pw_message_kind kind,
+                    struct pw_header *message, size_t size, int passed_fd)
+{
+    *message = (struct pw_header){PW_LINK_VERSION, kind, link->rank_pid};
+    errno = ENOTCONN;
+    int fd = link->socket[0] ? pw_link_connect(link->socket) : -1;
+    return fd >= 0 && pw_link_send(fd, message, size, passed_fd) < 0 ? discard(fd) : fd;
 }
 
 static int wait_readable(int fd, int64_t deadline_ns)

@@ -1,8 +1,8 @@
 /* link.h - how the wrapper and the interposer talk to the recorder.
  *
  * The recorder listens on an abstract Unix socket. Each message travels on a connection of its
- * own, so the application keeps no descriptor that it could close or hand down. The functions
- * here are async-signal-safe, and return -1 with errno set on failure. */
+ * own, so the application keeps no descriptor that it could close or hand down. The socket
+ * functions are async-signal-safe, and return -1 with errno set on failure. */
 #ifndef PW_LINK_H
 #define PW_LINK_H
 
@@ -12,16 +12,36 @@
 #include <stdint.h>
 
 /* Changes with this header, page.h or mpi_calls.def: all parts must come from one build. */
-#define PW_LINK_VERSION 2
+#define PW_LINK_VERSION 3
 
 /* Tells a rank's processes where they belong: "SOCKET:RANK_PID:FLAGS:LAUNCH_KEY". */
 #define PW_LINK_VARIABLE "PWRWRAP_LINK"
 
-enum { PW_LINK_PAUSED = 1, PW_LINK_SPEAKS_FOR_NODE = 2 };
+/* A folder in which each launch gets a run of its own, unless it names an output. */
+#define PW_STEPS_VARIABLE "PWRWRAP_STEPS"
+
+enum {
+    PW_LINK_PAUSED = 1,
+    PW_LINK_SPEAKS_FOR_NODE = 2,
+    /* The Slurm plugin has set it, with no socket yet: the first process of a rank fills that in.
+     * Such a link is padded to its full size, so that it can be rewritten in place. */
+    PW_LINK_AUTOMATIC = 4,
+    PW_LINK_NEXT_IS_RANK = 8, /* else ranks are still to be launched, as from a batch script */
+    PW_LINK_SILENT = 16,      /* the user has not asked to be profiled */
+    PW_LINK_SAMPLED = 32,     /* --sample-source: the page has journals */
+};
 
 #define PW_NO_LAUNCHER "none"
+#define PW_SRUN "srun"
 
 enum { PW_SOCKET_NAME_SIZE = 64, PW_RECORDER_LISTEN_FD = 3, PW_MAX_REPLY = 1024 };
+enum { PW_LINK_SIZE = 2 * PW_SOCKET_NAME_SIZE };
+
+struct pw_link {
+    char socket[PW_SOCKET_NAME_SIZE]; /* empty if there is no recorder */
+    int32_t rank_pid, flags;
+    uint64_t key;
+};
 
 /* What the launcher's variables say. A count that they do not give is 0. */
 struct pw_launch {
@@ -30,6 +50,7 @@ struct pw_launch {
     uint64_t key; /* the same for all ranks of a launch, and for no other launch */
     char node[72];
     int32_t rank, size, local_rank, local_size;
+    bool in_slurm; /* then id and node are Slurm's, which PMIx does not improve on */
 };
 
 struct pw_options {
@@ -90,6 +111,17 @@ struct pw_welcome {
     uint32_t verdict;
     char text[2048];
 };
+
+/* Text that is NULL or no link gives an empty one. */
+struct pw_link pw_link_parse(const char *text);
+void pw_link_format(const struct pw_link *link, char text[PW_LINK_SIZE]);
+
+/* Whether a program, by its path, starts ranks or helps to, and so is none itself. */
+bool pw_is_launcher(const char *program);
+
+/* Sends one message to a link's recorder. Returns the connection. passed_fd may be -1. */
+int pw_link_deliver(const struct pw_link *link, enum pw_message_kind kind,
+                    struct pw_header *message, size_t size, int passed_fd);
 
 /* Fails with EADDRINUSE if the name is taken. The caller listens. */
 int pw_link_bind(const char *name);

@@ -117,8 +117,10 @@ static char *candidate(const char *wanted, const char *id, int index)
         return g_strdup_printf(index ? "pwrwrap-%s.%d" : "pwrwrap-%s", id, index + 1);
     if (index == 0)
         return g_strndup(wanted, (size_t)length);
-    /* "." and ".." cannot take a suffix, so the next run goes inside. */
     g_autofree char *last = g_path_get_basename(wanted);
+    if (strcmp(last, id) == 0) /* a folder of steps has named it after the launch already */
+        return g_strdup_printf("%.*s.%d", length, wanted, index + 1);
+    /* "." and ".." cannot take a suffix, so the next run goes inside. */
     const char *joint = last[strspn(last, ".")] ? "." : "/pwrwrap-";
     return g_strdup_printf(index > 1 ? "%.*s%s%s.%d" : "%.*s%s%s", length, wanted, joint, id,
                            index);

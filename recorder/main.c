@@ -4,6 +4,7 @@
  * pwrwrap-finisher, which turns the spool into rank files just as a recovery would read it. */
 #include "common/parts.h"
 #include "recorder/session.h"
+#include "sensors/handed.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -21,7 +22,7 @@ static void close_inherited_descriptors(void)
         PW_APPEND(inherited, int, (int)strtol(name, NULL, 10));
     g_clear_pointer(&listing, g_dir_close);
     PW_EACH (const int, fd, inherited)
-        if (*fd > PW_RECORDER_LISTEN_FD)
+        if (*fd > PW_RECORDER_LISTEN_FD && !pw_is_handed(*fd))
             close(*fd);
 }
 

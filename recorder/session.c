@@ -20,6 +20,7 @@
 struct session {
     struct pw_recorder *recorder;
     struct pw_samplers *samplers; /* NULL until a rank is admitted */
+    GThreadPool *saver;           /* one thread, so that a slow file system holds up no rank */
     struct pw_inbox inbox;
     int signal_fd, waiter_fd;
     int live_count;
@@ -49,10 +50,16 @@ static bool is_over(const struct session *session)
     return session->live_count == 0 && pw_now_ns() >= latecomer_deadline_ns(session);
 }
 
+/* A failure is tried again, and reported if the last save fails too. */
+static void save_now(void *recorder, G_GNUC_UNUSED void *unused)
+{
+    pw_recorder_save(recorder, NULL);
+}
+
 static void save(struct session *session)
 {
-    if (session->samplers) /* a failure is tried again, and reported if the last one fails too */
-        pw_recorder_save(session->recorder, NULL);
+    if (session->samplers && g_thread_pool_unprocessed(session->saver) == 0)
+        g_thread_pool_push(session->saver, session->recorder, NULL);
     int64_t now_ns = pw_now_ns(), age_ns = now_ns - session->recorder->origin_ns;
     session->next_save_ns =
         now_ns + CLAMP(age_ns / 30, SHORTEST_SAVE_PERIOD_NS, LONGEST_SAVE_PERIOD_NS);
@@ -66,17 +73,27 @@ static bool has_had_rank(const struct session *session, int rank)
     return false;
 }
 
+static int start(struct session *session, const struct pw_join *request, GString *warnings,
+                 struct pw_error *error)
+{
+    g_autoptr(GError) failure = NULL;
+    session->saver = g_thread_pool_new(save_now, NULL, 1, TRUE, &failure);
+    if (failure)
+        return pw_fail(error, 0, "cannot start the thread that saves: %s", failure->message);
+    if (pw_recorder_start(session->recorder, request, warnings, error) < 0)
+        return -1;
+    session->samplers = pw_samplers_create(session->recorder);
+    session->next_save_ns = pw_now_ns() + FIRST_SAVE_NS;
+    return 0;
+}
+
 static int admit(struct session *session, const struct pw_join *request, GString *warnings,
                  struct pw_error *error)
 {
     struct pw_recorder *recorder = session->recorder;
-    if (!session->samplers) {
-        if (session->refusal.text[0] ||
-            pw_recorder_start(recorder, request, warnings, &session->refusal) < 0)
-            return pw_fail(error, 0, "%s", session->refusal.text);
-        session->samplers = pw_samplers_create(recorder);
-        session->next_save_ns = pw_now_ns() + FIRST_SAVE_NS;
-    }
+    if (!session->samplers &&
+        (session->refusal.text[0] || start(session, request, warnings, &session->refusal) < 0))
+        return pw_fail(error, 0, "%s", session->refusal.text);
     if (recorder->members->len == PW_MAX_MEMBERS || request->launch.rank >= PW_MAX_RANKS)
         return pw_fail(error, 0, "more than %d ranks on a node, or %d in all", PW_MAX_MEMBERS,
                        PW_MAX_RANKS);
@@ -128,6 +145,18 @@ static bool is_mpi_over(const struct session *session)
     return true;
 }
 
+/* PMIx knows hosts and name spaces, where users know Slurm's nodes and steps. */
+static void identify(struct pw_member *member, const struct pw_letter *letter)
+{
+    const struct pw_launch *launch = &member->recorder->launch;
+    struct pw_identity identity = letter->message.identity;
+    if (launch->in_slurm) {
+        g_strlcpy(identity.job, launch->id, sizeof identity.job);
+        g_strlcpy(identity.node, launch->node, sizeof identity.node);
+    }
+    pw_member_identify(member, letter->sender, &identity);
+}
+
 static void on_news(struct session *session, struct pw_member *member,
                     const struct pw_letter *letter)
 {
@@ -138,7 +167,7 @@ static void on_news(struct session *session, struct pw_member *member,
     else if (kind == PW_ATTACH)
         pw_member_attach(member, letter->sender, letter->page_fd);
     else if (kind == PW_IDENTITY)
-        pw_member_identify(member, letter->sender, &letter->message.identity);
+        identify(member, letter);
     else if (kind == PW_FINALIZED && is_mpi_over(session))
         session->next_save_ns = 0;
     g_mutex_unlock(&session->recorder->lock);
@@ -173,12 +202,6 @@ static void on_letter(struct session *session, const struct pw_letter *letter)
         close(letter->page_fd);
 }
 
-static bool has_died(const struct pw_member *member)
-{
-    struct pollfd watched = {.fd = member->pid_fd, .events = POLLIN};
-    return member->pid_fd >= 0 ? poll(&watched, 1, 0) > 0 : pw_process_has_ended(member->rank->pid);
-}
-
 static void read_letters(struct session *session)
 {
     static struct pw_letter letter;
@@ -186,10 +209,13 @@ static void read_letters(struct session *session)
         on_letter(session, &letter);
 }
 
-static void bury_dead(struct session *session)
+/* watched starts with an entry for each member that there was before the wait. */
+static void bury_dead(struct session *session, const GArray *watched, guint member_count)
 {
-    EACH_MEMBER (member, session) {
-        if (member->ended || !has_died(member))
+    for (guint i = 0; i < member_count; i++) {
+        struct pw_member *member = session->recorder->members->pdata[i];
+        if (member->ended || !(member->pid_fd >= 0 ? PW_ROW(struct pollfd, watched, i)->revents
+                                                   : pw_process_has_ended(member->rank->pid)))
             continue;
         read_letters(session); /* it may have written just before */
         if (!member->ended)
@@ -197,20 +223,23 @@ static void bury_dead(struct session *session)
     }
 }
 
-static void wait_for_event(const struct session *session)
+static void serve_next_events(struct session *session)
 {
     g_autoptr(GArray) watched = PW_ARRAY_OF(struct pollfd);
     int64_t now_ns = pw_now_ns();
     int64_t until_ns = session->live_count ? session->next_save_ns : latecomer_deadline_ns(session);
-    pw_inbox_watch(&session->inbox, watched);
-    PW_APPEND(watched, struct pollfd, .fd = session->signal_fd, .events = POLLIN);
     EACH_MEMBER (member, session) {
         PW_APPEND(watched, struct pollfd, .fd = member->pid_fd, .events = POLLIN);
         if (!member->ended && member->pid_fd < 0)
             until_ns = MIN(until_ns, now_ns + DEATH_POLL_NS);
     }
+    guint member_count = watched->len;
+    pw_inbox_watch(&session->inbox, watched);
+    PW_APPEND(watched, struct pollfd, .fd = session->signal_fd, .events = POLLIN);
     struct timespec span = pw_timespec(MAX(until_ns - now_ns, 0));
     ppoll((struct pollfd *)(void *)watched->data, watched->len, &span, NULL);
+    read_letters(session);
+    bury_dead(session, watched, member_count);
 }
 
 /* A batch system signals every process of a job that is ending. SIGKILL follows, so the
@@ -246,11 +275,11 @@ bool pw_session_run(struct pw_recorder *recorder, int listen_fd, int *waiter_fd)
     while (!is_over(&session)) {
         if (was_warned(&session) || (session.live_count && pw_now_ns() >= session.next_save_ns))
             save(&session);
-        wait_for_event(&session);
-        read_letters(&session);
-        bury_dead(&session);
+        serve_next_events(&session);
     }
     close(listen_fd);
+    if (session.samplers)
+        g_thread_pool_free(session.saver, TRUE, TRUE);
     *waiter_fd = session.waiter_fd;
     return session.samplers != NULL;
 }

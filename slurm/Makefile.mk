@@ -1,2 +1,31 @@
+# What the other parts need to work inside a Slurm job.
 libcommon_la_SOURCES += common/lineage.h
 libsensors_la_SOURCES += sensors/handed.c sensors/handed.h
+libwrapper_la_SOURCES += \
+	sensors/handed.c \
+	wrapper/preloading.c \
+	wrapper/preloading.h \
+	wrapper/slurm_names.c \
+	wrapper/slurm_names.h
+libpwrwrap_preload_la_SOURCES += preload/unwrapped.c preload/unwrapped.h
+
+if HAVE_SLURM
+lib_LTLIBRARIES += spank_pwrwrap.la
+endif
+spank_pwrwrap_la_SOURCES = \
+	slurm/plugin.c \
+	slurm/privileged.c \
+	slurm/privileged.h \
+	slurm/settings.c \
+	slurm/settings.h \
+	slurm/task.c \
+	slurm/task.h \
+	wrapper/preloading.c
+spank_pwrwrap_la_CPPFLAGS = $(AM_CPPFLAGS) $(SLURM_CFLAGS)
+spank_pwrwrap_la_LDFLAGS = $(AM_LDFLAGS) -module -avoid-version \
+	-export-symbols-regex '^(slurm_spank_|plugin_|spank_plugin_)'
+spank_pwrwrap_la_LIBADD = liblink.la libcommon.la
+
+slurmexamplesdir = $(pkgdatadir)/slurm
+dist_slurmexamples_DATA = slurm/array.sbatch slurm/merge-later.sbatch slurm/steps.sbatch
+

@@ -1,6 +1,5 @@
 noinst_LTLIBRARIES += libwrapper.la
 libwrapper_la_SOURCES = \
-	sensors/handed.c \
 	wrapper/complain.c \
 	wrapper/complain.h \
 	wrapper/join.c \

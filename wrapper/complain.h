@@ -6,7 +6,7 @@
 
 enum pw_reach {
     PW_WHOLE_JOB, /* every rank has the same fault, as with a mistyped flag */
-    PW_THIS_HOST, /* other hosts may be fine, so each host with the fault must speak */
+    PW_THIS_HOST, /* other hosts may be fine, so any host with the fault may have to speak */
 };
 
 /* Returns when the message is out, whichever rank printed it. */

@@ -3,6 +3,7 @@
 #include "common/clock.h"
 #include "common/hash.h"
 #include "common/parts.h"
+#include "sensors/handed.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -32,6 +33,8 @@ static void name_socket(const struct pw_join *request, int index, char *name)
 /* Two forks and a session of its own: the launcher neither waits for it nor signals it. */
 static void become_recorder(const char *path, int listen_fd)
 {
+    if (getenv("SLURM_JOB_ID"))
+        pw_handed_collect();
     setsid();
     if (fork() != 0)
         _exit(0);

@@ -3,9 +3,10 @@
 #include "common/clock.h"
 #include "common/file.h"
 #include "common/hash.h"
+#include "common/lineage.h"
+#include "wrapper/slurm_names.h"
 
 #include <ctype.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -45,20 +46,12 @@ static void read_control_port(pid_t pid, char *id, size_t size)
             snprintf(id, size, "%.80s", word[1]);
 }
 
-static pid_t parent_of(pid_t pid)
-{
-    char path[64], line[1024];
-    snprintf(path, sizeof path, "/proc/%d/stat", pid);
-    pw_read_text(AT_FDCWD, path, line, sizeof line);
-    return (pid_t)strtol(pw_stat_field(line, PW_STAT_PARENT), NULL, 10);
-}
-
 /* Hydra has no job id, but its proxy, an ancestor of every rank, names mpiexec's port. */
 static bool complete_hydra(struct pw_launch *launch)
 {
     if (!getenv("MPI_LOCALRANKID")) /* srun --mpi=pmi2 sets PMI_RANK too */
         return false;
-    for (pid_t pid = getppid(); !launch->id[0] && pid > 1; pid = parent_of(pid))
+    for (pid_t pid = getppid(); !launch->id[0] && pid > 1; pid = pw_parent_of(pid))
         read_control_port(pid, launch->id, sizeof launch->id);
     return true;
 }
@@ -87,9 +80,8 @@ static bool complete_slurm(struct pw_launch *launch)
     if (!job || !step_text || pw_parse_u64(step_text, &step) < 0 ||
         step >= FIRST_SPECIAL_SLURM_STEP)
         return false;
-    int restarts = number("SLURM_RESTART_COUNT", 0);
-    snprintf(launch->id, sizeof launch->id, restarts ? "%.32s.%u.r%d" : "%.32s.%u", job,
-             (unsigned)step, restarts);
+    snprintf(launch->id, sizeof launch->id, "%u", (unsigned)step);
+    launch->key = pw_hash_text(pw_hash_text(launch->key, job), getenv("SLURM_RESTART_COUNT"));
     launch->local_size =
         pw_slurm_tasks_on_node(getenv("SLURM_STEP_TASKS_PER_NODE"), number("SLURM_NODEID", 0));
     return true;
@@ -104,7 +96,7 @@ static const struct family families[] = {
      complete_hydra},
     {"pals", "PALS_RANKID", NULL, "PALS_LOCAL_RANKID", "PALS_LOCAL_SIZE", "PALS_APID", NULL},
     {"flux", "FLUX_TASK_RANK", "FLUX_JOB_SIZE", "FLUX_TASK_LOCAL_ID", NULL, "FLUX_JOB_ID", NULL},
-    {"srun", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_LOCALID", NULL, NULL, complete_slurm,
+    {PW_SRUN, "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_LOCALID", NULL, NULL, complete_slurm,
      "SLURMD_NODENAME"},
     {"pmix", "PMIX_RANK", NULL, NULL, NULL, "PMIX_NAMESPACE", NULL, "PMIX_HOSTNAME"},
 };
@@ -127,7 +119,7 @@ static bool try_family(const struct family *family, struct pw_launch *launch)
 static void sanitise(char *name)
 {
     for (; *name; name++)
-        if (!isalnum((unsigned char)*name) && !strchr("._-", *name))
+        if (!isalnum((unsigned char)*name) && !strchr("._-+", *name))
             *name = '-';
 }
 
@@ -149,6 +141,7 @@ void pw_detect_launch(struct pw_launch *launch)
 
     const char *node = tried < count && families[tried].node ? getenv(families[tried].node) : NULL;
     snprintf(launch->node, sizeof launch->node, "%s", node && *node ? node : host);
+    pw_take_slurm_names(launch);
     sanitise(launch->id);
     sanitise(launch->node);
 }

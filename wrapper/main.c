@@ -9,25 +9,30 @@
 #include "wrapper/program.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-enum { LINK_SIZE = 2 * PW_SOCKET_NAME_SIZE };
-
 /* An outer pwrwrap covers this process, unless a new launch has come between. */
-static bool is_recorded_already(const struct pw_launch *launch)
+static bool is_recorded_already(const struct pw_link *outer, const struct pw_launch *launch)
 {
-    char socket[PW_SOCKET_NAME_SIZE];
-    const char *link = getenv(PW_LINK_VARIABLE), *key = link ? strrchr(link, ':') : NULL;
-    if (!key || (strcmp(launch->launcher, PW_NO_LAUNCHER) != 0 &&
-                 strtoull(key + 1, NULL, 16) != launch->key))
+    if (!outer->socket[0] ||
+        (strcmp(launch->launcher, PW_NO_LAUNCHER) != 0 && outer->key != launch->key))
         return false;
-    snprintf(socket, sizeof socket, "%.*s", (int)strcspn(link, ":"), link);
-    int fd = pw_link_connect(socket);
+    int fd = pw_link_connect(outer->socket);
     return fd >= 0 && close(fd) == 0;
+}
+
+/* What the Slurm plugin records of a script ends where the script runs pwrwrap itself, whose
+ * options would otherwise be lost. */
+static void take_over(struct pw_link *outer)
+{
+    struct pw_header message;
+    int fd = pw_link_deliver(outer, PW_GOODBYE, &message, sizeof message, -1);
+    if (fd >= 0)
+        close(fd);
+    outer->socket[0] = '\0';
 }
 
 static void warn_unrecorded(const struct pw_launch *launch, struct pw_error *error)
@@ -36,45 +41,66 @@ static void warn_unrecorded(const struct pw_launch *launch, struct pw_error *err
     pw_complain(launch, PW_THIS_HOST, error->text);
 }
 
-/* Returns -1 if the recorder refuses. One that fails only costs the data, and leaves link empty. */
-static int enrol(struct pw_join *request, char link[LINK_SIZE], struct pw_error *error)
+static int choose_output(struct pw_join *request, struct pw_error *error)
 {
-    char socket[PW_SOCKET_NAME_SIZE];
+    char *output = request->options.output;
+    const char *steps = getenv(PW_STEPS_VARIABLE);
+    int size = sizeof request->options.output - NAME_MAX;
+    if (!*output && steps && *steps &&
+        snprintf(output, (size_t)size, "%s/%s", steps, request->launch.id) >= size)
+        return pw_fail(error, ENAMETOOLONG, PW_STEPS_VARIABLE);
+    return 0;
+}
+
+/* Returns -1 if the recorder refuses. One that fails only costs the data, and leaves the link
+ * without a socket. The link brings the flags that it is to keep. */
+static int enrol(struct pw_join *request, struct pw_link *link, struct pw_error *error)
+{
     struct pw_welcome welcome;
-    link[0] = '\0';
-    if (pw_join(request, socket, &welcome, error) < 0) {
-        if (request->options.require_sensors)
+    bool is_silent = link->flags & PW_LINK_SILENT;
+    request->options.quiet |= is_silent;
+    request->header.rank_pid = link->rank_pid;
+    if (choose_output(request, error) < 0)
+        return -1;
+    if (pw_join(request, link->socket, &welcome, error) < 0) {
+        *link = (struct pw_link){0};
+        if (request->options.require_sensors || is_silent)
             return -1;
         warn_unrecorded(&request->launch, error);
         return 0;
     }
     if (welcome.verdict == PW_REFUSED)
         return pw_fail(error, 0, "%s", welcome.text);
-    fputs(welcome.text, stderr);
-    int flags = (request->options.start_paused ? PW_LINK_PAUSED : 0) |
-                (request->launch.local_rank == 0 ? PW_LINK_SPEAKS_FOR_NODE : 0);
-    snprintf(link, LINK_SIZE, "%s:%d:%d:%" PRIx64, socket, request->header.rank_pid, flags,
-             request->launch.key);
+    if (!is_silent)
+        fputs(welcome.text, stderr);
+    link->key = request->launch.key;
+    link->flags |= (request->options.start_paused ? PW_LINK_PAUSED : 0) |
+                   (request->options.sample_source ? PW_LINK_SAMPLED : 0) |
+                   (request->launch.local_rank == 0 ? PW_LINK_SPEAKS_FOR_NODE : 0);
     return 0;
 }
 
 static int prepare(struct pw_join *request, char **program, struct pw_error *error)
 {
-    char link[LINK_SIZE];
-    request->header.rank_pid = getpid();
+    char text[PW_LINK_SIZE];
+    struct pw_link outer = pw_link_parse(getenv(PW_LINK_VARIABLE)), link = {.rank_pid = getpid()};
+    if (outer.flags & PW_LINK_AUTOMATIC)
+        take_over(&outer);
+    if (is_recorded_already(&outer, &request->launch))
+        return 0;
     pw_quote_command(program, request->command, sizeof request->command);
     if (pw_arrange_preload(program, &request->options, error) < 0 ||
-        enrol(request, link, error) < 0)
+        enrol(request, &link, error) < 0)
         return -1;
-    return setenv(PW_LINK_VARIABLE, link, 1) < 0 ? pw_fail(error, errno, "setenv") : 0;
+    pw_link_format(&link, text);
+    return setenv(PW_LINK_VARIABLE, text, 1) < 0 ? pw_fail(error, errno, "setenv") : 0;
 }
 
 static int run(struct pw_join *request, char **program)
 {
     struct pw_error error;
     int status = pw_check_program(program, &error);
-    if (status == 0 && !is_recorded_already(&request->launch) &&
-        prepare(request, program, &error) < 0)
+    if (status == 0 && prepare(request, program, &error) < 0)
         status = PW_EXIT_OWN_ERROR;
     if (status == 0) {
         execvp(program[0], program);
@@ -88,16 +114,20 @@ static int run(struct pw_join *request, char **program)
 /* For an application that has only LD_PRELOAD. It is running already, so nothing may stop it. */
 static int join_parent(struct pw_join *request)
 {
-    char link[LINK_SIZE];
+    char text[PW_LINK_SIZE];
     struct pw_error error;
-    request->header.rank_pid = getppid();
     struct pw_arguments arguments;
+    int flags =
+        pw_link_parse(getenv(PW_LINK_VARIABLE)).flags & (PW_LINK_AUTOMATIC | PW_LINK_SILENT);
+    struct pw_link link = {.rank_pid = getppid(), .flags = flags};
     pw_read_arguments(getppid(), &arguments);
     pw_quote_command(arguments.words, request->command, sizeof request->command);
-    if (enrol(request, link, &error) < 0)
+    if (enrol(request, &link, &error) == 0) {
+        pw_link_format(&link, text);
+        fputs(text, stdout);
+    } else if (!(flags & PW_LINK_SILENT)) {
         warn_unrecorded(&request->launch, &error);
-    else
-        fputs(link, stdout);
+    }
     return 0;
 }
 

@@ -1,6 +1,7 @@
 #include "wrapper/program.h"
 
 #include "common/parts.h"
+#include "wrapper/preloading.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -36,22 +37,10 @@ static int why_not_on_path(const char *name)
     }
 }
 
-static bool is_launcher(const char *program)
-{
-    static const char *const launchers[] = {"mpirun", "mpiexec", "srun",  "orterun", "prterun",
-                                            "oshrun", "aprun",   "jsrun", "ibrun"};
-    const char *name = basename(program);
-    size_t length = strcspn(name, ".");
-    for (size_t i = 0; i < sizeof launchers / sizeof *launchers; i++)
-        if (strlen(launchers[i]) == length && strncmp(name, launchers[i], length) == 0)
-            return true;
-    return false;
-}
-
 int pw_check_program(char *const *program, struct pw_error *error)
 {
     const char *name = program[0];
-    if (is_launcher(name)) {
+    if (pw_is_launcher(name)) {
         pw_fail(error, 0, "pwrwrap goes after the launcher: %s -n 4 pwrwrap ./app", name);
         return PW_EXIT_OWN_ERROR;
     }
@@ -95,16 +84,12 @@ void pw_quote_command(char *const *words, char *command, size_t size)
     free(text);
 }
 
-static int prepend(const char *variable, const char *entry)
+static int set_list(const char *variable, char *(*edit)(const char *, const char *),
+                    const char *entry)
 {
-    char *joined;
-    const char *old = getenv(variable);
-    if (!old || !*old)
-        return setenv(variable, entry, 1);
-    if (asprintf(&joined, "%s:%s", entry, old) < 0)
-        return -1;
-    int result = setenv(variable, joined, 1);
-    free(joined);
+    char *list = edit(getenv(variable), entry);
+    int result = list ? setenv(variable, list, 1) : -1;
+    free(list);
     return result;
 }
 
@@ -121,14 +106,12 @@ int pw_arrange_preload(char *const *program, const struct pw_options *options,
                        struct pw_error *error)
 {
     char path[PATH_MAX];
-    if (pw_find_part(PW_PART_PRELOAD, PW_THIS_PROGRAM, path, error) < 0)
+    if (pw_find_interposer(PW_THIS_PROGRAM, path, error) < 0)
         return -1;
-    if (strpbrk(path, " :"))
-        return pw_fail(error, 0, "LD_PRELOAD cannot hold a space or a colon: move %s", path);
     if (!options->no_kokkos && !has_kokkos_tool(program))
         setenv("KOKKOS_TOOLS_LIBS", path, 1);
-    /* A program built with AddressSanitizer refuses to start behind any preloaded library. */
-    if (prepend("LD_PRELOAD", path) < 0 || prepend("ASAN_OPTIONS", "verify_asan_link_order=0") < 0)
+    if (set_list("LD_PRELOAD", pw_preload_list, path) < 0 ||
+        set_list("ASAN_OPTIONS", pw_list_with, PW_ASAN_OPTION) < 0)
         return pw_fail(error, errno, "cannot set LD_PRELOAD");
     return 0;
 }

@@ -1,10 +1,12 @@
 /* Command lines, launchers' variables, and the text of /proc. */
 #include "analysis/report/wording.h"
 #include "common/file.h"
+#include "common/hash.h"
 #include "recorder/idle.h"
 #include "tests/unit/unit.h"
 #include "wrapper/launch.h"
 #include "wrapper/options.h"
+#include "wrapper/preloading.h"
 #include "wrapper/program.h"
 
 #include <glib/gstdio.h>
@@ -37,7 +39,50 @@ TEST(mpirun_inside_an_allocation_wins_over_slurm)
         launch_in(STEP ";OMPI_COMM_WORLD_RANK=3;OMPI_COMM_WORLD_SIZE=8;PMIX_NAMESPACE=a/b@1");
     assert_int_equal(launch.rank, 3);
     assert_int_equal(launch.size, 8);
-    assert_string_equal(launch.id, "a-b-1");
+    assert_string_equal(launch.id, "7.mpirun-a-b-1");
+}
+
+TEST(ranks_started_through_ssh_agree_on_the_id_without_slurms_variables)
+{
+    assert_string_equal(
+        launch_in(STEP ";OMPI_COMM_WORLD_RANK=0;PMIX_NAMESPACE=5;OMPI_MCA_plm=rsh").id, "5");
+    assert_string_equal(launch_in("OMPI_COMM_WORLD_RANK=1;PMIX_NAMESPACE=5").id, "5");
+}
+
+TEST(array_tasks_and_components_are_named_as_sacct_names_them)
+{
+#define COMPONENTS ";SLURM_JOB_NODELIST_HET_GROUP_0=n1;SLURM_JOB_NODELIST_HET_GROUP_1=n2"
+    assert_string_equal(launch_in(STEP ";SLURM_ARRAY_JOB_ID=5;SLURM_ARRAY_TASK_ID=3").id, "5_3.2");
+    assert_string_equal(launch_in(STEP COMPONENTS ";SLURM_JOB_NODELIST=n2").id, "7+1.2");
+    assert_string_equal(launch_in(STEP COMPONENTS ";SLURM_JOB_NODELIST=n[1-2]").id, "7.2");
+    assert_true(launch_in(STEP).key != launch_in(STEP ";SLURM_JOB_ID=8").key);
+    assert_true(launch_in(STEP).key != launch_in(STEP ";SLURM_RESTART_COUNT=1").key);
+}
+
+TEST(random_links_survive_their_text_and_automatic_ones_keep_their_length)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(3);
+    for (int trial = 0; trial < 500; trial++) {
+        char text[PW_LINK_SIZE];
+        struct pw_link link = {.rank_pid = g_rand_int_range(random, 0, G_MAXINT32),
+                               .flags = g_rand_int_range(random, 0, 64),
+                               .key = pw_hash_number((uint64_t)trial)};
+        memset(link.socket, 's', (size_t)g_rand_int_range(random, 0, PW_SOCKET_NAME_SIZE));
+        pw_link_format(&link, text);
+        struct pw_link parsed = pw_link_parse(text);
+        assert_memory_equal(&parsed, &link, sizeof link);
+        assert_int_equal(strlen(text) == PW_LINK_SIZE - 1, !!(link.flags & PW_LINK_AUTOMATIC));
+    }
+}
+
+TEST(one_interposer_is_preloaded_and_other_tools_stay)
+{
+    const char *list = "a.so /site/libpwrwrap-preload.so::b.so";
+    g_autofree char *with = pw_preload_list(list, "/own/libpwrwrap-preload.so");
+    g_autofree char *without = pw_preload_list(list, NULL), *none = pw_preload_list(NULL, NULL);
+    assert_string_equal(with, "/own/libpwrwrap-preload.so:a.so:b.so");
+    assert_string_equal(without, "a.so:b.so");
+    assert_string_equal(none, "");
 }
 
 TEST(srun_is_named_by_job_step_and_restart)
@@ -181,8 +226,11 @@ TEST(quantities_have_three_digits_and_names_fit_their_column)
 }
 
 MAIN(CASE(mpirun_inside_an_allocation_wins_over_slurm), CASE(srun_is_named_by_job_step_and_restart),
-     CASE(a_batch_script_is_no_launch), CASE(pals_and_flux_are_known),
-     CASE(random_slurm_task_lists_give_each_node_its_count),
+     CASE(ranks_started_through_ssh_agree_on_the_id_without_slurms_variables),
+     CASE(array_tasks_and_components_are_named_as_sacct_names_them),
+     CASE(random_links_survive_their_text_and_automatic_ones_keep_their_length),
+     CASE(one_interposer_is_preloaded_and_other_tools_stay), CASE(a_batch_script_is_no_launch),
+     CASE(pals_and_flux_are_known), CASE(random_slurm_task_lists_give_each_node_its_count),
      CASE(a_flag_overrides_its_variable_and_the_programs_flags_are_its_own),
      CASE(a_variable_holds_several_tags_and_values_keep_their_commas),
      CASE(a_bad_value_is_named_with_its_cause), CASE(random_commands_survive_quoting),

@@ -1,0 +1,14 @@
+/* privileged.h - all that the plugin does as root. It goes by plugstack.conf and by the allocation
+ * that the controller has signed, and by nothing that the user can set. */
+#ifndef PW_PRIVILEGED_H
+#define PW_PRIVILEGED_H
+
+#include "slurm/settings.h"
+
+#include <slurm/spank.h>
+
+/* Leaves RAPL's counters open, read-only, for the task to inherit. Returns whether there are any.
+ */
+bool pw_hand_over_counters(spank_t spank, const struct pw_site *site);
+
+#endif

@@ -1,0 +1,30 @@
+/* settings.h - what the administrator has written after the plugin in plugstack.conf. */
+#ifndef PW_SETTINGS_H
+#define PW_SETTINGS_H
+
+#include "common/error.h"
+
+#include <stdbool.h>
+
+enum pw_rapl_policy { PW_RAPL_OFF, PW_RAPL_EXCLUSIVE, PW_RAPL_ALL };
+
+/* The texts point into the arguments. */
+struct pw_site {
+    bool on_by_default;
+    const char *partitions; /* commas separate them; NULL for all */
+    const char *output;     /* a pattern for the folder of a job's steps, or NULL */
+    enum pw_rapl_policy rapl;
+    long node_cpus; /* that make a whole node; 0 for all that are online */
+    const char *sysroot;
+};
+
+/* One bad argument turns all off, since it may have been meant to restrict another. */
+int pw_read_site(int count, char *const *arguments, struct pw_site *site, struct pw_error *error);
+
+/* 1 for on, 0 for off, and -1 for a word that means neither. */
+int pw_switch_value(const char *word);
+
+/* Whether jobs in that partition, which may be NULL, are profiled unasked. */
+bool pw_site_profiles(const struct pw_site *site, const char *partition);
+
+#endif

@@ -1,0 +1,152 @@
+#include "slurm/task.h"
+
+#include "common/parts.h"
+#include "format/link.h"
+#include "wrapper/preloading.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define BATCH_STEP UINT32_C(0xfffffffb)
+#define EXTERN_STEP UINT32_C(0xfffffffc)
+#define INTERACTIVE_STEP UINT32_C(0xfffffffa)
+
+/* NULL if it is unset or empty. It lasts until the environment is next changed. */
+static const char *variable(spank_t spank, const char *name)
+{
+    char **entries = NULL;
+    size_t length = strlen(name);
+    spank_get_item(spank, S_JOB_ENV, &entries);
+    for (; entries && *entries; entries++)
+        if (strncmp(*entries, name, length) == 0 && (*entries)[length] == '=')
+            return (*entries)[length + 1] ? *entries + length + 1 : NULL;
+    return NULL;
+}
+
+/* Takes the list. */
+static bool set_list(spank_t spank, const char *name, char *list)
+{
+    bool is_set = list && (*list ? spank_setenv(spank, name, list, 1)
+                                 : spank_unsetenv(spank, name)) == ESPANK_SUCCESS;
+    free(list);
+    return is_set;
+}
+
+/* The letters are those of sbatch --output. */
+static const char *pattern_value(spank_t spank, char letter)
+{
+    static const char *const names[] = {"SLURM_JOB_ID", "SLURM_JOB_USER", "SLURM_JOB_NAME",
+                                        "SLURM_ARRAY_JOB_ID", "SLURM_ARRAY_TASK_ID"};
+    static const char letters[] = "juxAa";
+    const char *found = letter ? strchr(letters, letter) : NULL;
+    if (!found)
+        return letter == '%' ? "%" : NULL;
+    const char *value = variable(spank, names[found - letters]);
+    return value || letter != 'A' ? value : variable(spank, names[0]);
+}
+
+/* The path is made absolute, since a script may change its folder between steps. */
+static bool set_folder(spank_t spank, const char *name, const char *pattern)
+{
+    char *path = NULL, here[PATH_MAX];
+    size_t size;
+    FILE *stream = open_memstream(&path, &size);
+    if (!stream)
+        return false;
+    const char *home = variable(spank, "HOME"); /* no shell expands --pwrwrap=~/energy */
+    if (home && strncmp(pattern, "~/", 2) == 0) {
+        fputs(home, stream);
+        pattern++;
+    } else if (*pattern != '/' && getcwd(here, sizeof here)) {
+        fprintf(stream, "%s/", here);
+    }
+    for (; *pattern; pattern++) {
+        const char *value = *pattern == '%' ? pattern_value(spank, pattern[1]) : NULL;
+        if (value) {
+            fputs(value, stream);
+            pattern++;
+        } else {
+            fputc(*pattern, stream);
+        }
+    }
+    fclose(stream);
+    return set_list(spank, name, path);
+}
+
+static bool choose_folders(spank_t spank, const struct pw_site *site, bool is_script)
+{
+    const char *run = variable(spank, PW_RUN_FOLDER_VARIABLE);
+    if (run)
+        return set_folder(spank, "PWRWRAP_OUTPUT", run);
+    const char *job = variable(spank, PW_JOB_FOLDER_VARIABLE);
+    if (variable(spank, PW_STEPS_VARIABLE) && !(job && is_script))
+        return true;
+    const char *pattern = job ? job : site->output;
+    if (!pattern && is_script) {
+        pattern = "pwrwrap-%j";
+        spank_setenv(spank, PW_JOB_FOLDER_VARIABLE, pattern, 1);
+    }
+    return !pattern || set_folder(spank, PW_STEPS_VARIABLE, pattern);
+}
+
+static int find_interposer(char path[PATH_MAX], struct pw_error *error)
+{
+    Dl_info self = {.dli_fname = ""};
+    char wrapper[PATH_MAX];
+    dladdr((void *)find_interposer, &self);
+    if (pw_find_part(PW_PART_WRAPPER, self.dli_fname, wrapper, error) < 0 ||
+        pw_find_interposer(wrapper, path, error) < 0)
+        return -1;
+    return access(path, R_OK) < 0 ? pw_fail(error, errno, "cannot read %s", path) : 0;
+}
+
+static int turn_on(spank_t spank, const struct pw_site *site, int flags, struct pw_error *error)
+{
+    char path[PATH_MAX], link[PW_LINK_SIZE];
+    if (find_interposer(path, error) < 0)
+        return -1;
+    pw_link_format(&(struct pw_link){.flags = flags}, link);
+    if (choose_folders(spank, site, !(flags & PW_LINK_NEXT_IS_RANK)) &&
+        spank_setenv(spank, PW_LINK_VARIABLE, link, 1) == ESPANK_SUCCESS &&
+        set_list(spank, "ASAN_OPTIONS",
+                 pw_list_with(variable(spank, "ASAN_OPTIONS"), PW_ASAN_OPTION)) &&
+        set_list(spank, "LD_PRELOAD", pw_preload_list(variable(spank, "LD_PRELOAD"), path)))
+        return 0;
+    return pw_fail(error, 0, "cannot change the task's environment");
+}
+
+/* A step or job that is started from a profiled one inherits its variables. */
+static void turn_off(spank_t spank)
+{
+    if (pw_link_parse(variable(spank, PW_LINK_VARIABLE)).flags & PW_LINK_AUTOMATIC &&
+        set_list(spank, "LD_PRELOAD", pw_preload_list(variable(spank, "LD_PRELOAD"), NULL)))
+        spank_unsetenv(spank, PW_LINK_VARIABLE);
+}
+
+void pw_prepare_task(spank_t spank, const struct pw_site *site)
+{
+    uint32_t step = EXTERN_STEP, task = 0;
+    spank_get_item(spank, S_JOB_STEPID, &step);
+    spank_get_item(spank, S_TASK_GLOBAL_ID, &task);
+    if (step == EXTERN_STEP)
+        return;
+    const char *wish = variable(spank, PW_WISH_VARIABLE);
+    bool is_asked = wish && pw_switch_value(wish) > 0;
+    if (wish ? !is_asked : !pw_site_profiles(site, variable(spank, "SLURM_JOB_PARTITION"))) {
+        turn_off(spank);
+        return;
+    }
+    struct pw_error error;
+    bool is_script = step == BATCH_STEP || step == INTERACTIVE_STEP;
+    int flags = PW_LINK_AUTOMATIC | (is_script ? 0 : PW_LINK_NEXT_IS_RANK) |
+                (is_asked ? 0 : PW_LINK_SILENT);
+    if (turn_on(spank, site, flags, &error) == 0)
+        return;
+    turn_off(spank);
+    if (is_asked && task == 0)
+        dprintf(STDERR_FILENO, "pwrwrap: warning: %s; the program runs unrecorded\n", error.text);
+}
