@@ -1,36 +1,16 @@
-#include "config.h"
-
 #include "analysis/command.h"
 
 #include "analysis/model.h"
-#include "analysis/report/wording.h"
 #include "format/run_folder.h"
 
-#include <locale.h>
-#include <stdio.h>
-#include <stdlib.h>
-
-void pw_say(const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    fprintf(stderr, "%s: %s\n", g_get_prgname(), pw_printable(text));
-}
-
-static _Noreturn void refuse(const char *text)
-{
-    pw_say("%s; see %s --help", text, g_get_prgname());
-    exit(PW_EXIT_USAGE);
-}
+#include <string.h>
 
 static const char *known_model(const char *name)
 {
     if (g_ascii_strcasecmp(name, PW_FITTED_MODEL) == 0)
         return PW_FITTED_MODEL;
     if (g_ascii_strcasecmp(name, PW_CPU_TIME_MODEL) != 0)
-        refuse(pw_intern_printf("the models are fitted and cpu-time, not '%s'", name));
+        pw_refuse("the models are fitted and cpu-time, not '%s'", name);
     return PW_CPU_TIME_MODEL;
 }
 
@@ -43,33 +23,37 @@ static const char *folder_of(const char *path)
                                                                 : g_intern_string(path);
 }
 
+static GPtrArray *parse(int argc, char **argv, const char *summary, const GOptionEntry *own,
+                        const char *operands, const char **model)
+{
+    g_autofree char *model_name = NULL;
+    g_auto(GStrv) paths = NULL;
+    const GOptionEntry shared[] = {
+        {"model", 0, 0, G_OPTION_ARG_FILENAME, &model_name,
+         "How to split energy: fitted or cpu-time", "NAME"},
+        {G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &paths, NULL, operands},
+        {0},
+    };
+    pw_parse_options(argc, argv, summary, own, shared);
+    *model = model_name ? known_model(model_name) : NULL;
+    GPtrArray *dirs = g_ptr_array_new();
+    for (char **path = paths; path && *path; path++)
+        g_ptr_array_add(dirs, (void *)folder_of(*path));
+    return dirs;
+}
+
 struct pw_command pw_parse_command(int argc, char **argv, const char *summary,
                                    const GOptionEntry *own)
 {
-    g_autofree char *model = NULL;
-    g_auto(GStrv) dirs = NULL;
-    gboolean version = FALSE;
-    const GOptionEntry shared[] = {
-        {"model", 0, 0, G_OPTION_ARG_FILENAME, &model, "How to split energy: fitted or cpu-time",
-         "NAME"},
-        {"version", 0, 0, G_OPTION_ARG_NONE, &version, "Print the version", NULL},
-        {G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &dirs, NULL, "DIR"},
-        {0},
-    };
-    setlocale(LC_CTYPE, ""); /* but numbers are written the same everywhere */
-    g_autoptr(GError) failure = NULL;
-    g_autoptr(GOptionContext) context = g_option_context_new(NULL);
-    g_option_context_set_summary(context, summary);
-    if (own)
-        g_option_context_add_main_entries(context, own, NULL);
-    g_option_context_add_main_entries(context, shared, NULL);
-    if (!g_option_context_parse(context, &argc, &argv, &failure))
-        refuse(failure->message);
-    if (version) {
-        printf("%s " PACKAGE_VERSION "\n", g_get_prgname());
-        exit(EXIT_SUCCESS);
-    }
-    if (!dirs || g_strv_length(dirs) != 1)
-        refuse("give the folder of one run");
-    return (struct pw_command){folder_of(dirs[0]), model ? known_model(model) : NULL};
+    const char *model;
+    g_autoptr(GPtrArray) dirs = parse(argc, argv, summary, own, "DIR", &model);
+    if (dirs->len != 1)
+        pw_refuse("give the folder of one run");
+    return (struct pw_command){dirs->pdata[0], model};
+}
+
+GPtrArray *pw_parse_command_of_runs(int argc, char **argv, const char *summary,
+                                    const GOptionEntry *own, const char **model)
+{
+    return parse(argc, argv, summary, own, "DIR DIR...", model);
 }

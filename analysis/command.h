@@ -1,12 +1,9 @@
-/* command.h - the command line that pwrwrap-merge and pwrwrap-report share. */
+/* command.h - what the command lines of pwrwrap-merge, pwrwrap-report and pwrwrap-compare share. */
 #ifndef PW_COMMAND_H
 #define PW_COMMAND_H
 
+#include "common/cli.h"
 #include "common/error.h"
-
-#include <glib.h>
-
-enum { PW_EXIT_USAGE = 2 };
 
 struct pw_command {
     const char *dir;
@@ -18,7 +15,8 @@ struct pw_command {
 struct pw_command pw_parse_command(int argc, char **argv, const char *summary,
                                    const GOptionEntry *own);
 
-/* Prints the program's name and the text on stderr. */
-void pw_say(const char *format, ...) G_GNUC_PRINTF(1, 2);
+/* The same for any number of runs. Returns their folders, interned; the caller frees the array. */
+GPtrArray *pw_parse_command_of_runs(int argc, char **argv, const char *summary,
+                                    const GOptionEntry *own, const char **model);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 #include "common/hash.h"
+#include "format/job.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -18,26 +19,33 @@ static int by_rank(const void *left, const void *right)
     return a->rank != b->rank ? a->rank - b->rank : strcmp(a->name, b->name);
 }
 
+const char *pw_fingerprint_of(const GArray *files)
+{
+    uint64_t fingerprint = pw_job_schema.field_count;
+    PW_EACH (const struct pw_input, file, files)
+        fingerprint += pw_hash_number(pw_hash_text((uint64_t)file->size, file->name));
+    return pw_intern_printf("%016" PRIx64, fingerprint);
+}
+
 int pw_inputs_list(const char *dir, struct pw_inputs *inputs, struct pw_error *error)
 {
     *inputs = (struct pw_inputs){.files = PW_ARRAY_OF(struct pw_input)};
     DIR *listing = opendir(dir);
     if (!listing)
         return pw_fail(error, errno, "cannot open the run's folder %s", dir);
-    uint64_t fingerprint = 0;
     for (const struct dirent *entry; (entry = readdir(listing));) {
         struct stat status = {0};
         int rank = pw_rank_of_name(entry->d_name);
         if (rank < 0 && !pw_is_spool_name(entry->d_name))
             continue;
         fstatat(dirfd(listing), entry->d_name, &status, 0);
-        fingerprint += pw_hash_number(pw_hash_text((uint64_t)status.st_size, entry->d_name));
         inputs->spool_count += rank < 0;
-        PW_APPEND(inputs->files, struct pw_input, g_intern_string(entry->d_name), rank);
+        PW_APPEND(inputs->files, struct pw_input, g_intern_string(entry->d_name), rank,
+                  status.st_size);
     }
     closedir(listing);
     g_array_sort(inputs->files, by_rank);
-    inputs->fingerprint = pw_intern_printf("%016" PRIx64, fingerprint);
+    inputs->fingerprint = pw_fingerprint_of(inputs->files);
     return 0;
 }
 

@@ -1,191 +1,178 @@
 #include "analysis/merge.h"
 
-#include "analysis/books.h"
-#include "analysis/inputs.h"
 #include "analysis/model.h"
-#include "format/rank_file.h"
+#include "analysis/outside.h"
+#include "analysis/store.h"
+
+#include <string.h>
 
 enum { MOST_ATTEMPTS = 3 };
 
-struct file {
-    const char *name, *path;
-    bool is_spool;
-    struct pw_rank_label label;
-};
-
-struct merge {
-    const char *dir;
-    struct pw_books *books;
-    GArray *files;
-    struct pw_error first_loss;
-    bool has_vanished; /* a recorder has finished meanwhile, so the listing is out of date */
-    int node_count;
-};
-
-static void leave_out(struct merge *merge, const struct file *file, const char *why)
+static void clear_merged(struct pw_merged *merged)
 {
-    struct pw_error loss;
-    pw_fail(&loss, 0, "%s is left out: %s", file->name, why);
-    pw_books_add_loss(merge->books, loss.text);
-    if (!merge->first_loss.text[0])
-        merge->first_loss = loss;
-    merge->has_vanished |= file->is_spool && !g_file_test(file->path, G_FILE_TEST_EXISTS);
+    g_clear_pointer(&merged->job, pw_job_destroy);
+    g_clear_pointer(&merged->booked.origins, g_array_unref);
+    pw_inputs_clear(&merged->inputs);
+    g_clear_pointer(&merged->left_out, g_array_unref);
 }
 
-static int read_label(struct file *file, int rank, struct pw_error *error)
+typedef struct pw_merged pw_merged;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(pw_merged, clear_merged)
+
+static void merge_origins(const struct pw_worker *worker, const GArray *listed,
+                          struct pw_merged *merged)
 {
-    if (!file->is_spool) {
-        if (pw_rank_file_label(file->path, &file->label, error) < 0)
+    struct pw_books *books = pw_books_open(worker->model);
+    g_autoptr(GArray) origins = pw_label_origins(worker, listed);
+    merged->left_out = PW_ARRAY_OF(struct pw_origin);
+    pw_origins_sort(worker->dir, origins, merged->left_out);
+    merged->booked = pw_book_nodes(worker, origins, books);
+    PW_EACH (const struct pw_origin, origin, merged->booked.origins)
+        if (*origin->problem)
+            g_array_append_vals(merged->left_out, origin, 1);
+    PW_EACH (const struct pw_origin, origin, merged->left_out)
+        pw_books_add_loss(books, pw_origin_loss(origin));
+    merged->job = pw_books_close(books);
+}
+
+/* Then a recorder has finished meanwhile, or another merge has pruned: the listing is outdated. */
+static bool has_lost_a_file(const char *dir, const GArray *left_out)
+{
+    PW_EACH (const struct pw_origin, origin, left_out) {
+        g_autofree char *path = g_build_filename(dir, origin->file, NULL);
+        if (!g_file_test(path, G_FILE_TEST_EXISTS | G_FILE_TEST_IS_SYMLINK))
+            return true;
+    }
+    return false;
+}
+
+static int explain_nothing(const char *dir, const struct pw_merged *merged, struct pw_error *error)
+{
+    struct pw_error cause;
+    if (merged->left_out->len > 0)
+        return pw_fail(error, 0, "%s has no usable file; %s", dir,
+                       pw_origin_loss(PW_ROW(struct pw_origin, merged->left_out, 0)));
+    g_autofree char *path = g_build_filename(dir, PW_JOB_FILE, NULL);
+    if (!g_file_test(path, G_FILE_TEST_EXISTS))
+        return pw_fail(error, 0, "%s is not a pwrwrap run: it has no rank file and no spool", dir);
+    g_autoptr(pw_job) stored = pw_job_read(path, &cause);
+    if (!stored)
+        return pw_fail(error, 0, "cannot use %s: %s", path, cause.text);
+    return pw_fail(
+        error, 0,
+        "%s cannot be merged anew: its rank files are gone, and only --prune keeps their "
+        "data in " PW_JOB_FILE,
+        dir);
+}
+
+static int merge(const struct pw_worker *worker, struct pw_merged *merged, struct pw_error *error)
+{
+    for (int attempt = 1;; attempt++) {
+        merged->replaces = pw_mark_job_file(worker->dir);
+        if (pw_inputs_list(worker->dir, &merged->inputs, error) < 0)
             return -1;
-        return file->label.rank == rank ? 0
-                                        : pw_fail(error, 0, "it holds rank %d", file->label.rank);
+        g_autoptr(GArray) listed = pw_origins_list(worker->dir, &merged->inputs, error);
+        if (!listed)
+            return -1;
+        merge_origins(worker, listed, merged);
+        merged->job->inputs = merged->inputs.fingerprint;
+        if (attempt == MOST_ATTEMPTS || !has_lost_a_file(worker->dir, merged->left_out))
+            return merged->booked.node_count > 0 ? 0 : explain_nothing(worker->dir, merged, error);
+        clear_merged(merged);
     }
-    g_autoptr(pw_record) record = pw_spool_read(file->path, error);
-    if (!record)
-        return -1;
-    file->label = (struct pw_rank_label){record->run.run_id, record->node.name,
-                                         record->node.started_unix_ns, -1};
-    return 0;
-}
-
-static void read_labels(struct merge *merge, const struct pw_inputs *inputs)
-{
-    PW_EACH (const struct pw_input, input, inputs->files) {
-        struct pw_error error;
-        struct file file = {.name = input->name,
-                            .is_spool = input->rank < 0,
-                            .path = pw_intern_printf("%s/%s", merge->dir, input->name)};
-        if (read_label(&file, input->rank, &error) < 0)
-            leave_out(merge, &file, error.text);
-        else
-            g_array_append_val(merge->files, file);
-    }
-}
-
-/* The run that claimed the folder; if it has no file here, the one with the most. */
-static const char *choose_run(const struct merge *merge)
-{
-    g_autoptr(GHashTable) counts = g_hash_table_new(NULL, NULL);
-    const char *claimed = pw_folder_run_id(merge->dir), *best = NULL;
-    int most = 0;
-    PW_EACH (const struct file, file, merge->files) {
-        const char *id = file->label.run_id;
-        if (id == claimed)
-            return id;
-        int count = GPOINTER_TO_INT(g_hash_table_lookup(counts, id)) + 1;
-        g_hash_table_insert(counts, (void *)id, GINT_TO_POINTER(count));
-        best = count > most ? id : best;
-        most = MAX(most, count);
-    }
-    return best;
-}
-
-static void drop_other_runs(struct merge *merge)
-{
-    const char *run_id = choose_run(merge);
-    guint kept = 0;
-    PW_EACH (const struct file, file, merge->files) {
-        if (file->label.run_id == run_id)
-            *PW_ROW(struct file, merge->files, kept++) = *file;
-        else
-            leave_out(merge, file, "it is from another run");
-    }
-    g_array_set_size(merge->files, kept);
-}
-
-static int by_recording(const void *left, const void *right)
-{
-    const struct pw_rank_label *a = &((const struct file *)left)->label;
-    const struct pw_rank_label *b = &((const struct file *)right)->label;
-    int order = strcmp(a->node, b->node);
-    return order ? order
-                 : (a->node_started_unix_ns > b->node_started_unix_ns) -
-                       (a->node_started_unix_ns < b->node_started_unix_ns);
-}
-
-/* A spool comes first, and holds all that the rank files written from it do. */
-static void add_node(struct merge *merge, const struct file *files, size_t count)
-{
-    g_autoptr(pw_record) record = NULL;
-    for (const struct file *file = files; file < files + count; file++) {
-        struct pw_error error;
-        if (file->is_spool && (record = pw_spool_read(file->path, &error)))
-            break;
-        if (file->is_spool || pw_rank_file_read(file->path, &record, &error) < 0)
-            leave_out(merge, file, error.text);
-    }
-    if (record) {
-        pw_books_add_node(merge->books, record);
-        merge->node_count++;
-    }
-}
-
-static struct pw_job *merge_inputs(struct merge *merge, const struct pw_inputs *inputs,
-                                   const char *model)
-{
-    g_autoptr(GArray) files = merge->files = PW_ARRAY_OF(struct file);
-    merge->books = pw_books_open(model);
-    read_labels(merge, inputs);
-    drop_other_runs(merge);
-    g_array_sort(files, by_recording); /* stable, so spools and low ranks stay first */
-    for (guint first = 0, next = 0; first < files->len; first = next) {
-        while (next < files->len && by_recording(PW_ROW(struct file, files, first),
-                                                 PW_ROW(struct file, files, next)) == 0)
-            next++;
-        add_node(merge, PW_ROW(struct file, files, first), next - first);
-    }
-    struct pw_job *job = pw_books_close(merge->books);
-    job->inputs = inputs->fingerprint;
-    return job;
 }
 
 struct pw_job *pw_merge(const char *dir, const char *model, struct pw_error *error)
 {
-    for (int attempt = 1;; attempt++) {
-        g_auto(pw_inputs) inputs = {0};
-        struct merge merge = {.dir = dir};
-        if (pw_inputs_list(dir, &inputs, error) < 0)
-            return NULL;
-        g_autoptr(pw_job) job = merge_inputs(&merge, &inputs, model);
-        if (merge.has_vanished && attempt < MOST_ATTEMPTS)
-            continue;
-        if (merge.node_count > 0)
-            return g_steal_pointer(&job);
-        if (inputs.files->len == 0)
-            pw_fail(error, 0, "%s is not a pwrwrap run: it has no rank file and no spool", dir);
-        else
-            pw_fail(error, 0, "%s has no usable file; %s", dir, merge.first_loss.text);
-        return NULL;
-    }
+    g_auto(pw_merged) merged = {0};
+    struct pw_worker worker = {.dir = dir, .model = model};
+    return merge(&worker, &merged, error) < 0 ? NULL : g_steal_pointer(&merged.job);
 }
 
-int pw_merge_save(const struct pw_job *job, const char *dir, struct pw_error *error)
+static struct pw_job *read_earlier(const char *dir)
 {
     g_autofree char *path = g_build_filename(dir, PW_JOB_FILE, NULL);
-    return pw_job_write(job, path, error);
+    return pw_job_read(path, NULL);
+}
+
+static void keep_outside_total(struct pw_job *job, const struct pw_job *earlier)
+{
+    if (earlier && strcmp(earlier->run_id, job->run_id) == 0)
+        pw_set_outside_total(job, earlier->outside_joules);
 }
 
 struct pw_job *pw_merge_if_needed(const char *dir, const char *model, struct pw_error *error)
 {
     g_auto(pw_inputs) inputs = {0};
-    g_autofree char *path = g_build_filename(dir, PW_JOB_FILE, NULL);
     pw_wait_for_recorders(dir);
     if (pw_inputs_list(dir, &inputs, error) < 0)
         return NULL;
-    g_autoptr(pw_job) stored = pw_job_read(path, error);
-    bool is_alone = inputs.files->len == 0;
-    if (!stored && is_alone && g_file_test(path, G_FILE_TEST_EXISTS)) {
-        pw_fail(error, 0, "cannot use %s: %s", path, error->text);
-        return NULL;
-    }
-    const char *stored_model = stored ? stored->requested_model : PW_FITTED_MODEL;
-    bool has_same_model = !model || strcmp(model, stored_model) == 0;
-    if (stored && has_same_model && (is_alone || strcmp(stored->inputs, inputs.fingerprint) == 0))
-        return g_steal_pointer(&stored);
+    g_autoptr(pw_job) earlier = read_earlier(dir);
+    const char *earlier_model = earlier ? earlier->requested_model : PW_FITTED_MODEL;
+    bool has_same_model = !model || strcmp(model, earlier_model) == 0;
+    if (earlier && has_same_model &&
+        (inputs.files->len == 0 || strcmp(earlier->inputs, inputs.fingerprint) == 0))
+        return g_steal_pointer(&earlier);
 
+    g_auto(pw_merged) merged = {0};
+    struct pw_worker worker = {.dir = dir, .model = model ? model : earlier_model};
+    if (merge(&worker, &merged, error) < 0)
+        return NULL;
+    keep_outside_total(merged.job, earlier);
     /* A report must not replace a whole result by what is left of its inputs. */
-    struct pw_job *job = pw_merge(dir, model ? model : stored_model, error);
-    if (job && has_same_model && (!stored || job->ranks->len >= stored->ranks->len))
-        pw_merge_save(job, dir, NULL);
-    return job;
+    if (has_same_model && (!earlier || merged.job->ranks->len >= earlier->ranks->len))
+        pw_store(dir, &merged, NULL);
+    return g_steal_pointer(&merged.job);
+}
+
+/* A job.h5 that was copied without its rank files can still be given an outside total. */
+static bool only_takes_total(const struct pw_merge_options *options, const struct pw_merged *merged,
+                             const struct pw_job *earlier)
+{
+    return options->sets_outside_total && !options->prune && earlier && merged->left_out &&
+           merged->left_out->len == 0 &&
+           (!options->model || strcmp(options->model, earlier->requested_model) == 0);
+}
+
+static struct pw_worker worker_for(const struct pw_merge_options *options,
+                                   const struct pw_crew *crew)
+{
+    return (struct pw_worker){options->dir, options->model ? options->model : PW_FITTED_MODEL,
+                              crew};
+}
+
+static int merge_and_save(const struct pw_merge_options *options, const struct pw_crew *crew,
+                          struct pw_merged *merged, struct pw_pruned *pruned,
+                          struct pw_error *error)
+{
+    pw_wait_for_recorders(options->dir);
+    g_autoptr(pw_job) earlier = read_earlier(options->dir);
+    struct pw_worker worker = worker_for(options, crew);
+    if (merge(&worker, merged, error) < 0) {
+        if (!only_takes_total(options, merged, earlier))
+            return -1;
+        pw_job_destroy(merged->job);
+        merged->job = g_steal_pointer(&earlier);
+    }
+    if (options->sets_outside_total)
+        pw_set_outside_total(merged->job, options->outside_joules);
+    else
+        keep_outside_total(merged->job, earlier);
+    return options->prune ? pw_store_and_prune(&worker, merged, pruned, error)
+                          : pw_store(options->dir, merged, error);
+}
+
+struct pw_job *pw_merge_and_save(const struct pw_merge_options *options, const struct pw_crew *crew,
+                                 struct pw_pruned *pruned, struct pw_error *error)
+{
+    g_auto(pw_merged) merged = {0};
+    int result = merge_and_save(options, crew, &merged, pruned, error);
+    pw_crew_dismiss(crew);
+    return result < 0 ? NULL : g_steal_pointer(&merged.job);
+}
+
+void pw_merge_assist(const struct pw_merge_options *options, const struct pw_crew *crew)
+{
+    struct pw_worker worker = worker_for(options, crew);
+    pw_serve_merge(&worker);
 }

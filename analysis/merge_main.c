@@ -1,28 +1,48 @@
-/* pwrwrap-merge */
-#include "analysis/command.h"
-#include "analysis/inputs.h"
-#include "analysis/merge.h"
-#include "analysis/model.h"
-#include "analysis/report/wording.h"
+/* pwrwrap-merge. It needs no MPI, and hands over to its MPI build when a launcher starts several.
+ */
+#include "analysis/merge_command.h"
+#include "common/parts.h"
+#include "wrapper/launch.h"
 
-#include <stdio.h>
-#include <stdlib.h>
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#define MPI_BUILD "pwrwrap-merge-mpi"
+
+/* Then the launcher started a script or a shell, whose other copies may never run a merge. Waiting
+ * for them in MPI_Init would hang. */
+static bool has_inherited(const struct pw_launch *launch)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/environ", getppid()), *text = NULL;
+    g_autoptr(GPtrArray) variables = g_ptr_array_new();
+    size_t size = 0;
+    g_file_get_contents(path, &text, &size, NULL);
+    for (size_t at = 0; at < size; at += strlen(text + at) + 1)
+        g_ptr_array_add(variables, text + at);
+    g_ptr_array_add(variables, NULL);
+
+    struct pw_launch parents;
+    char **own = environ;
+    environ = (char **)variables->pdata;
+    pw_detect_launch(&parents);
+    environ = own;
+    return parents.key == launch->key && parents.rank == launch->rank;
+}
 
 int main(int argc, char **argv)
 {
-    struct pw_error error;
-    struct pw_command command = pw_parse_command(
-        argc, argv, "Add up the rank files of a run, and any spools, into DIR/job.h5.", NULL);
-    pw_wait_for_recorders(command.dir);
-    g_autoptr(pw_job) job =
-        pw_merge(command.dir, command.model ? command.model : PW_FITTED_MODEL, &error);
-    if (!job || pw_merge_save(job, command.dir, &error) < 0) {
-        pw_say("%s", error.text);
-        return EXIT_FAILURE;
-    }
-    PW_EACH (const struct pw_warning, warning, job->warnings)
-        pw_say("warning: %s", warning->text);
-    g_autofree char *path = g_build_filename(command.dir, PW_JOB_FILE, NULL);
-    printf("%s: %s\n", pw_printable(path), pw_total_line(job));
-    return EXIT_SUCCESS;
+    (void)argc;
+    struct pw_merge_options options = pw_parse_merge_command(argv);
+    struct pw_launch launch;
+    pw_detect_launch(&launch);
+    if (launch.size == 1 || has_inherited(&launch))
+        return pw_run_merge_command(&options, NULL);
+
+    g_autofree char *self = g_file_read_link(PW_THIS_PROGRAM, NULL);
+    g_autofree char *folder = g_path_get_dirname(self ? self : argv[0]);
+    g_autofree char *path = g_build_filename(folder, MPI_BUILD, NULL);
+    execv(path, argv);
+    return pw_run_merge_on_first_rank(
+        &options, &launch, pw_intern_printf(MPI_BUILD " cannot be run: %s", g_strerror(errno)));
 }

@@ -29,6 +29,8 @@ librecord_la_SOURCES = \
 librecord_la_LIBADD = $(GLIB_LIBS) $(ZLIB_LIBS) -lm
 
 libfiles_la_SOURCES = \
+	format/archive.c \
+	format/archive.h \
 	format/h5.h \
 	format/h5_file.c \
 	format/h5_object.c \

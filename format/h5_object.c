@@ -3,12 +3,7 @@
 
 #include <string.h>
 
-enum {
-    CHUNK_BYTES = 1 << 20,
-    MAX_TEXT_BYTES = 1 << 16,
-    MAX_DEFLATE_RATIO = 1100,
-    MAX_DATASET_BYTES = 1 << 30,
-};
+enum { CHUNK_BYTES = 1 << 20, MAX_TEXT_BYTES = 1 << 16 };
 
 /* Text has a fixed length, which unlike HDF5's variable length is compressed and checksummed. */
 static hid_t text_type(size_t size)
@@ -68,9 +63,9 @@ static bool write_field(hid_t group, const void *object, const struct pw_field *
 
 static bool read_field(hid_t group, void *object, const struct pw_field *field)
 {
-    if (H5Aexists(group, field->name) == 0)
-        return true;
     g_auto(pw_hid) attribute = H5Aopen(group, field->name, H5P_DEFAULT);
+    if (attribute < 0)
+        return H5Aexists(group, field->name) == 0;
     g_auto(pw_hid) space = H5Aget_space(attribute);
     g_auto(pw_hid) stored = H5Aget_type(attribute);
     size_t size = H5Tget_size(stored);
@@ -105,19 +100,6 @@ static hid_t write_dataset(hid_t group, const char *name, hid_t type, int rank,
         return dataset;
     pw_h5_close(dataset);
     return H5I_INVALID_HID;
-}
-
-/* The number of elements; -1 if the file claims more than it could hold, or than we would. */
-static hssize_t plausible_count(hid_t dataset, size_t element_size)
-{
-    g_auto(pw_hid) space = H5Dget_space(dataset);
-    g_auto(pw_hid) stored = H5Dget_type(dataset);
-    hssize_t count = H5Sget_simple_extent_npoints(space);
-    double stored_bytes = (double)count * (double)H5Tget_size(stored);
-    return (double)count * (double)element_size > MAX_DATASET_BYTES ||
-                   stored_bytes > (double)H5Dget_storage_size(dataset) * MAX_DEFLATE_RATIO
-               ? -1
-               : count;
 }
 
 /* A row as it is stored: the fields without padding, with text in place. */
@@ -192,15 +174,21 @@ static void pack_row(const struct layout *layout, const void *row, char *packed)
     }
 }
 
-static void unpack_row(const struct layout *layout, const char *packed, void *row)
+/* The usual sizes are spelt out, so that they are copied without a call. */
+static void unpack_column(const struct layout *layout, size_t f, const char *packed, GArray *table)
 {
-    for (size_t f = 0; f < layout->schema->field_count; packed += layout->sizes[f++]) {
-        const struct pw_field *field = &layout->schema->fields[f];
+    const struct pw_field *field = &layout->schema->fields[f];
+    size_t size = layout->sizes[f];
+    char *at = pw_field_at(table->data, field);
+    for (size_t i = 0; i < table->len; i++, at += layout->schema->size, packed += layout->row_size)
         if (field->type == PW_TEXT)
-            *(const char **)pw_field_at(row, field) = intern_bounded(packed, layout->sizes[f]);
+            *(const char **)at = intern_bounded(packed, size);
+        else if (size == 4)
+            memcpy(at, packed, 4);
+        else if (size == 8)
+            memcpy(at, packed, 8);
         else
-            memcpy(pw_field_at(row, field), packed, layout->sizes[f]);
-    }
+            memcpy(at, packed, size);
 }
 
 static bool write_table(hid_t group, const char *name, const GArray *table,
@@ -226,7 +214,7 @@ static bool read_table(hid_t group, const char *name, GArray *table, const struc
         return true;
     g_auto(pw_hid) dataset = H5Dopen2(group, name, H5P_DEFAULT);
     g_auto(layout_t) layout = layout_in_file(dataset, schema);
-    hssize_t count = plausible_count(dataset, MAX(layout.row_size, schema->size));
+    hssize_t count = pw_h5_admit(dataset, MAX(layout.row_size, schema->size));
     if (count < 0 || layout.row_size == 0)
         return false;
     g_auto(pw_hid) type = row_type(&layout);
@@ -234,8 +222,9 @@ static bool read_table(hid_t group, const char *name, GArray *table, const struc
     if (H5Dread(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, packed) < 0)
         return false;
     g_array_set_size(table, (guint)count);
-    for (size_t i = 0; i < table->len; i++)
-        unpack_row(&layout, packed + i * layout.row_size, table->data + i * schema->size);
+    for (size_t f = 0, offset = 0; count > 0 && f < schema->field_count;
+         offset += layout.sizes[f++])
+        unpack_column(&layout, f, packed + offset, table);
     return true;
 }
 
@@ -281,7 +270,7 @@ bool pw_h5_read_matrix(hid_t group, const char *name, GArray *values, int width)
     if (!pw_h5_has(group, name))
         return true;
     g_auto(pw_hid) dataset = H5Dopen2(group, name, H5P_DEFAULT);
-    hssize_t count = plausible_count(dataset, sizeof(double));
+    hssize_t count = pw_h5_admit(dataset, sizeof(double));
     if (count <= 0 || count % width != 0)
         return false;
     g_array_set_size(values, (guint)count);

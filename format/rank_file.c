@@ -1,9 +1,25 @@
 #include "format/rank_file.h"
 
-#include "format/h5.h"
 #include "format/run_folder.h"
 
-#define FORMAT "pwrwrap rank"
+/* Looking up attributes is a good part of the cost of a file, so these name only what is needed. */
+
+#define PW_STRUCT struct pw_rank_label
+static const struct {
+    const char *group;
+    struct pw_schema schema;
+} label_parts[] = {{"run", PW_SCHEMA(PW_FIELD(run_id, ""))},
+                   {"node", PW_SCHEMA(PW_FIELD(name, ""), PW_FIELD(started_unix_ns, "ns"))},
+                   {"rank", PW_SCHEMA(PW_FIELD(rank, ""))}};
+#undef PW_STRUCT
+
+struct identity {
+    int32_t member;
+};
+
+#define PW_STRUCT struct identity
+static const struct pw_schema identity_schema = PW_SCHEMA(PW_FIELD(member, ""));
+#undef PW_STRUCT
 
 struct source {
     const struct pw_record *record;
@@ -52,8 +68,10 @@ static const char *socket_name(int index)
 static bool write_node(hid_t file, const struct source *source)
 {
     const struct pw_node *node = &source->record->node;
+    g_auto(pw_hid) run_group = pw_h5_create_group(file, "run");
     g_auto(pw_hid) node_group = pw_h5_create_group(file, "node");
-    bool done = pw_h5_write_object(node_group, node, &pw_node_schema);
+    bool done = pw_h5_write_object(run_group, &source->record->run, &pw_run_schema) &&
+                pw_h5_write_object(node_group, node, &pw_node_schema);
     for (int i = 0; done && i < node->socket_count; i++) {
         const struct pw_socket *socket = source->record->sockets->pdata[i];
         g_auto(pw_hid) group = pw_h5_create_group(node_group, socket_name(i));
@@ -65,9 +83,10 @@ static bool write_node(hid_t file, const struct source *source)
     return done;
 }
 
-static bool write_rank(hid_t file, const struct pw_rank *rank, const struct pw_node *node)
+static bool write_rank(hid_t home, const char *name, const struct pw_rank *rank,
+                       const struct pw_node *node)
 {
-    g_auto(pw_hid) group = pw_h5_create_group(file, "rank");
+    g_auto(pw_hid) group = pw_h5_create_group(home, name);
     bool done = pw_h5_write_object(group, rank, &pw_rank_schema) &&
                 write_series(group, "intervals", &rank->intervals, node, -1);
     for (int i = 0; done && i < node->socket_count; i++)
@@ -79,9 +98,21 @@ static bool write_rank(hid_t file, const struct pw_rank *rank, const struct pw_n
 static bool fill(hid_t file, const void *context)
 {
     const struct source *source = context;
-    g_auto(pw_hid) group = pw_h5_create_group(file, "run");
-    return pw_h5_write_object(group, &source->record->run, &pw_run_schema) &&
-           write_node(file, source) && write_rank(file, source->rank, &source->record->node);
+    return write_node(file, source) &&
+           write_rank(file, "rank", source->rank, &source->record->node);
+}
+
+const char *pw_rank_group_name(int rank)
+{
+    return pw_intern_printf("rank-%d", rank);
+}
+
+bool pw_rank_groups_write(hid_t home, const struct pw_record *record)
+{
+    bool done = write_node(home, &(struct source){record, NULL, true});
+    PW_EACH_RANK (rank, record)
+        done = done && write_rank(home, pw_rank_group_name(rank->rank), rank, &record->node);
+    return done;
 }
 
 int pw_rank_files_write(const struct pw_record *record, const char *dir, struct pw_error *error)
@@ -94,7 +125,7 @@ int pw_rank_files_write(const struct pw_record *record, const char *dir, struct 
         g_autofree char *path = pw_rank_path(dir, rank->rank);
         if (g_file_test(path, G_FILE_TEST_EXISTS))
             return pw_fail(error, 0, "%s exists already", path);
-        if (pw_h5_save(path, FORMAT, fill, &source, error) < 0)
+        if (pw_h5_save(path, PW_RANK_FORMAT, fill, &source, error) < 0)
             return -1;
     }
     return 0;
@@ -140,11 +171,11 @@ static bool read_rank_tables(hid_t group, const struct pw_record *record, struct
     return done && pw_rank_is_sound(record, rank);
 }
 
-static bool read_rank(hid_t file, struct pw_record *record)
+static bool read_rank(hid_t home, const char *name, struct pw_record *record)
 {
-    struct pw_rank facts = {.member = -1};
-    g_auto(pw_hid) group = H5Gopen2(file, "rank", H5P_DEFAULT);
-    if (!pw_h5_read_fields(group, &facts, &pw_rank_schema) || facts.member < 0 ||
+    struct identity facts = {.member = -1};
+    g_auto(pw_hid) group = H5Gopen2(home, name, H5P_DEFAULT);
+    if (!pw_h5_read_fields(group, &facts, &identity_schema) || facts.member < 0 ||
         facts.member >= record->node.member_count || pw_record_find_rank(record, facts.member))
         return false;
     if (read_rank_tables(group, record, pw_record_rank(record, facts.member)))
@@ -153,38 +184,35 @@ static bool read_rank(hid_t file, struct pw_record *record)
     return false;
 }
 
-int pw_rank_file_read(const char *path, struct pw_record **record, struct pw_error *error)
+bool pw_rank_group_read(hid_t home, const char *rank_name, struct pw_record **record)
 {
-    g_auto(pw_hid) file = pw_h5_open(path, FORMAT, error);
-    if (file < 0)
-        return -1;
     if (*record)
-        return read_rank(file, *record) ? 0 : pw_fail(error, 0, "it is damaged");
+        return !rank_name || read_rank(home, rank_name, *record);
     g_autoptr(pw_record) fresh = pw_record_create();
-    if (!read_node(file, fresh) || !read_rank(file, fresh))
-        return pw_fail(error, 0, "it is damaged");
+    if (!read_node(home, fresh) || (rank_name && !read_rank(home, rank_name, fresh)))
+        return false;
     *record = g_steal_pointer(&fresh);
-    return 0;
+    return true;
 }
 
-static bool read_fields(hid_t file, const char *name, void *object, const struct pw_schema *schema)
+int pw_rank_file_read(const char *path, struct pw_record **record, struct pw_error *error)
 {
-    g_auto(pw_hid) group = H5Gopen2(file, name, H5P_DEFAULT);
-    return pw_h5_read_fields(group, object, schema);
+    g_auto(pw_hid) file = pw_h5_load(path, PW_RANK_FORMAT, error);
+    if (file < 0)
+        return -1;
+    return pw_rank_group_read(file, "rank", record) ? 0 : pw_h5_damaged(error);
 }
 
 int pw_rank_file_label(const char *path, struct pw_rank_label *label, struct pw_error *error)
 {
-    struct pw_run run = {0};
-    struct pw_node node = {0};
-    struct pw_rank rank = {0};
-    g_auto(pw_hid) file = pw_h5_open(path, FORMAT, error);
+    g_auto(pw_hid) file = pw_h5_open(path, PW_RANK_FORMAT, error);
     if (file < 0)
         return -1;
-    if (!read_fields(file, "run", &run, &pw_run_schema) ||
-        !read_fields(file, "node", &node, &pw_node_schema) ||
-        !read_fields(file, "rank", &rank, &pw_rank_schema) || !run.run_id || !node.name)
-        return pw_fail(error, 0, "it is damaged");
-    *label = (struct pw_rank_label){run.run_id, node.name, node.started_unix_ns, rank.rank};
-    return 0;
+    *label = (struct pw_rank_label){0};
+    for (size_t i = 0; i < G_N_ELEMENTS(label_parts); i++) {
+        g_auto(pw_hid) group = H5Gopen2(file, label_parts[i].group, H5P_DEFAULT);
+        if (!pw_h5_read_fields(group, label, &label_parts[i].schema))
+            return pw_h5_damaged(error);
+    }
+    return label->run_id && label->name ? 0 : pw_h5_damaged(error);
 }

@@ -5,12 +5,15 @@
 #ifndef PW_RANK_FILE_H
 #define PW_RANK_FILE_H
 
+#include "format/h5.h"
 #include "format/record.h"
+
+#define PW_RANK_FORMAT "pwrwrap rank"
 
 /* Enough to sort files into runs and nodes without reading their tables. */
 struct pw_rank_label {
-    const char *run_id, *node;
-    int64_t node_started_unix_ns;
+    const char *run_id, *name; /* of the node */
+    int64_t started_unix_ns;
     int32_t rank;
 };
 
@@ -22,5 +25,11 @@ int pw_rank_file_label(const char *path, struct pw_rank_label *label, struct pw_
 
 /* Adds the file's rank to *record, which it creates if that is NULL. A failure changes nothing. */
 int pw_rank_file_read(const char *path, struct pw_record **record, struct pw_error *error);
+
+/* The same for a group that is laid out as a rank file is, but with a group for each rank. With
+ * rank_name NULL, only the node is read. */
+bool pw_rank_group_read(hid_t home, const char *rank_name, struct pw_record **record);
+bool pw_rank_groups_write(hid_t home, const struct pw_record *record);
+const char *pw_rank_group_name(int rank);
 
 #endif

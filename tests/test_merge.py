@@ -1,0 +1,441 @@
+"""pwrwrap-merge at scale: under a launcher, pruning, outside totals and absurd files."""
+
+import os
+import pty
+import resource
+import shutil
+import signal
+import zlib
+
+import h5py
+import numpy
+import pytest
+from harness import need, warnings_with
+from made_up import make_run
+
+GIB = 1 << 30
+
+
+@pytest.fixture
+def run(bench):
+    return make_run(bench)
+
+
+@pytest.fixture
+def mpi_build(bench):
+    if not (bench.build / "pwrwrap-merge-mpi").exists():
+        pytest.skip("there is no mpicc")
+    libraries = bench.run("ldd", bench.build / "pwrwrap-merge-mpi").stdout
+    return "mpich" if "libmpich" in libraries else "openmpi"
+
+
+def names(run):
+    return sorted(path.name for path in run.iterdir())
+
+
+def contents(run):
+    return {path.name: path.read_bytes() for path in run.iterdir()}
+
+
+def tables(path):
+    """Every figure of a job file, to the last bit."""
+    with h5py.File(path) as file:
+        found = {k: v[:].tobytes() for k, v in file.items() if isinstance(v, h5py.Dataset)}
+        return found | {key: value for key, value in file.attrs.items() if key != "inputs"}
+
+
+def merged(bench, run, *command):
+    (run / "job.h5").unlink(missing_ok=True)
+    return bench.run(*command or ["pwrwrap-merge"], run), tables(run / "job.h5")
+
+
+def limited(kind, most):
+    def apply():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(kind, (most, most))
+
+    return apply
+
+
+def test_nodes_are_joined_and_the_outlier_shows(bench):
+    make_run(bench, ranks=18)
+    report = bench.report()
+    assert [rank["rank"] for rank in report["ranks"]] == list(range(18))
+    assert report["job"]["complete"] and report["job"]["nodes"] == 5
+    joules = [node["joules"] for node in report["nodes"]]
+    assert joules[3] / joules[0] == pytest.approx(1.2, abs=0.06)
+
+
+def test_the_plain_merge_needs_no_mpi(bench):
+    assert "libmpi" not in bench.run("ldd", bench.build / "pwrwrap-merge").stdout
+
+
+@pytest.mark.parametrize("ranks", [2, 5])
+def test_mpi_ranks_give_the_same_result_as_one_process(bench, run, mpi_build, ranks):
+    (run / "rank-5.h5").write_text("damaged")
+    alone, expected = merged(bench, run)
+    together, found = merged(bench, run, *bench.launcher(mpi_build, ranks), "pwrwrap-merge")
+    assert found == expected
+    assert (together.stdout, together.stderr) == (alone.stdout, alone.stderr)
+
+
+def test_mpi_ranks_share_the_nodes(bench, run, mpi_build):
+    trace = [need("strace"), "-ff", "-o", "calls", "-e", "trace=openat"]
+    bench.run(*trace, *bench.launcher(mpi_build), "pwrwrap-merge", run)
+    calls = [path.read_text() for path in bench.folder.glob("calls.*")]
+    readers = [text for text in calls if "rank-5.h5" in text]
+    assert sorted("rank-0.h5" in text for text in readers) == [False, True]
+
+
+def test_under_another_mpis_launcher_one_rank_merges_and_says_so(bench, run, mpi_build):
+    _, expected = merged(bench, run)
+    other = "mpich" if mpi_build == "openmpi" else "openmpi"
+    done, found = merged(bench, run, *bench.launcher(other), "pwrwrap-merge")
+    assert found == expected and done.stdout.count("job.h5") == 1
+    assert done.stderr.count("one rank merges alone") == 1
+
+
+def test_without_the_mpi_build_one_rank_merges(bench, run):
+    shutil.copy(bench.build / "pwrwrap-merge", bench.folder)
+    done = bench.run(*bench.launcher(), "./pwrwrap-merge", run)
+    assert done.stdout.count("job.h5") == 1 and "pwrwrap-merge-mpi cannot be run" in done.stderr
+
+
+def test_a_merge_in_one_ranks_script_does_not_wait_for_the_others(bench, run):
+    script = 'if [ "$OMPI_COMM_WORLD_RANK" = 1 ]; then pwrwrap-merge run; fi; true'
+    assert "job.h5" in bench.run(*bench.launcher(), "sh", "-c", script).stdout
+
+
+def test_ranks_that_are_given_different_runs_each_merge_their_own(bench, run, mpi_build):
+    make_run(bench, "second", ranks=2)
+    launcher = bench.launcher(mpi_build, 1)
+    bench.run(*launcher, "pwrwrap-merge", "run", ":", "-n", 1, "pwrwrap-merge", "second")
+    counts = [tables(bench.folder / name / "job.h5")["rank_count"] for name in ("run", "second")]
+    assert counts == [12, 2]
+
+
+def test_a_failure_under_mpi_is_told_once_and_ends_all_ranks(bench, mpi_build):
+    done = bench.run(*bench.launcher(mpi_build), "pwrwrap-merge", "root", check=False)
+    assert done.returncode == 1 and done.stderr.count("not a pwrwrap run") == 1
+
+
+def test_progress_shows_on_a_terminal_only(bench, run):
+    assert bench.run("pwrwrap-merge", run).stderr == ""
+    screen, terminal = pty.openpty()
+    bench.run("pwrwrap-merge", run, stderr=terminal)
+    os.write(terminal, b"end")
+    shown = b""
+    while not shown.endswith(b"end"):
+        shown += os.read(screen, 4096)
+    os.close(screen)
+    os.close(terminal)
+    *bars, erased, _ = shown.decode().split("\r")
+    assert "Merging     0% [..." in bars[1] and "Merging   100% [###" in bars[-1]
+    assert erased.isspace() and len(erased) >= len(bars[-1])
+
+
+# Pruning.
+
+
+def test_a_pruned_run_reports_and_refits_as_before(bench, run):
+    fitted, by_time = bench.report(), bench.report("run", "--model", "cpu-time")
+    assert fitted["phases"] != by_time["phases"]
+    size = sum(path.stat().st_size for path in run.iterdir())
+    assert "removed 12 rank files" in bench.run("pwrwrap-merge", "--prune", run).stdout
+    assert names(run) == ["job.h5"] and (run / "job.h5").stat().st_size < size
+    assert bench.report() == fitted and bench.report("run", "--model", "cpu-time") == by_time
+    for options, expected in ((["--model=cpu-time"], by_time), (["--prune"], fitted), ([], fitted)):
+        bench.run("pwrwrap-merge", *options, run)
+        assert bench.report() == expected and names(run) == ["job.h5"]
+
+
+def test_pruning_keeps_every_dataset_of_a_rank(bench, run):
+    def datasets(group):
+        found = {}
+        group.visititems(
+            lambda name, item: (
+                found.update({name: item[:].tobytes()}) if isinstance(item, h5py.Dataset) else None
+            )
+        )
+        return found
+
+    with h5py.File(run / "rank-4.h5", "r+") as file:
+        file["rank/of_a_later_release"] = [1, 2, 3]
+        expected = datasets(file["node"]), datasets(file["rank"])
+    bench.run("pwrwrap-merge", "--prune", run)
+    with h5py.File(run / "job.h5") as file:
+        node = file["records/node-1"]
+        assert (datasets(node["node"]), datasets(node["rank-4"])) == expected
+
+
+def test_mpi_ranks_prune_too(bench, run, mpi_build):
+    whole = bench.report("run", "--model", "cpu-time")
+    bench.run(*bench.launcher(mpi_build), "pwrwrap-merge", "--prune", run)
+    assert names(run) == ["job.h5"] and bench.report("run", "--model", "cpu-time") == whole
+
+
+def test_pruning_leaves_what_it_could_not_use(bench, run):
+    (run / "rank-5.h5").write_text("damaged")
+    (run / "notes.txt").write_text("mine")
+    shutil.move(make_run(bench, "other", "--seed", 2) / "rank-6.h5", run / "rank-6.h5")
+    before = bench.report()
+    bench.run("pwrwrap-merge", "--prune", run)
+    assert names(run) == ["job.h5", "notes.txt", "rank-5.h5", "rank-6.h5"]
+    written = (run / "job.h5").stat().st_mtime_ns
+    assert bench.report() == before and (run / "job.h5").stat().st_mtime_ns == written
+
+
+@pytest.mark.parametrize("rank", [4, 5])
+def test_a_file_that_comes_late_or_stays_behind_joins_a_pruned_run(bench, run, rank):
+    whole = bench.report()
+    kept = contents(run)
+    (run / f"rank-{rank}.h5").unlink()
+    bench.run("pwrwrap-merge", "--prune", run)
+    for name in (f"rank-{rank}.h5", "rank-1.h5"):
+        (run / name).write_bytes(kept[name])
+    assert bench.report() == whole
+    bench.run("pwrwrap-merge", "--prune", run)
+    bench.run("pwrwrap-merge", run)
+    assert names(run) == ["job.h5"] and bench.report() == whole
+
+
+@pytest.mark.parametrize("kept", ["finished", "killed"])
+def test_a_pruned_job_file_stands_alone_even_for_a_killed_run(bench, kept):
+    run = bench.folder / "run"
+    shutil.copytree(bench.source / "tests/data/format-1" / kept, run, copy_function=shutil.copyfile)
+    run.chmod(0o755)
+    before = bench.report("run", "--model", "cpu-time")
+    bench.run("pwrwrap-merge", "--prune", run)
+    assert ("node-node1.spool" in names(run)) == (kept == "killed")
+    (bench.folder / "copy").mkdir()
+    shutil.copy(run / "job.h5", bench.folder / "copy")
+    assert bench.report("copy", "--model", "cpu-time") == before
+
+
+@pytest.mark.parametrize("room", [1000, 300_000])
+def test_a_full_disk_prunes_nothing(bench, run, room):
+    bench.run("pwrwrap-merge", run)
+    before = contents(run)
+    cap = limited(resource.RLIMIT_FSIZE, room)
+    done = bench.run("pwrwrap-merge", "--prune", run, check=False, preexec_fn=cap)
+    assert done.returncode == 1 and "File too large" in done.stderr
+    assert contents(run) == before
+
+
+def test_nothing_is_pruned_if_the_copy_gives_another_result(bench, run):
+    """The library changes a rank file's figures at the moment that job.h5 is written."""
+    shutil.copy(run / "rank-1.h5", bench.folder / "changed.h5")
+    with h5py.File(bench.folder / "changed.h5", "r+") as file:
+        rows = file["rank/phases"][:]
+        rows["calls"] += 1
+        file["rank/phases"][:] = rows
+    library = bench.compile("swap_on_rename.c", None, "-shared", "-fPIC", compiler="cc")
+    bench.env |= {"LD_PRELOAD": str(library), "SWAP_FROM": "changed.h5", "SWAP_TO": "run/rank-1.h5"}
+    done = bench.run("pwrwrap-merge", "--prune", run, check=False)
+    assert done.returncode == 1 and "nothing is removed" in done.stderr
+    assert len(list(run.glob("rank-*.h5"))) == 12
+
+
+def test_merges_at_the_same_time_lose_nothing(bench, run):
+    whole = bench.report()
+    commands = [["--prune"], [], ["--prune"], []]
+    for process in [bench.start("pwrwrap-merge", *options, run) for options in commands]:
+        done = bench.finish(process, check=False)
+        assert done.returncode in (0, 1)
+    bench.run("pwrwrap-merge", run)
+    assert bench.report() == whole
+
+
+def test_a_damaged_record_is_named_and_its_file_is_not_replaced(bench, run):
+    bench.run("pwrwrap-merge", "--prune", run)
+    with h5py.File(run / "job.h5", "r+") as file:
+        del file["records/node-1/rank-5/intervals"]
+    before = contents(run)
+    done = bench.run("pwrwrap-merge", run, check=False)
+    assert done.returncode == 1 and "rank 5 in job.h5" in done.stderr and contents(run) == before
+    assert len(bench.report("run", "--model", "cpu-time")["ranks"]) == 11
+
+
+def test_a_job_file_without_raw_data_says_why_it_cannot_be_refitted(bench, run):
+    bench.run("pwrwrap-merge", run)
+    for path in run.glob("rank-*"):
+        path.unlink()
+    for command in (["pwrwrap-merge", "--prune"], ["pwrwrap-report", "--model", "cpu-time"]):
+        assert "rank files are gone" in bench.run(*command, run, check=False).stderr
+
+
+# Outside totals.
+
+
+def joules_of(path):
+    with h5py.File(path) as file:
+        found = {key: file.attrs[key] for key in file.attrs if "joules" in key}
+        for name, table in file.items():
+            for column, unit in zip(table.dtype.names, table.attrs["units"], strict=True):
+                if unit == b"J":
+                    found[name, column] = table[column]
+    return found
+
+
+def test_estimates_are_scaled_to_an_outside_total_in_every_table(bench):
+    run = make_run(bench, "run", "--unmetered")
+    bench.run("pwrwrap-merge", run)
+    before = joules_of(run / "job.h5")
+    assert "scaled" in bench.run("pwrwrap-merge", "--total-joules", 9000, run).stderr
+    after = joules_of(run / "job.h5")
+    assert (before.pop("outside_joules"), after.pop("outside_joules")) == (0, 9000)
+    for key, joules in before.items():
+        assert after[key] == pytest.approx(joules * 9000 / before["joules"]), key
+    report = bench.report()
+    assert report["job"]["joules"] == pytest.approx(9000)
+    assert report["job"]["energy_kind"] == "estimated" and warnings_with(report, "scaled by")
+
+
+def test_an_outside_total_stays_until_it_is_replaced_or_removed(bench):
+    run = make_run(bench, "run", "--unmetered")
+    plain = bench.report()
+    bench.run("pwrwrap-merge", "--total-joules=9000", run)
+    assert bench.report("run", "--model", "cpu-time")["job"]["joules"] == pytest.approx(9000)
+    (run / "rank-12.h5").write_text("makes the report merge")
+    assert bench.report()["job"]["joules"] == pytest.approx(9000)
+    (run / "rank-12.h5").unlink()
+    for options, joules in (([], 9000), (["--prune"], 9000), (["--total-joules=50"], 50), ([], 50)):
+        bench.run("pwrwrap-merge", *options, run)
+        assert bench.report()["job"]["joules"] == pytest.approx(joules)
+    bench.run("pwrwrap-merge", "--total-joules=none", run)
+    assert bench.report() == plain
+
+
+def test_a_job_file_alone_takes_an_outside_total(bench):
+    run = make_run(bench, "run", "--unmetered")
+    estimate = bench.report()["job"]["joules"]
+    for path in run.glob("rank-*"):
+        path.unlink()
+    for given, joules, notes in ((700, 700, 1), (800, 800, 1), ("none", estimate, 0)):
+        bench.run("pwrwrap-merge", "--total-joules", given, run)
+        report = bench.report()
+        assert report["job"]["joules"] == pytest.approx(joules)
+        assert len(warnings_with(report, "scaled by")) == notes
+
+
+@pytest.mark.parametrize("estimated_too", [False, True])
+def test_measured_energy_is_only_compared_with_an_outside_total(bench, run, estimated_too):
+    if estimated_too:
+        for path in make_run(bench, "bare", "--unmetered", ranks=4).iterdir():
+            path.replace(run / path.name)
+    before = bench.report()
+    said = bench.run("pwrwrap-merge", "--total-joules", 2 * before["job"]["joules"], run).stdout
+    assert "50.0% of the outside total" in said
+    assert bench.report()["phases"] == before["phases"]
+    assert tables(run / "job.h5")["outside_scale"] == 0
+
+
+def test_a_total_is_taken_as_sacct_prints_it(bench):
+    run = make_run(bench, ranks=1, seconds=0.2)
+    for text, joules in {
+        "1234567": 1234567,
+        "          1234567 \n": 1234567,
+        "1234567|": 1234567,
+        "ConsumedEnergyRaw \n----------------- \n          1234567 \n": 1234567,
+        "ConsumedEnergy|\r\n12.34K|\r\n": 12340,
+        "1.23M": 1.23e6,
+        "2G": 2e9,
+        "1.5 kJ": 1500,
+        "2e3": 2000,
+    }.items():
+        bench.run("pwrwrap-merge", "--total-joules", text, run)
+        assert tables(run / "job.h5")["outside_joules"] == pytest.approx(joules), text
+
+
+def test_a_total_that_is_none_or_unclear_is_refused_with_the_cause(bench):
+    for text, cause in {
+        "0": "gathers no energy",
+        "18446744073709551614": "gathers no energy",
+        "  \n": "empty",
+        "100\n90\n": "several values",
+        "42.0|100": "several values",
+        "1,234": "comma",
+        **dict.fromkeys(["-5", "nan", "inf", "0x10", "5m", "3 kWh", "1 234", "12+"], "not joules"),
+    }.items():
+        done = bench.run("pwrwrap-merge", f"--total-joules={text}", "root", check=False)
+        assert done.returncode == 2 and cause in done.stderr, text
+
+
+# Absurd files.
+
+
+def replace(group, name, **options):
+    row = group[name].dtype
+    del group[name]
+    return group.create_dataset(name, dtype=row, **options)
+
+
+def fill_with_zeros(group, name, chunks, rows=100_000):
+    table = replace(group, name, shape=(chunks * rows,), chunks=(rows,), compression="gzip")
+    zeros = zlib.compress(bytes(rows * table.dtype.itemsize))
+    for chunk in range(chunks):
+        table.id.write_direct_chunk((chunk * rows,), zeros)
+
+
+def countless_rows(group):
+    replace(group, "phases", shape=(10**12,), chunks=(100,))
+
+
+def a_bomb(group):
+    fill_with_zeros(group, "phases", 6 * 10**8 // (100_000 * group["phases"].dtype.itemsize))
+
+
+def a_huge_chunk(group):
+    rows = 3 * GIB // group["phases"].dtype.itemsize
+    table = replace(
+        group, "phases", shape=(2,), maxshape=(None,), chunks=(rows,), compression="gzip"
+    )
+    table.id.write_direct_chunk((0,), zlib.compress(bytes(1000)))
+
+
+def data_in_a_pipe(group):
+    os.mkfifo(f"{group.file.filename}.pipe")
+    replace(group, "phases", shape=(2,), external=f"{group.file.filename}.pipe")
+
+
+def a_link_to_a_pipe(group):
+    os.mkfifo(f"{group.file.filename}.pipe")
+    del group["phases"]
+    group["phases"] = h5py.ExternalLink(f"{group.file.filename}.pipe", "/")
+
+
+@pytest.mark.parametrize("name", ["rank-0.h5", "job.h5"])
+@pytest.mark.parametrize(
+    ("spoil", "reason"),
+    [
+        (countless_rows, "the limit is 1 GiB"),
+        (a_bomb, "cannot hold that"),
+        (a_huge_chunk, "the limit is 1 GiB"),
+        (data_in_a_pipe, "damaged"),
+        (a_link_to_a_pipe, "damaged"),
+    ],
+)
+def test_an_absurd_file_is_refused_under_a_memory_cap(bench, name, spoil, reason):
+    run = make_run(bench, ranks=1, seconds=0.2)
+    if name == "job.h5":
+        bench.run("pwrwrap-merge", run)
+        (run / "rank-0.h5").unlink()
+    with h5py.File(run / name, "r+") as file:
+        spoil(file.get("rank", file))
+    reason = "damaged" if name == "job.h5" else reason
+    bench.env["OPENBLAS_NUM_THREADS"] = "1"  # it reserves address space for each core
+    for command in ("pwrwrap-merge", "pwrwrap-report"):
+        done = bench.run(command, run, check=False, preexec_fn=limited(resource.RLIMIT_AS, GIB))
+        assert done.returncode == 1 and name in done.stderr and reason in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("group", "fact"),
+    [("run", "ranks"), ("node", "socket_count"), ("node", "member_count"), ("rank", "member")],
+)
+def test_an_absurd_count_is_refused(bench, group, fact):
+    run = make_run(bench, ranks=1, seconds=0.2)
+    with h5py.File(run / "rank-0.h5", "r+") as file:
+        file[group].attrs[fact] = numpy.int32(2**31 - 1)
+    done = bench.run("pwrwrap-merge", run, check=False)
+    assert done.returncode == 1 and "rank-0.h5 is left out: it is damaged" in done.stderr
