@@ -1,17 +1,22 @@
 #include "common/file.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
+#include <limits.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
+
+static const char SPACES[] = " \t\r\n";
 
 int pw_pread_text(int fd, char *text, size_t size)
 {
     ssize_t length = pread(fd, text, size - 1, 0);
-    while (length > 0 && isspace((unsigned char)text[length - 1]))
+    while (length > 0 && text[length - 1] && strchr(SPACES, text[length - 1]))
         length--;
     text[length > 0 ? length : 0] = '\0';
     return (int)length;
@@ -32,12 +37,11 @@ int pw_read_text(int dir_fd, const char *path, char *text, size_t size)
 
 int pw_parse_u64(const char *text, uint64_t *value)
 {
-    const char *spaces = " \t\r\n";
     char *end;
-    text += strspn(text, spaces);
+    text += strspn(text, SPACES);
     errno = 0;
     uint64_t parsed = strtoull(text, &end, 10);
-    if (errno || !isdigit((unsigned char)*text) || end[strspn(end, spaces)]) {
+    if (errno || *text < '0' || *text > '9' || end[strspn(end, SPACES)]) {
         errno = EINVAL;
         return -1;
     }
@@ -49,6 +53,76 @@ int pw_pread_u64(int fd, uint64_t *value)
 {
     char text[32];
     return pw_pread_text(fd, text, sizeof text) < 0 ? -1 : pw_parse_u64(text, value);
+}
+
+static int read_named(int dir_fd, char *text, size_t size, const char *format, va_list arguments)
+{
+    char path[PATH_MAX];
+    vsnprintf(path, sizeof path, format, arguments);
+    return pw_read_text(dir_fd, path, text, size);
+}
+
+int pw_read_textf(int dir_fd, char *text, size_t size, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    int length = read_named(dir_fd, text, size, format, arguments);
+    va_end(arguments);
+    return length;
+}
+
+int pw_read_u64f(int dir_fd, uint64_t *value, const char *format, ...)
+{
+    char text[32];
+    va_list arguments;
+    va_start(arguments, format);
+    int length = read_named(dir_fd, text, sizeof text, format, arguments);
+    va_end(arguments);
+    *value = 0;
+    return length < 0 ? -1 : pw_parse_u64(text, value);
+}
+
+const char *pw_value_of(const char *lines, const char *key, char separator)
+{
+    for (const char *at = lines; (at = strstr(at, key)); at++) {
+        const char *rest = at + strlen(key);
+        rest += separator == ' ' ? 0 : strspn(rest, " \t");
+        if ((at == lines || at[-1] == '\n') && *rest == separator)
+            return rest + 1 + strspn(rest + 1, " \t");
+    }
+    return "";
+}
+
+bool pw_is_same_file(int dir_fd, const char *path, const char *other_path)
+{
+    struct stat one, other;
+    return fstatat(dir_fd, path, &one, 0) == 0 && fstatat(dir_fd, other_path, &other, 0) == 0 &&
+           one.st_dev == other.st_dev && one.st_ino == other.st_ino;
+}
+
+struct pw_names pw_list_folder(int dir_fd, const char *path, const char *pattern)
+{
+    struct pw_names names = {0};
+    int count = scandirat(dir_fd, path, &names.entries, NULL, versionsort);
+    for (int i = 0; i < count; i++) {
+        if (fnmatch(pattern, names.entries[i]->d_name, FNM_PERIOD) == 0)
+            names.entries[names.count++] = names.entries[i];
+        else
+            free(names.entries[i]);
+    }
+    return names;
+}
+
+const char *pw_names_next(struct pw_names *names)
+{
+    return names->next < names->count ? names->entries[names->next++]->d_name : NULL;
+}
+
+void pw_names_free(struct pw_names *names)
+{
+    for (int i = 0; i < names->count; i++)
+        free(names->entries[i]);
+    free(names->entries);
 }
 
 const char *pw_stat_field(const char *line, enum pw_stat_field field)

@@ -40,6 +40,10 @@ struct pw_obstacle {
     char command[256];      /* the bare line for root to run; empty if none would help */
 };
 
+/* Only the first obstacle is kept. fix is a command for root or, after "# ", advice; or NULL. */
+void pw_obstruct(struct pw_obstacle *obstacle, const char *fix, int errnum, const char *format, ...)
+    __attribute__((format(printf, 4, 5)));
+
 /* From best to worst. */
 enum pw_reading {
     PW_READ_OK,

@@ -1,32 +1,15 @@
-#include "config.h"
-
 #include "sensors/events.h"
+
+#include "sensors/pfm.h"
 
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
-#if HAVE_LIBPFM
-#include <perfmon/pfmlib_perf_event.h>
-
-/* Returns NULL, or why not. */
 static const char *encode(const char *name, struct perf_event_attr *attr)
 {
-    pfm_perf_encode_arg_t request = {.attr = attr, .size = sizeof request};
-    *attr = (struct perf_event_attr){0};
-    int result = pfm_initialize();
-    if (result == PFM_SUCCESS)
-        result = pfm_get_os_event_encoding(name, PFM_PLM3, PFM_OS_PERF_EVENT_EXT, &request);
-    return result == PFM_SUCCESS ? NULL : pfm_strerror(result);
+    return pw_pfm_encode(name, attr, NULL);
 }
-#else
-static const char *encode(const char *name, struct perf_event_attr *attr)
-{
-    (void)name;
-    (void)attr;
-    return "pwrwrap was built without libpfm4";
-}
-#endif
 
 /* The kernel's own names need no table of the processor, so the default costs no start-up time. */
 static const struct {
@@ -109,7 +92,8 @@ static int add_cache_level(struct pw_event_list *list, const char *level, struct
     }
     if (!first_kind) {
         snprintf(first.reason, sizeof first.reason, "%s",
-                 HAVE_LIBPFM ? "libpfm4 knows no such event for this processor" : encode("", NULL));
+                 pw_pfm_obstacle() ? pw_pfm_obstacle()
+                                   : "libpfm4 knows no such event for this processor");
         memcpy(misses.reason, first.reason, sizeof misses.reason);
     }
     snprintf(first.name, sizeof first.name, "%s-%s", level, first_kind ? first_kind : "hits");

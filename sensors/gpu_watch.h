@@ -25,7 +25,8 @@ struct pw_gpu_process {
 struct pw_gpu_use {
     double engine_seconds[PW_ENGINES]; /* of the device; NAN for an engine that is not reported */
     double engine_share[PW_ENGINES];   /* 0 to 1, between the last two updates; or NAN */
-    bool processes_known;              /* else the driver did not say who is on it this time */
+    bool sampled;         /* the driver gives recent levels, not totals: a long step is a guess */
+    bool processes_known; /* else the driver did not say who is on it this time */
     /* Those seen in the last update. One that leaves and comes back starts from 0 again. */
     struct pw_gpu_process *processes;
     size_t process_count;

@@ -2,9 +2,7 @@
 #ifndef PW_GPUS_H
 #define PW_GPUS_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "sensors/channel.h"
 
 enum { PW_MAX_GPUS = 64, PW_MAX_MIG_INSTANCES = 8 };
 
@@ -15,15 +13,27 @@ enum pw_gpu_vendor { PW_GPU_NVIDIA, PW_GPU_AMD, PW_GPU_INTEL };
 
 struct pw_gpu {
     enum pw_gpu_vendor vendor;
-    int index;     /* among its vendor's: for NVIDIA, as nvidia-smi counts */
-    char name[96]; /* the model, or else the driver */
-    char uuid[96]; /* "GPU-..."; empty if it has none */
-    char pci[16];  /* "0000:3b:00.0"; empty if unknown */
-    int package;   /* the nearest; -1 if unknown */
-    bool built_in; /* it is inside a CPU package, whose meter includes it */
-    bool mig;      /* it is divided into instances, which share its one meter */
-    char mig_uuids[PW_MAX_MIG_INSTANCES][96];
+    int index;      /* among its vendor's: for NVIDIA, as nvidia-smi counts */
+    char name[96];  /* the model, or else the driver */
+    char uuid[96];  /* "GPU-..."; empty if it has none */
+    char pci[16];   /* "0000:3b:00.0"; empty if unknown */
+    int package;    /* the nearest; -1 if unknown */
+    bool built_in;  /* it is inside a CPU package, whose meter includes it */
+    bool mig;       /* it is divided into instances, which share its one meter */
+    bool barred;    /* this process may not open it, so its runtime does not count it */
+    int tiles;      /* that Level Zero can show as devices of their own */
+    uint64_t speed; /* cores times clock, for CUDA's default order; 0 if unknown */
+
     void *handle; /* NVML's */
+    struct {
+        char uuid[96];
+        void *handle;
+    } instances[PW_MAX_MIG_INSTANCES];
+    size_t instance_count;
+
+    char driver[16];
+    char card[48], device[80], hwmon[112]; /* folders below the root; empty if there is none */
+    uint64_t kfd_id;                       /* how AMD's compute driver names it; else 0 */
 };
 
 /* It never changes, so any thread may use it. pw_sensors holds a node's. */
@@ -32,6 +42,10 @@ struct pw_gpus {
     size_t count;
     struct pw_nvml *nvml; /* NULL without it */
 };
+
+/* These append. NVIDIA's come first, so that their places are those of nvidia-smi. */
+void pw_gpus_add_nvidia(struct pw_gpus *gpus, int root_fd, struct pw_obstacle *obstacle);
+void pw_gpus_add_drm(struct pw_gpus *gpus, int root_fd);
 
 struct pw_gpu_view {
     pw_gpu_set visible; /* what the process may use; all, if no variable says otherwise */

@@ -3,29 +3,6 @@
 #include "sensors/uncore.h"
 #include <stdlib.h>
 #pragma GCC diagnostic ignored "-Wunused-parameter"
-struct pw_gpu_view pw_gpus_visible(const struct pw_gpus *gpus, const char *environment, size_t size)
-{
-    return (struct pw_gpu_view){0};
-}
-struct pw_gpu_watch *pw_gpu_watch_create(int root_fd, const struct pw_gpus *gpus)
-{
-    return malloc(1);
-}
-void pw_gpu_watch_destroy(struct pw_gpu_watch *watch)
-{
-    free(watch);
-}
-void pw_gpu_watch_update(struct pw_gpu_watch *watch, int64_t now_ns)
-{
-}
-const struct pw_gpu_use *pw_gpu_watch_use(const struct pw_gpu_watch *watch, size_t gpu)
-{
-    return NULL;
-}
-const char *pw_engine_name(enum pw_engine engine)
-{
-    return "";
-}
 struct pw_gauges *pw_cpu_gauges_create(int root_fd)
 {
     return malloc(1);

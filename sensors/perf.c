@@ -20,29 +20,34 @@ void pw_scale_count(struct pw_scaled_count *count, uint64_t value, uint64_t enab
     count->running_ns = running_ns;
 }
 
-static int try_open(struct perf_event_attr *attr, pid_t pid, int group_fd)
+struct target {
+    pid_t pid;
+    bool inherit;
+};
+
+static int try_open(struct perf_event_attr *attr, struct target target, int group_fd)
 {
-    return (int)syscall(SYS_perf_event_open, attr, pid, -1, group_fd, PERF_FLAG_FD_CLOEXEC);
+    return (int)syscall(SYS_perf_event_open, attr, target.pid, -1, group_fd, PERF_FLAG_FD_CLOEXEC);
 }
 
-static int open_event(struct perf_event_attr attr, pid_t pid, int group_fd)
+static int open_event(struct perf_event_attr attr, struct target target, int group_fd)
 {
     attr.size = sizeof attr;
-    attr.inherit = 1;
+    attr.inherit = target.inherit;
     attr.read_format = TIMES | PERF_FORMAT_GROUP;
     attr.sample_period = 0;
     if (attr.type == PERF_TYPE_SOFTWARE && attr.exclude_kernel) {
         /* Context switches and the like happen in the kernel, so count there if that is allowed. */
         struct perf_event_attr with_kernel = attr;
         with_kernel.exclude_kernel = 0;
-        int fd = try_open(&with_kernel, pid, group_fd);
+        int fd = try_open(&with_kernel, target, group_fd);
         if (fd >= 0)
             return fd;
     }
-    return try_open(&attr, pid, group_fd);
+    return try_open(&attr, target, group_fd);
 }
 
-void pw_perf_open(struct pw_perf *perf, const struct pw_event_list *list, pid_t pid)
+static void open_all(struct pw_perf *perf, const struct pw_event_list *list, struct target target)
 {
     *perf = (struct pw_perf){.count = list->count};
     int leader = -1;
@@ -53,14 +58,24 @@ void pw_perf_open(struct pw_perf *perf, const struct pw_event_list *list, pid_t 
         if (choice->reason[0])
             continue;
         if (leader >= 0 && list->events[leader].group == choice->group)
-            event->fd = open_event(choice->attr, pid, perf->events[leader].fd);
+            event->fd = open_event(choice->attr, target, perf->events[leader].fd);
         if (event->fd < 0) { /* the first of its group, or one for which the group has no room */
-            event->fd = open_event(choice->attr, pid, -1);
+            event->fd = open_event(choice->attr, target, -1);
             leader = event->fd >= 0 ? i : leader;
         }
         event->errnum = event->fd < 0 ? errno : 0;
         event->leader = leader;
     }
+}
+
+void pw_perf_open(struct pw_perf *perf, const struct pw_event_list *list, pid_t pid)
+{
+    open_all(perf, list, (struct target){pid, .inherit = true});
+}
+
+void pw_perf_open_thread(struct pw_perf *perf, const struct pw_event_list *list, pid_t tid)
+{
+    open_all(perf, list, (struct target){tid});
 }
 
 static void read_group(struct pw_perf *perf, int leader)

@@ -31,6 +31,8 @@ struct pw_perf {
 
 /* Events that fail are marked, and the rest go on. */
 void pw_perf_open(struct pw_perf *perf, const struct pw_event_list *list, pid_t pid);
+/* The same for one thread alone. */
+void pw_perf_open_thread(struct pw_perf *perf, const struct pw_event_list *list, pid_t tid);
 void pw_perf_read(struct pw_perf *perf);
 void pw_perf_close(struct pw_perf *perf);
 

@@ -1,22 +1,52 @@
-/* sensor.h - what each source of energy readings implements. A source is one file and one table. */
+/* sensor.h - what each source of energy readings implements. A source is one file and one table.
+ * It says what it has and how to read it. Which of that is used, total.h decides. */
 #ifndef PW_SENSOR_H
 #define PW_SENSOR_H
 
-#include "sensors/channel.h"
+#include "common/clock.h"
+#include "sensors/hwmon.h"
+#include "sensors/machine.h"
+#include "sensors/probe.h"
+
+#define PW_RAPL_UPDATE_NS (PW_NS_PER_S / 1024)
+
+enum { PW_MAX_PROBES = 1024 };
+
+/* What a source is given to look with. */
+struct pw_scan {
+    int root_fd; /* stands for "/" */
+    struct pw_processor processor;
+    struct pw_hwmons hwmons;
+    const struct pw_gpus *gpus; /* only for find_gpu_meters */
+
+    struct pw_obstacle *obstacle; /* the source's own; an obstacle means that it is on this node */
+    struct pw_probe *found[PW_MAX_PROBES];
+    size_t count;
+};
 
 struct pw_sensor_ops {
     const char *name;
-    const char *covers; /* in a few words */
-    /* NULL if no channel works. root_fd stands for "/". */
-    void *(*create)(int root_fd, struct pw_obstacle *obstacle);
-    size_t (*channel_count)(const void *self);
-    const struct pw_channel *(*channel)(const void *self, size_t index);
-    /* Microjoules since create: a total that only rises. Allocates nothing. Different channels
-     * may be read by different threads at once. */
-    enum pw_reading (*read)(void *self, size_t index, int64_t now_ns, uint64_t *total_uj);
-    void (*destroy)(void *self);
+    const char *covers;                 /* in a few words */
+    const char *absence, *advice;       /* the reason and the fix, if it finds nothing at all */
+    void (*find)(struct pw_scan *scan); /* either may be NULL */
+    void (*find_gpu_meters)(struct pw_scan *scan); /* once the GPUs are known */
 };
 
-extern const struct pw_sensor_ops pw_powercap_ops;
+/* A probe of a kind, named after its package (and die, unless that is -1), or its GPU. */
+struct pw_probe pw_package_probe(enum pw_domain_kind kind, int package, int die, int64_t update_ns);
+struct pw_probe pw_gpu_probe(size_t gpu, int64_t update_ns);
+
+/* Starts a copy of the probe and returns it, or the one that the source already has by that name.
+ * On failure, NULL with errno. Either way, what the probe owned is taken care of. */
+struct pw_probe *pw_scan_add(struct pw_scan *scan, const struct pw_probe *probe);
+
+/* The same for a probe that reads a file. A failure becomes the source's obstacle. */
+struct pw_probe *pw_scan_add_file(struct pw_scan *scan, struct pw_probe *probe, const char *folder,
+                                  const char *file);
+
+/* Takes back the probe that was added last. */
+void pw_scan_drop_last(struct pw_scan *scan);
+
+bool pw_scan_has_file(const struct pw_scan *scan, const char *folder, const char *file);
 
 #endif

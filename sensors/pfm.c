@@ -1,0 +1,74 @@
+#include "config.h"
+
+#include "sensors/pfm.h"
+
+#if HAVE_LIBPFM
+#include <dlfcn.h>
+#include <perfmon/pfmlib_perf_event.h>
+#include <pthread.h>
+
+static struct {
+    const char *obstacle;
+    __typeof__(pfm_initialize) *initialize;
+    __typeof__(pfm_strerror) *strerror;
+    __typeof__(pfm_get_os_event_encoding) *get_os_event_encoding;
+    __typeof__(pfm_get_event_info) *get_event_info;
+    __typeof__(pfm_get_pmu_info) *get_pmu_info;
+} pfm;
+
+#define FIND(name) (*(void **)&pfm.name = dlsym(library, "pfm_" #name))
+
+static void load(void)
+{
+    void *library = dlopen("libpfm.so.4", RTLD_LAZY);
+    if (!library || !FIND(initialize) || !FIND(strerror) || !FIND(get_os_event_encoding) ||
+        !FIND(get_event_info) || !FIND(get_pmu_info)) {
+        pfm.obstacle = "libpfm.so.4 cannot be loaded";
+        return;
+    }
+    int result = pfm.initialize();
+    pfm.obstacle = result == PFM_SUCCESS ? NULL : pfm.strerror(result);
+}
+
+const char *pw_pfm_obstacle(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load);
+    return pfm.obstacle;
+}
+
+static bool is_of_uncore(int event_index)
+{
+    pfm_event_info_t event = {.size = sizeof event};
+    pfm_pmu_info_t pmu = {.size = sizeof pmu};
+    return pfm.get_event_info(event_index, PFM_OS_NONE, &event) == PFM_SUCCESS &&
+           pfm.get_pmu_info(event.pmu, &pmu) == PFM_SUCCESS && pmu.type == PFM_PMU_TYPE_UNCORE;
+}
+
+const char *pw_pfm_encode(const char *name, struct perf_event_attr *attr, bool *is_uncore)
+{
+    pfm_perf_encode_arg_t request = {.attr = attr, .size = sizeof request};
+    *attr = (struct perf_event_attr){0};
+    if (pw_pfm_obstacle())
+        return pfm.obstacle;
+    int result = pfm.get_os_event_encoding(name, PFM_PLM3, PFM_OS_PERF_EVENT_EXT, &request);
+    if (result != PFM_SUCCESS)
+        return pfm.strerror(result);
+    if (is_uncore)
+        *is_uncore = is_of_uncore(request.idx);
+    return NULL;
+}
+#else
+const char *pw_pfm_obstacle(void)
+{
+    return "pwrwrap was built without libpfm4";
+}
+
+const char *pw_pfm_encode(const char *name, struct perf_event_attr *attr, bool *is_uncore)
+{
+    (void)name;
+    (void)attr;
+    (void)is_uncore;
+    return pw_pfm_obstacle();
+}
+#endif

@@ -1,0 +1,16 @@
+/* sources.h - every source of energy readings. sensors.c ranks them. */
+#ifndef PW_SOURCES_H
+#define PW_SOURCES_H
+
+#include "sensors/sensor.h"
+
+extern const struct pw_sensor_ops pw_powercap_ops, pw_perf_power_ops, pw_msr_ops, pw_amd_energy_ops,
+    pw_zenergy_ops, pw_cray_ops, pw_grace_ops, pw_amd_hsmp_ops, pw_acpi_ops, pw_nvml_ops,
+    pw_amdgpu_ops, pw_i915_ops, pw_xe_ops;
+
+/* Of the ACPI power meters, which Grace's are too: a probe for one, and whether it is Grace's. */
+struct pw_probe pw_acpi_probe(const struct pw_scan *scan, const struct pw_hwmon *chip,
+                              enum pw_domain_kind kind, int package);
+bool pw_is_grace_rail(const struct pw_scan *scan, const struct pw_hwmon *chip);
+
+#endif

@@ -1,0 +1,208 @@
+"""GPUs at the sensors' level: their meters, who may use them, and who does."""
+
+import shutil
+import time
+
+import pytest
+from machines import Machine, stand_in
+from pytest import approx
+from sensor_test import EVERY, QUICK, open_sensors_fixture  # noqa: F401
+
+
+@pytest.fixture
+def machine(bench):
+    return Machine(bench)
+
+
+def test_each_nvidia_gpu_has_a_meter_of_its_own(machine, open_sensors):
+    gpus = [machine.add_gpu(), machine.add_gpu()]
+    sensors = open_sensors()
+    gpus[0].add_joules(100)
+    gpus[1].add_joules(30)
+    assert sensors.in_total(sensors.read()) == approx({"gpu-0": 100, "gpu-1": 30})
+    assert [(gpu["uuid"], gpu["pci"]) for gpu in sensors.gpus] == [
+        (gpus[0].uuid, "0000:03:00.0"),
+        (gpus[1].uuid, "0000:13:00.0"),
+    ]
+    meter = sensors.meters["gpu-1"]
+    assert meter["gpus"] == [1] and meter["limit_watts"] == 400
+    assert meter["slow"] and not meter["integrated"]
+
+
+def test_a_gpu_without_an_energy_counter_is_integrated_and_marked(machine, open_sensors):
+    machine.add_gpu(energy_mj=None, power_mw=100_000)
+    sensors = open_sensors()
+    assert sensors.step(after_ms=2000) == {"gpu-0": 200} and sensors.meters["gpu-0"]["integrated"]
+
+
+def test_a_gpu_with_neither_is_an_obstacle_and_the_others_go_on(machine, open_sensors):
+    machine.add_gpu(energy_mj=None, power_mw=None)
+    machine.add_gpu()
+    sensors = open_sensors()
+    assert list(sensors.meters) == ["gpu-1"] and len(sensors.gpus) == 2
+    assert "GPU 0 gives neither energy nor power" in sensors.sources["nvml"]["reason"]
+
+
+@pytest.mark.parametrize(
+    ("code", "reason", "command"),
+    [(9, "not loaded", "modprobe nvidia"), (4, "no permission", "chmod"), (999, "code 999", "")],
+)
+def test_a_library_that_does_not_start_says_why(machine, open_sensors, code, reason, command):
+    machine.add_gpu()
+    machine.set("nvml/init", f"error {code}")
+    source = open_sensors().sources["nvml"]
+    assert source["status"] == "blocked" and reason in source["reason"]
+    assert source["command"].startswith(command) and source["remedy"]
+
+
+def test_a_driver_without_its_library_is_an_obstacle(machine, open_sensors):
+    machine.set("proc/driver/nvidia/gpus/0000:03:00.0/information", "Model: NVIDIA A100")
+    assert "cannot be loaded" in open_sensors().sources["nvml"]["reason"]
+
+
+def test_gpus_of_other_jobs_are_left_out_without_complaint(machine, open_sensors):
+    machine.add_gpu(handle="error 4")
+    mine = machine.add_gpu()
+    sensors = open_sensors()
+    assert [gpu["uuid"] for gpu in sensors.gpus] == [mine.uuid]
+    assert sensors.view(CUDA_VISIBLE_DEVICES=0)["visible"] == [0]
+    assert not sensors.sources["nvml"]["reason"]
+
+
+def test_a_quick_opening_does_not_wait_for_nvml(bench, machine, open_sensors):
+    bench.zone("intel-rapl:0", "package-0")
+    machine.add_gpu()
+    machine.set("nvml/init", "hang")
+    sensors = open_sensors(QUICK)
+    assert sensors.pending and list(sensors.meters) == ["package-0"]
+    machine.set("nvml/init", "")
+    sensors.complete()
+    assert not sensors.pending and list(sensors.meters) == ["package-0", "gpu-0"]
+
+
+@pytest.mark.parametrize("is_drivers", [False, True])
+def test_the_hosts_own_library_stays_out_of_another_root(bench, machine, open_sensors, is_drivers):
+    machine.add_gpu()
+    library = bench.folder / "libnvidia-ml.so.1"
+    shutil.move(machine.path("usr/lib/libnvidia-ml.so.1"), library)
+    assert library.read_bytes() == stand_in()
+    if is_drivers:
+        mark = "-Wl,--defsym=nvmlInternalGetExportTable=nvmlShutdown"
+        source = bench.source / "tests/programs/nvml.c"
+        bench.run("cc", "-shared", "-fPIC", mark, source, "-o", library)
+    bench.env["LD_LIBRARY_PATH"] = str(bench.folder)
+    assert open_sensors(EVERY).sources["nvml"]["status"] == ("absent" if is_drivers else "used")
+
+
+def test_a_lost_gpu_costs_nothing_if_its_counter_went_on(machine, open_sensors):
+    gpu, other = machine.add_gpu(), machine.add_gpu()
+    sensors = open_sensors()
+    gpu.set(energy_mj="error 15")
+    other.add_joules(5)
+    assert sensors.read() == approx({"gpu-0": 0, "gpu-1": 5})
+    assert sensors.states == {"gpu-0": "failed", "gpu-1": "ok"}
+    gpu.set(energy_mj=5_040_000)
+    assert sensors.read()["gpu-0"] == approx(40) and sensors.states["gpu-0"] == "ok"
+    gpu.set(energy_mj=7)  # the driver was loaded again
+    assert sensors.read()["gpu-0"] == approx(40) and sensors.states["gpu-0"] == "gap"
+
+
+def test_power_that_hung_is_a_gap_and_is_not_made_up(machine, open_sensors):
+    gpu = machine.add_gpu(energy_mj=None, power_mw=100_000)
+    sensors = open_sensors()
+    before = sensors.read()
+    gpu.set(power_mw="hang")
+    sensors.send("read", 100)
+    time.sleep(2)
+    gpu.set(power_mw=100_000)
+    answer = sensors.receive()
+    if answer[0][1] == "ok":
+        pytest.skip("this machine is too busy to have begun the reading within a second")
+    assert sensors.read(2000) == before and sensors.states["gpu-0"] == "gap"
+    assert sensors.step() == {"gpu-0": 100}
+
+
+@pytest.mark.parametrize(
+    ("value", "visible"),
+    [
+        ("1", [1]),
+        ("{uuid}", [1]),
+        ("{uuid:.7}", [1]),
+        ("", []),
+        ("NoDevFiles", []),
+        ("-1", []),
+        ("2, 0", [0, 2]),
+        ("0,7,1", [0]),
+        ("GPU-", []),
+        ("GPU-ffff", []),
+    ],
+)
+def test_cuda_visible_devices(machine, open_sensors, value, visible):
+    gpus = [machine.add_gpu() for _ in range(3)]
+    view = open_sensors().view(A="b", CUDA_VISIBLE_DEVICES=value.format(uuid=gpus[1].uuid))
+    assert view == {"visible": visible, "named": visible, "shared": []}
+
+
+def test_without_a_variable_all_gpus_are_visible_and_none_is_named(machine, open_sensors):
+    machine.add_gpu(), machine.add_gpu()
+    view = open_sensors().view(MY_CUDA_VISIBLE_DEVICES=0, CUDA_VISIBLE_DEVICES_SAVED=0)
+    assert view == {"visible": [0, 1], "named": [], "shared": []}
+
+
+def test_cuda_counts_the_fastest_first_unless_told_otherwise(machine, open_sensors):
+    machine.add_gpu(cores=640, most_mhz=1500)
+    machine.add_gpu(cores=6912, most_mhz=1410)
+    sensors = open_sensors()
+    assert sensors.view(CUDA_VISIBLE_DEVICES=0)["visible"] == [1]
+    assert sensors.view(CUDA_VISIBLE_DEVICES=0, CUDA_DEVICE_ORDER="PCI_BUS_ID")["visible"] == [0]
+
+
+def test_a_mig_instance_stands_for_its_gpu_and_is_shared(machine, open_sensors):
+    machine.add_gpu().divide(2)
+    gpu = machine.add_gpu()
+    uuids = gpu.divide(3)
+    gpu.set(**{"mig/2/processes": 4321})
+    sensors = open_sensors()
+    for name in (uuids[2], f"MIG-{gpu.uuid}/1/0"):
+        assert sensors.view(CUDA_VISIBLE_DEVICES=name) == dict.fromkeys(
+            ("visible", "named", "shared"), [1]
+        )
+    use = sensors.watch()[1]
+    assert use["processes"] == {4321: None} and use["processes_known"] and not use["seconds"]
+
+
+def test_nvml_gives_busy_time_by_process_and_by_engine(machine, open_sensors):
+    gpu = machine.add_gpu(graphics_processes=30).run({10: 60, 20: 20}).set(decoder_percent=10)
+    sensors = open_sensors()
+    assert sensors.watch()[0]["processes"] == {10: 0, 20: 0, 30: 0}
+    first = sensors.watch()[0]
+    gpu.run({10: 30})
+    use = sensors.watch(500)[0]
+    assert set(use["processes"]) == {10, 30}
+    assert first["processes"][10] == approx(3 * first["processes"][20])
+    assert use["processes"][10] - first["processes"][10] == approx(0.15)
+    assert use["share"] == approx({"compute": 0.3, "encode": 0, "decode": 0.1})
+    assert use["seconds"]["compute"] - first["seconds"]["compute"] == approx(0.15)
+
+
+def test_several_samples_of_a_process_are_averaged(machine, open_sensors):
+    gpu = machine.add_gpu().run({10: None, 20: None})
+    sensors = open_sensors()
+    sensors.watch(), sensors.watch()
+    gpu.set(process_percent="10 80\n10 40\n20 50")
+    assert sensors.watch()[0]["processes"] == approx({10: 0.6, 20: 0.25})
+
+
+@pytest.mark.parametrize("samples", [None, ""])
+def test_a_process_without_samples_is_present_with_unknown_use(machine, open_sensors, samples):
+    machine.add_gpu(processes=10, process_percent=samples)
+    sensors = open_sensors()
+    sensors.watch()
+    assert sensors.watch()[0]["processes"] == {10: None}
+
+
+def test_a_long_step_takes_the_drivers_history_and_not_its_last_level(machine, open_sensors):
+    machine.add_gpu(busy_percent=0, busy_history="100\n100\n100\n0")
+    sensors = open_sensors()
+    sensors.watch()
+    assert sensors.watch(4000)[0]["share"]["compute"] == approx(0.75)
