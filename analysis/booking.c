@@ -1,6 +1,7 @@
 #include "analysis/booking.h"
 
 #include "analysis/notes.h"
+#include "analysis/source/posting.h"
 #include "common/clock.h"
 
 static void post(struct pw_booking *booking, const struct pw_usage *usage,
@@ -10,6 +11,7 @@ static void post(struct pw_booking *booking, const struct pw_usage *usage,
     struct pw_job *job = booking->part->job;
     struct pw_split *split = pw_split_create(usage, model, meter);
     pw_post_energy(job, booking->rows, split, domain.kind);
+    pw_post_functions(booking->code, split);
     domain.joules = split->total_joules;
     domain.idle_joules = split->joules[PW_IDLE_USER];
     domain.model = model->name;
@@ -108,6 +110,7 @@ static void book_estimate(struct pw_booking *booking, const struct pw_usage *usa
 void pw_book_socket(struct pw_booking *booking, int socket)
 {
     struct pw_usage *usage = pw_usage_create(booking->record, socket, booking->activities);
+    usage->code = booking->code;
     bool has_meter = false, is_measured = false;
     PW_EACH (const struct pw_domain, domain, booking->record->node.domains) {
         if (domain->socket != socket)
@@ -119,5 +122,6 @@ void pw_book_socket(struct pw_booking *booking, int socket)
     if (!is_measured && usage->socket->cpu_count > 0)
         book_estimate(booking, usage, has_meter);
     pw_post_counts(booking->part->job, booking->rows, usage);
+    pw_post_code_time(booking->code, usage);
     pw_usage_destroy(usage);
 }

@@ -10,6 +10,7 @@ struct pw_booking {
     const struct pw_record *record;
     struct pw_rank_rows *rows;       /* by member */
     struct pw_activity **activities; /* by member */
+    struct pw_code *code;            /* NULL without functions */
 };
 
 void pw_book_socket(struct pw_booking *booking, int socket);

@@ -4,6 +4,7 @@
 #include "analysis/model.h"
 #include "analysis/notes.h"
 #include "analysis/power_grid.h"
+#include "analysis/source/totals.h"
 #include "common/clock.h"
 
 #include <math.h>
@@ -13,6 +14,8 @@ enum { MOST_LOSSES_NAMED = 100 };
 struct pw_books {
     struct pw_job *job;
     struct pw_chart chart;
+    struct pw_catalogue catalogue;
+    struct pw_symbols *symbols;
     struct pw_power_grid *power;
     GArray *notes;
     GHashTable *node_names;
@@ -33,7 +36,13 @@ struct pw_books *pw_books_open(const char *model)
     books->start_unix_ns = INT64_MAX;
     books->lowest_rank = INT32_MAX;
     pw_chart_init(&books->chart, books->job);
+    pw_catalogue_init(&books->catalogue, books->job);
     return books;
+}
+
+void pw_books_use_symbols(struct pw_books *books, struct pw_symbols *symbols)
+{
+    books->symbols = symbols;
 }
 
 void pw_books_add_loss(struct pw_books *books, const char *text)
@@ -82,7 +91,7 @@ void pw_books_add_part(struct pw_books *books, const struct pw_part *part)
 {
     describe_job(books, part->job);
     add_time(books, part->job);
-    pw_join(&books->chart, part->job);
+    pw_join(&books->chart, &books->catalogue, part->job);
     g_array_append_vals(books->notes, part->notes->data, part->notes->len);
     books->interposed |= part->interposed;
     books->has_measured |= part->has_measured;
@@ -91,7 +100,8 @@ void pw_books_add_part(struct pw_books *books, const struct pw_part *part)
 
 void pw_books_add_node(struct pw_books *books, const struct pw_record *record)
 {
-    g_autoptr(pw_part) part = pw_part_of_node(record, books->job->requested_model);
+    g_autoptr(pw_part) part =
+        pw_part_with_functions(record, books->job->requested_model, books->symbols);
     pw_books_add_part(books, part);
 }
 
@@ -143,7 +153,9 @@ struct pw_job *pw_books_close(struct pw_books *books)
     pw_total_phases(&books->chart);
     pw_power_grid_close(books->power, books->start_unix_ns, books->end_unix_ns, job->power);
     pw_notes_close(books->notes, books->interposed, job);
+    pw_close_functions(&books->catalogue, books->symbols);
     pw_job_make_text_valid(job);
+    pw_catalogue_clear(&books->catalogue);
     pw_chart_clear(&books->chart);
     g_hash_table_unref(books->node_names);
     g_array_unref(books->notes);

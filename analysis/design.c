@@ -1,6 +1,7 @@
 #include "analysis/design.h"
 
 #include "analysis/largest.h"
+#include "analysis/source/function_model.h"
 #include "common/clock.h"
 #include "common/hash.h"
 
@@ -21,6 +22,7 @@ struct builder {
     /* Of the interval in hand. */
     GArray *terms, *unsteady_terms;
     double idle_cpus, surprise_seconds;
+    guint first_sample;
 };
 
 static void *pair(int member, int key)
@@ -241,6 +243,7 @@ static void add_equation(struct builder *builder, const struct pw_row *row, int 
             next++;
         add_member(builder, row->times + first, next - first);
     }
+    pw_add_function_terms(design, builder->usage, row, &builder->first_sample, builder->terms);
     pw_terms_join(builder->terms);
     PW_APPEND(design->equations, struct pw_equation, design->terms->len, builder->terms->len + 2,
               seconds, row->values[column] * 1e-6, other_seconds / seconds,
@@ -282,6 +285,7 @@ void pw_design_init(struct pw_design *design, const struct pw_usage *usage, int 
         .family_of_user = g_new(int, usage->users->len),
         .unknown_of_user = g_new(int, usage->users->len),
         .event_unknowns = g_new(int, (size_t)usage->width),
+        .functions = PW_ARRAY_OF(struct pw_fitted_function),
         .equations = PW_ARRAY_OF(struct pw_equation),
         .terms = PW_ARRAY_OF(struct pw_term),
     };
@@ -294,6 +298,7 @@ void pw_design_init(struct pw_design *design, const struct pw_usage *usage, int 
     choose_phases(&builder);
     choose_deviants(&builder);
     choose_events(&builder);
+    pw_choose_functions(design, usage);
     builder.pool_cpus = mean_busy_cpus(design);
     for (size_t i = 0; i < usage->socket->intervals.spans->len; i++) {
         struct pw_row row = pw_series_row(&usage->socket->intervals, i);
@@ -309,6 +314,8 @@ void pw_design_clear(struct pw_design *design)
     g_free(design->family_of_user);
     g_free(design->unknown_of_user);
     g_free(design->event_unknowns);
+    g_array_unref(design->functions);
+    g_free(design->function_of_sample);
     g_array_unref(design->equations);
     g_array_unref(design->terms);
 }

@@ -3,9 +3,9 @@
 #define PW_DESIGN_H
 
 #include "analysis/linear.h"
-#include "analysis/usage.h"
+#include "analysis/model.h"
 
-/* All in watts for one CPU. Phases, ranks' phases and events follow. */
+/* All in watts for one CPU. Phases, ranks' phases, events and functions follow. */
 enum {
     PW_STATIC_UNKNOWN,
     PW_MEAN_UNKNOWN, /* in no equation: it is what the phases are drawn towards */
@@ -39,7 +39,10 @@ struct pw_design {
     int unknown_count, phase_unknown_limit;
     GArray *families, *deviants;
     int *family_of_user, *unknown_of_user;
-    int *event_unknowns; /* by column of a use vector; -1 for those not used */
+    int *event_unknowns;     /* by column of a use vector; -1 for those not used */
+    GArray *functions;       /* struct pw_fitted_function */
+    int *function_of_sample; /* a row of those, or -1, for each sample of the intervals */
+    double sample_seconds;
     GArray *equations, *terms;
 };
 

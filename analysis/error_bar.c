@@ -40,6 +40,13 @@ static void add_prices(struct pw_error_bars *bars, struct tally *tally, size_t u
     for (int column = 0; column < bars->split->usage->width; column++)
         if (model->event_unknowns[column] >= 0)
             PW_APPEND(tally->terms, struct pw_term, model->event_unknowns[column], use[column]);
+    for (guint i = 0; i < doubt->function_count; i++) {
+        const struct pw_function_price *price =
+            PW_ROW(struct pw_function_price, model->function_prices, doubt->first_function + i);
+        double seconds = price->share * use[PW_RANK_CPU_S];
+        PW_APPEND(tally->terms, struct pw_term, price->fitted.unknown, seconds);
+        PW_APPEND(tally->terms, struct pw_term, price->fitted.family_unknown, -seconds);
+    }
     if (doubt->family_watts > 0)
         PW_APPEND(bars->family_terms, struct pw_term, doubt->family,
                   doubt->family_watts * use[PW_RANK_CPU_S]);

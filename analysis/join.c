@@ -2,6 +2,8 @@
  * bars therefore add up in full. */
 #include "analysis/join.h"
 
+#include "analysis/source/totals.h"
+
 static void append_all(GArray *to, const GArray *from)
 {
     g_array_append_vals(to, from->data, from->len);
@@ -35,10 +37,12 @@ static void join_regions(struct pw_chart *chart, const struct pw_job *part, int 
     }
 }
 
-static void join_phases(struct pw_chart *chart, const struct pw_job *part, const int *regions)
+/* phases gets the job's row for each of the part's. */
+static void join_phases(struct pw_chart *chart, const struct pw_job *part, const int *regions,
+                        int *phases)
 {
     PW_EACH (const struct pw_job_phase, own, part->phases) {
-        int row = pw_phase_row(chart, regions[own->region], own->call);
+        int row = *phases++ = pw_phase_row(chart, regions[own->region], own->call);
         struct pw_job_phase *sum = PW_ROW(struct pw_job_phase, chart->job->phases, row);
         sum->calls += own->calls;
         sum->seconds += own->seconds;
@@ -75,10 +79,11 @@ static void join_ranks(struct pw_job *job, const struct pw_job *part, const int 
     append_all(job->levels, part->levels);
 }
 
-void pw_join(struct pw_chart *chart, const struct pw_job *part)
+void pw_join(struct pw_chart *chart, struct pw_catalogue *catalogue, const struct pw_job *part)
 {
     struct pw_job *job = chart->job;
     g_autofree int *region_rows = g_new0(int, part->regions->len + 1);
+    g_autofree int *phase_rows = g_new0(int, part->phases->len + 1);
     join_totals(job, part);
     append_all(job->nodes, part->nodes);
     append_all(job->sources, part->sources);
@@ -86,7 +91,8 @@ void pw_join(struct pw_chart *chart, const struct pw_job *part)
     append_all(job->gauges, part->gauges);
     pw_open_events(job, part->events);
     join_regions(chart, part, region_rows + 1);
-    join_phases(chart, part, region_rows + 1);
+    join_phases(chart, part, region_rows + 1, phase_rows);
+    pw_join_functions(catalogue, part, phase_rows);
     join_ranks(job, part, region_rows + 1);
 }
 

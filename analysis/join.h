@@ -3,8 +3,9 @@
 #define PW_JOIN_H
 
 #include "analysis/chart.h"
+#include "analysis/source/catalogue.h"
 
-void pw_join(struct pw_chart *chart, const struct pw_job *part);
+void pw_join(struct pw_chart *chart, struct pw_catalogue *catalogue, const struct pw_job *part);
 
 /* Gives each phase the counts and levels of its ranks together, once all nodes are in. */
 void pw_total_phases(struct pw_chart *chart);

@@ -20,6 +20,7 @@ void pw_model_destroy(struct pw_model *model)
     g_free(model->event_unknowns);
     g_free(model->covariance);
     g_free(model->doubts);
+    g_clear_pointer(&model->function_prices, g_array_unref);
     g_free(model);
 }
 

@@ -12,12 +12,27 @@
 
 #define PW_DEFAULT_WATTS_PER_CPU 5.0
 
+/* A function with watts of its own, in one phase over all ranks of the socket. */
+struct pw_fitted_function {
+    int family, function;
+    int unknown, family_unknown;
+    double brevity; /* from 0 to 1: how far it comes and goes between two samples */
+};
+
+/* Its part in the watts of one user. */
+struct pw_function_price {
+    struct pw_fitted_function fitted;
+    double share;       /* of the user's CPU time */
+    double extra_watts; /* beyond those of the user's other code; may be negative */
+};
+
 /* How a user's price can be wrong, beyond what the covariance says. All in watts. */
 struct pw_doubt {
     int unknown;          /* its price in the covariance */
     int family;           /* users of one family share the next deviation; -1 if it has none */
     double family_watts;  /* of a phase too small to be fitted */
     double private_watts; /* of a rank whose deviation is not fitted */
+    guint first_function, function_count; /* in the model's function_prices */
 };
 
 struct pw_model {
@@ -32,7 +47,8 @@ struct pw_model {
     int *event_unknowns; /* by column; -1 for those that are not fitted */
     double *covariance;
     struct pw_doubt *doubts; /* by user */
-    double prior_watts;      /* how far the prior lets a phase stray */
+    GArray *function_prices;
+    double prior_watts; /* how far the prior lets a phase stray */
 
     double bend; /* the share by which differences in power may be off, since it is not linear */
     double unexplored;     /* the share of the way down to static power that the run did not show */

@@ -1,6 +1,7 @@
 /* The power model that a run fits to itself. docs/attribution.md gives the formula and the priors.
  */
 #include "analysis/fit.h"
+#include "analysis/source/function_model.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -67,6 +68,9 @@ static void add_priors(const struct pw_fit *fit, struct pw_system *system)
     pw_system_tie(system, PW_OTHER_UNKNOWN, PW_MEAN_UNKNOWN, OTHER_DEVIATION * fit->scale_watts);
     for (int phase = PW_POOL_UNKNOWN; phase < fit->design.phase_unknown_limit; phase++)
         pw_system_tie(system, phase, PW_MEAN_UNKNOWN, PHASE_DEVIATION * fit->scale_watts);
+    PW_EACH (const struct pw_fitted_function, function, fit->design.functions)
+        pw_system_tie(system, function->unknown, function->family_unknown,
+                      PHASE_DEVIATION * fit->scale_watts);
     for (int column = 0; column < fit->usage->width; column++)
         if (fit->design.event_unknowns[column] >= 0)
             pw_system_expect(system, fit->design.event_unknowns[column], 0,
@@ -237,6 +241,7 @@ static void set_prices(const struct pw_fit *fit, struct pw_model *model)
         if (pool < 0)
             continue;
         model->cpu_watts[user] = solution[fit->design.unknown_of_user[user]];
+        pw_price_functions(&fit->design, usage, solution, user, model);
         model->cpu_watts[pool] +=
             model->cpu_watts[user] * pw_use_of(usage, usage->pool_shares, user)[PW_RANK_CPU_S];
     }
@@ -253,6 +258,7 @@ static struct pw_model *conclude(const struct pw_fit *fit, const struct pw_domai
     model->static_unknown = PW_STATIC_UNKNOWN;
     model->event_unknowns = g_new(int, (size_t)fit->usage->width);
     model->doubts = g_new(struct pw_doubt, fit->usage->users->len);
+    model->function_prices = PW_ARRAY_OF(struct pw_function_price);
     model->prior_watts = PHASE_DEVIATION * fit->scale_watts;
     pw_judge_fit(fit, domain, model);
     set_prices(fit, model);

@@ -3,6 +3,7 @@
 #include "analysis/booking.h"
 #include "analysis/iterations.h"
 #include "analysis/notes.h"
+#include "analysis/source/posting.h"
 #include "common/clock.h"
 #include "format/spool.h"
 
@@ -104,7 +105,7 @@ static void describe_node(struct pw_job *job, const struct pw_record *record)
     g_array_append_val(job->nodes, row);
 }
 
-static void book(struct pw_part *part, const struct pw_record *record)
+static void book(struct pw_part *part, const struct pw_record *record, struct pw_symbols *symbols)
 {
     g_autofree struct pw_rank_rows *rows = g_new0(struct pw_rank_rows, record->ranks->len + 1);
     g_autofree struct pw_activity **activities =
@@ -116,8 +117,11 @@ static void book(struct pw_part *part, const struct pw_record *record)
         pw_open_rank(&chart, record, rank, &rows[rank->member]);
         activities[rank->member] = pw_activity_fit(&record->node, rank);
     }
+    booking.code = pw_code_create(record, symbols, part->job);
     for (int socket = 0; socket < record->node.socket_count; socket++)
         pw_book_socket(&booking, socket);
+    pw_book_functions(booking.code, rows); /* after all energy */
+    pw_code_destroy(booking.code);
     PW_EACH_RANK (rank, record) {
         pw_post_iterations(part->job, rank, &rows[rank->member]);
         pw_rank_rows_clear(&rows[rank->member]);
@@ -128,11 +132,17 @@ static void book(struct pw_part *part, const struct pw_record *record)
 
 struct pw_part *pw_part_of_node(const struct pw_record *record, const char *model)
 {
+    return pw_part_with_functions(record, model, NULL);
+}
+
+struct pw_part *pw_part_with_functions(const struct pw_record *record, const char *model,
+                                       struct pw_symbols *symbols)
+{
     struct pw_part *part = create();
     part->job->requested_model = model;
     describe_run(part->job, record);
     describe_ranks(part, record);
-    book(part, record);
+    book(part, record, symbols);
     describe_node(part->job, record);
     pw_note_record(part->notes, record);
     return part;

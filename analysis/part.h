@@ -2,6 +2,7 @@
 #ifndef PW_PART_H
 #define PW_PART_H
 
+#include "analysis/source/symbols.h"
 #include "format/job.h"
 #include "format/pack.h"
 
@@ -15,6 +16,10 @@ struct pw_part {
 
 /* model is PW_FITTED_MODEL or PW_CPU_TIME_MODEL. */
 struct pw_part *pw_part_of_node(const struct pw_record *record, const char *model);
+
+/* The same, with the functions of ranks that were sampled, unless symbols is NULL. */
+struct pw_part *pw_part_with_functions(const struct pw_record *record, const char *model,
+                                       struct pw_symbols *symbols);
 
 void pw_part_destroy(struct pw_part *part);
 typedef struct pw_part pw_part;

@@ -20,6 +20,7 @@ struct pw_usage {
     struct pw_activity *const *activities; /* by member */
     const struct pw_socket *socket;
     int width;
+    const struct pw_code *code; /* the ranks' functions; NULL unless the caller sets it */
 
     GArray *users;
     int *first_user;     /* by member: its phases follow in order, then its pool; -1 if none */

@@ -1,0 +1,23 @@
+/* function_model.h - the largest functions' part in a socket's power model.
+ *
+ * Such a function has watts of its own in a phase. The time that its samples stand for is priced at
+ * those in place of the phase's, which thereby become the watts of the rest. So all that a phase's
+ * exact time tells is kept, and samples only add what they know beyond it. */
+#ifndef PW_FUNCTION_MODEL_H
+#define PW_FUNCTION_MODEL_H
+
+#include "analysis/design.h"
+#include "analysis/model.h"
+
+/* Fills design->functions, once the families are known. */
+void pw_choose_functions(struct pw_design *design, const struct pw_usage *usage);
+
+/* For intervals in order of time. *cursor starts at 0. */
+void pw_add_function_terms(const struct pw_design *design, const struct pw_usage *usage,
+                           const struct pw_row *row, guint *cursor, GArray *terms);
+
+/* Lists the user's fitted functions in the model, and weighs them into its watts. */
+void pw_price_functions(const struct pw_design *design, const struct pw_usage *usage,
+                        const double *solution, size_t user, struct pw_model *model);
+
+#endif
