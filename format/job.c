@@ -2,7 +2,7 @@
 
 #include "format/h5.h"
 
-#define FORMAT "pwrwrap job"
+#include <math.h>
 
 #define PW_STRUCT struct pw_job_node
 static const struct pw_schema node_schema = PW_SCHEMA(
@@ -146,7 +146,7 @@ static bool fill(hid_t file, const void *job)
 
 int pw_job_write(const struct pw_job *job, const char *path, struct pw_error *error)
 {
-    return pw_h5_save(path, FORMAT, fill, job, error);
+    return pw_h5_save(path, PW_JOB_FORMAT, fill, job, error);
 }
 
 static bool is_range_of(const GArray *table, int64_t first, int64_t count)
@@ -164,9 +164,21 @@ static bool has_sound_phases(const struct pw_job *job, const GArray *phases)
     return true;
 }
 
+static bool has_sound_totals(const struct pw_job *job)
+{
+    PW_EACH_FIELD (field, &pw_job_schema) {
+        double value = field->type == PW_DOUBLE ? *(const double *)pw_field_at(job, field) : 0;
+        if (!isfinite(value) || value < 0)
+            return false;
+    }
+    return job->rank_count >= 0 && job->rank_count <= PW_MAX_RANKS && job->node_count >= 0 &&
+           job->node_count <= PW_MAX_RANKS;
+}
+
 static bool is_sound(const struct pw_job *job)
 {
-    if (!pw_tree_is_sound(job->regions, offsetof(struct pw_job_region, parent)))
+    if (!has_sound_totals(job) ||
+        !pw_tree_is_sound(job->regions, offsetof(struct pw_job_region, parent)))
         return false;
     PW_EACH (const struct pw_job_count, count, job->counts)
         if (!is_range_of(job->events, count->event, 1))
@@ -181,12 +193,12 @@ static bool is_sound(const struct pw_job *job)
 
 struct pw_job *pw_job_read(const char *path, struct pw_error *error)
 {
-    g_auto(pw_hid) file = pw_h5_open(path, FORMAT, error);
+    g_auto(pw_hid) file = pw_h5_open(path, PW_JOB_FORMAT, error);
     if (file < 0)
         return NULL;
     g_autoptr(pw_job) job = pw_job_create();
     if (!pw_h5_read_object(file, job, &pw_job_schema) || !is_sound(job)) {
-        pw_fail(error, 0, "it is damaged");
+        pw_h5_damaged(error);
         return NULL;
     }
     pw_job_make_text_valid(job);

@@ -7,6 +7,8 @@
 #include "format/record.h"
 #include "format/source_job.h"
 
+#define PW_JOB_FORMAT "pwrwrap job"
+
 struct pw_job_node {
     const char *name, *cpu_model, *governor;
     double seconds, joules, idle_joules, other_joules, recorder_cpu_seconds;
