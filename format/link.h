@@ -70,7 +70,7 @@ enum pw_message_kind {
     PW_ATTACH,    /* carries the page */
     PW_IDENTITY,  /* MPI is up */
     PW_FINALIZED, /* MPI is down */
-    PW_GOODBYE,   /* the rank exits; answered with text for its stderr, then closed */
+    PW_GOODBYE,   /* the rank exits; the node's last gets a lone '\0', then text for its stderr */
 };
 
 struct pw_header {
@@ -105,6 +105,7 @@ enum pw_verdict {
     PW_ACCEPTED, /* text holds warnings, if any */
     PW_REFUSED,  /* text says why the application must not start */
     PW_TAKEN,    /* this recorder has had that rank already: it records an earlier command */
+    PW_UNABLE,   /* text says why nothing is recorded; it is no mistake, so the application runs */
 };
 
 struct pw_welcome {

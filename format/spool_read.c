@@ -159,6 +159,10 @@ static int check(struct replay *replay, struct pw_error *error)
 struct pw_record *pw_spool_parse(const void *data, size_t size, struct pw_error *error)
 {
     struct replay replay = {.record = pw_record_create()};
+    /* All else needs the node, so where its first entry is damaged a later one stands in. */
+    for (size_t at = 0; !replay.has_node && size - at >= sizeof(struct pw_entry_header);)
+        at += replay_entry(&replay, (const guint8 *)data + at, size - at);
+    replay.damaged = 0;
     for (size_t at = 0; size - at >= sizeof(struct pw_entry_header);)
         at += replay_entry(&replay, (const guint8 *)data + at, size - at);
     if (check(&replay, error) < 0)

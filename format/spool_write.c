@@ -22,7 +22,7 @@ struct pw_spool {
 struct save {
     int fd;
     GMutex *lock;
-    bool whole;
+    bool whole, starts_file;
     GByteArray *packed;
     size_t size;
 };
@@ -152,6 +152,8 @@ static int write_record(struct save *save, struct pw_record *record)
     if (save->lock)
         g_mutex_lock(save->lock);
     add_node(save, record);
+    if (save->starts_file) /* a spare, since without it nothing else can be read */
+        add_node(save, record);
     for (guint i = 0; !errnum && i < record->sockets->len; i++) {
         add_socket(save, record->sockets->pdata[i], (uint16_t)i);
         errnum = drain(save, batch);
@@ -170,7 +172,7 @@ static int write_record(struct save *save, struct pw_record *record)
 static int rewrite(struct pw_spool *spool, struct save *save, struct pw_record *record)
 {
     g_autofree char *temporary = g_strconcat(spool->path, ".new", NULL);
-    save->whole = true;
+    save->whole = save->starts_file = true;
     save->fd = open(temporary, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
     if (save->fd < 0)
         return errno;
@@ -201,7 +203,8 @@ int pw_spool_save(struct pw_spool *spool, struct pw_record *record, GMutex *lock
                   struct pw_error *error)
 {
     g_autoptr(GByteArray) packed = g_byte_array_new();
-    struct save save = {.fd = spool->fd, .lock = lock, .packed = packed};
+    struct save save = {
+        .fd = spool->fd, .lock = lock, .starts_file = !spool->size, .packed = packed};
     int errnum =
         needs_rewriting(spool) ? rewrite(spool, &save, record) : write_record(&save, record);
     spool->failed = errnum != 0;

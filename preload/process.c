@@ -123,12 +123,16 @@ static void say_goodbye(void)
     int64_t deadline_ns = pw_now_ns() + GOODBYE_DEADLINE_NS;
     int fd = pw_link_deliver(&recorder, PW_GOODBYE, &message, sizeof message, -1);
     int length = -1;
-    while (fd >= 0 && (length = pw_link_receive(fd, text, sizeof text, NULL, deadline_ns)) > 0)
-        pw_stderr_write(text, (size_t)length);
+    bool speaks = recorder.flags & PW_LINK_SPEAKS_FOR_NODE;
+    while (fd >= 0 && (length = pw_link_receive(fd, text, sizeof text, NULL, deadline_ns)) > 0) {
+        speaks = true;
+        if (text[0] && !(recorder.flags & PW_LINK_SILENT))
+            pw_stderr_write(text, (size_t)length);
+    }
     if (fd >= 0)
         close(fd);
     bool was_taken_over = fd < 0 && recorder.flags & PW_LINK_AUTOMATIC; /* by a pwrwrap inside */
-    if (length < 0 && recorder.flags & PW_LINK_SPEAKS_FOR_NODE && !was_taken_over)
+    if (length < 0 && speaks && !was_taken_over && !(recorder.flags & PW_LINK_SILENT))
         pw_stderr_write(lost, sizeof lost - 1);
     recorder.socket[0] = '\0';
 }

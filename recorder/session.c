@@ -5,6 +5,7 @@
 #include "recorder/member.h"
 #include "recorder/sampler.h"
 
+#include <errno.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/signalfd.h>
@@ -25,6 +26,7 @@ struct session {
     int signal_fd, waiter_fd;
     int live_count;
     struct pw_error refusal; /* why it could not start; the answer to all who are in line */
+    bool is_unable;          /* that reason is the machine's, and not the user's */
     int64_t last_join_ns, next_save_ns;
 };
 
@@ -73,15 +75,26 @@ static bool has_had_rank(const struct session *session, int rank)
     return false;
 }
 
+static bool is_bad_luck(int errnum)
+{
+    static const int kinds[] = {ENOSPC, EDQUOT, EIO, ESTALE, ENOTCONN, ETIMEDOUT, EAGAIN, ENOMEM};
+    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
+        if (errnum == kinds[i])
+            return true;
+    return false;
+}
+
 static int start(struct session *session, const struct pw_join *request, GString *warnings,
                  struct pw_error *error)
 {
     g_autoptr(GError) failure = NULL;
     session->saver = g_thread_pool_new(save_now, NULL, 1, TRUE, &failure);
     if (failure)
-        return pw_fail(error, 0, "cannot start the thread that saves: %s", failure->message);
-    if (pw_recorder_start(session->recorder, request, warnings, error) < 0)
+        pw_fail(error, EAGAIN, "cannot start the thread that saves");
+    if (failure || pw_recorder_start(session->recorder, request, warnings, error) < 0) {
+        session->is_unable = is_bad_luck(errno);
         return -1;
+    }
     session->samplers = pw_samplers_create(session->recorder);
     session->next_save_ns = pw_now_ns() + FIRST_SAVE_NS;
     return 0;
@@ -115,7 +128,7 @@ static void on_join(struct session *session, const struct pw_letter *letter)
     if (!letter->is_foreign && has_had_rank(session, letter->message.join.launch.rank)) {
         welcome.verdict = PW_TAKEN;
     } else if (letter->is_foreign || admit(session, &letter->message.join, text, &error) < 0) {
-        welcome.verdict = PW_REFUSED;
+        welcome.verdict = session->is_unable ? PW_UNABLE : PW_REFUSED;
         g_string_assign(text, error.text);
     }
     g_strlcpy(welcome.text, text->str, sizeof welcome.text);
@@ -194,10 +207,12 @@ static void on_letter(struct session *session, const struct pw_letter *letter)
     else if (member)
         on_news(session, member, letter);
 
-    if (is_goodbye && is_over(session))
+    if (is_goodbye && is_over(session)) {
         session->waiter_fd = letter->reply_fd;
-    else
+        pw_link_send(session->waiter_fd, "", 1, -1);
+    } else {
         close(letter->reply_fd);
+    }
     if (letter->page_fd >= 0)
         close(letter->page_fd);
 }

@@ -29,3 +29,29 @@ spank_pwrwrap_la_LIBADD = liblink.la libcommon.la
 slurmexamplesdir = $(pkgdatadir)/slurm
 dist_slurmexamples_DATA = slurm/array.sbatch slurm/merge-later.sbatch slurm/steps.sbatch
 
+SYSTEM_TEST_FILES += tests/test_odd.py tests/test_survival.py
+EXTRA_DIST += tests/fuzz tests/soak.py tests/strays.py
+SYSTEM_TEST_FILES += tests/test_spank.py
+EXTRA_DIST += tests/cluster.py
+
+# The reader is compiled anew, with clang's sanitizers. What follows it is taken as it was built.
+FUZZ_CC = clang
+FUZZ_SECONDS = 60
+CLEANFILES += fuzz-spool
+
+fuzz-spool: tests/fuzz/spool.c $(librecord_la_SOURCES) pwrwrap-finisher$(EXEEXT)
+	$(AM_V_CCLD)$(LIBTOOL) --silent --tag=CC --mode=link $(FUZZ_CC) -O1 -g -o $@ \
+		-fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
+		$(DEFS) $(DEFAULT_INCLUDES) $(AM_CPPFLAGS) $(filter %.c,$^) $(ANALYSIS_LIBS)
+
+.PHONY: fuzz soak
+# It starts from the stored spool and from one of today's recorder.
+fuzz: all fuzz-spool
+	rm -rf fuzz-run && $(MKDIR_P) fuzz-corpus
+	./pwrwrap --quiet --sample-source -o fuzz-run sh -c \
+		'until [ -s fuzz-run/*.spool ]; do :; done; cp fuzz-run/*.spool fuzz-corpus' 2>/dev/null
+	G_SLICE=always-malloc ./fuzz-spool -max_total_time=$(FUZZ_SECONDS) -max_len=32768 -timeout=20 \
+		-verbosity=0 -print_final_stats=1 fuzz-corpus $(srcdir)/tests/data/format-1/killed
+
+soak: all
+	$(TEST_PYTHON) -B -u $(srcdir)/tests/soak.py $(builddir)

@@ -1,32 +1,11 @@
-"""The job behaves as it does without pwrwrap, and its data outlives it."""
+"""The job behaves as it does without pwrwrap."""
 
 import os
-import signal
 import sys
-import time
-from pathlib import Path
 
 import pytest
 from harness import calls_of, wait_until, warnings_with
-
-
-def processes_in(folder):
-    """Ours are the ones that work in this test's folder. Maps pids to program names."""
-    found = {}
-    for process in Path("/proc").glob("[0-9]*"):
-        try:
-            if (process / "cwd").readlink() == folder:
-                found[int(process.name)] = (process / "exe").readlink().name
-        except OSError:
-            continue
-    return found
-
-
-def kill(folder, *names, number=signal.SIGKILL):
-    victims = [pid for pid, name in processes_in(folder).items() if name in names]
-    assert victims
-    for pid in victims:
-        os.kill(pid, number)
+from strays import kill, processes_in
 
 
 @pytest.mark.parametrize(
@@ -47,9 +26,12 @@ def test_the_exit_status_is_as_without_pwrwrap(bench, mpi, ending):
     wait_until(lambda: not processes_in(bench.folder))
 
 
-def test_an_abort_names_the_ranks_and_where_they_were(bench):
-    report = bench.profile(bench.compile("endings.c"), "mpi_abort", check=False)
-    assert warnings_with(report, "rank 1 did not finish; it was last seen in MPI_Abort")
+@pytest.mark.parametrize(
+    ("ending", "phase"), [("mpi_abort", "MPI_Abort"), ("early_exit", "unmarked code")]
+)
+def test_a_failure_names_the_ranks_and_where_they_were(bench, ending, phase):
+    report = bench.profile(bench.compile("endings.c"), ending, check=False)
+    assert warnings_with(report, f"rank 1 did not finish; it was last seen in {phase}")
     assert warnings_with(report, "rank 0 did not finish; it was last seen in MPI_Barrier")
 
 
@@ -59,24 +41,11 @@ def test_children_leave_the_record_intact(bench, mpi):
     assert calls_of(report["ranks"][1]) == {"MPI_Init": 1, "MPI_Barrier": 1, "MPI_Finalize": 1}
 
 
-def test_a_job_is_recovered_from_the_spool_when_every_process_is_killed(bench):
-    job = bench.start(*bench.launcher(), "pwrwrap", "-o", "run", bench.compile("endings.c"), "hang")
-    wait_until((bench.folder / "hanging").exists)
-    time.sleep(2.5)
-    assert not bench.report()["job"]["complete"]  # while it runs
-    kill(bench.folder, "pwrwrap-recorder", "endings")
-    bench.finish(job, check=False)
-    assert not list(bench.folder.glob("run/rank-*"))
-    report = bench.report()
-    assert [rank["complete"] for rank in report["ranks"]] == [False, False]
-    assert calls_of(report["ranks"][0]) == {"MPI_Init": 1, "MPI_Barrier": 1}
-
-
 def test_a_killed_recorder_costs_data_and_one_warning(bench):
     script = "touch up$OMPI_COMM_WORLD_RANK; until [ -e go ]; do sleep 0.05; done; echo done"
     job = bench.start(*bench.launcher(), "pwrwrap", "-o", "run", "sh", "-c", script)
     wait_until(lambda: len(list(bench.folder.glob("up*"))) == 2)
-    kill(bench.folder, "pwrwrap-recorder")
+    assert kill(bench.folder, "pwrwrap-recorder") == 1
     wait_until(lambda: "pwrwrap-recorder" not in processes_in(bench.folder).values())
     (bench.folder / "go").touch()
     done = bench.finish(job)

@@ -122,6 +122,8 @@ int pw_join(const struct pw_join *request, char socket[PW_SOCKET_NAME_SIZE],
     int64_t deadline_ns = pw_now_ns() + JOIN_DEADLINE_NS;
     while (pw_now_ns() < deadline_ns) {
         enum outcome outcome = try_once(request, socket, welcome, deadline_ns, error);
+        if (outcome == ANSWERED && welcome->verdict == PW_UNABLE)
+            return pw_fail(error, 0, "%s", welcome->text);
         if (outcome != TRY_AGAIN)
             return outcome == ANSWERED ? 0 : -1;
         pw_sleep_ms(1);

@@ -5,7 +5,7 @@
 #include "common/error.h"
 #include "format/link.h"
 
-/* Returns once the recorder has answered, and so is measuring. -1 if none does in time. */
+/* Returns once the recorder has answered, and so is measuring. -1 if none can in time. */
 int pw_join(const struct pw_join *request, char socket[PW_SOCKET_NAME_SIZE],
             struct pw_welcome *welcome, struct pw_error *error);
 

@@ -66,8 +66,14 @@ int main(int argc, char **argv)
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     spin(0.1);
-    if (rank == 1)
+    if (rank == 0)
+        close(creat("rank-0-waits", 0666));
+    if (rank == 1) {
+        while (unlink("rank-0-waits") < 0)
+            usleep(1000);
+        usleep(50000); /* for it to get into the barrier */
         run_scenario(scenarios, argv[1]);
+    }
     MPI_Barrier(MPI_COMM_WORLD);
     MPI_Finalize();
     return status;

@@ -3,7 +3,7 @@
 #include "analysis/model.h"
 #include "format/rank_file.h"
 #include "format/run_folder.h"
-#include "format/spool_entry.h"
+#include "tests/fuzz/seal.h"
 #include "tests/unit/simulation.h"
 #include "tests/unit/unit.h"
 
@@ -140,7 +140,7 @@ TEST(a_damaged_entry_costs_that_entry_and_gives_a_warning)
     struct pw_simulation *simulation = pw_simulation_create(&small);
     gsize size;
     g_autofree guint8 *data = g_bytes_unref_to_data(spool_of(simulation, 4, 0.1), &size);
-    for (size_t at = size / 3; at < size * 2 / 3; at += 7) {
+    for (size_t at = 0; at < size * 2 / 3; at += 7) {
         data[at] ^= 0x40;
         g_autoptr(pw_record) read = pw_spool_parse(data, size, NULL);
         data[at] ^= 0x40;
@@ -152,16 +152,16 @@ TEST(a_damaged_entry_costs_that_entry_and_gives_a_warning)
     pw_simulation_destroy(simulation);
 }
 
-static void seal_entries(guint8 *data, size_t size)
+TEST(a_damaged_first_entry_costs_nothing_else)
 {
-    struct pw_entry_header header;
-    for (size_t at = 0; at + sizeof header <= size; at += sizeof header + header.size) {
-        memcpy(&header, data + at, sizeof header);
-        if (header.size > size - at - sizeof header)
-            return;
-        header.checksum = pw_entry_checksum(data + at, header.size);
-        memcpy(data + at, &header, sizeof header);
-    }
+    struct pw_simulation *simulation = pw_simulation_create(&small);
+    gsize size;
+    g_autofree guint8 *data = g_bytes_unref_to_data(spool_of(simulation, 1, 0.4), &size);
+    data[sizeof(struct pw_entry_header)] ^= 1;
+    g_autoptr(pw_record) read = pw_spool_parse(data, size, NULL);
+    assert_same_record(pw_simulation_record(simulation), read);
+    assert_contains(PW_ROW(struct pw_warning, read->node.warnings, 0)->text, ": 1");
+    pw_simulation_destroy(simulation);
 }
 
 TEST(nonsense_with_good_checksums_is_refused_or_balances)
@@ -175,7 +175,7 @@ TEST(nonsense_with_good_checksums_is_refused_or_balances)
         g_autofree guint8 *data = g_bytes_unref_to_data(g_bytes_ref(spool), &size);
         for (int i = 0; i < 3; i++)
             data[g_rand_int_range(random, 0, (gint32)size)] = (guint8)g_rand_int(random);
-        seal_entries(data, size);
+        pw_seal_entries(data, size);
         g_autoptr(pw_record) read = pw_spool_parse(data, size, NULL);
         accepted += read != NULL;
         if (read)
@@ -207,5 +207,6 @@ MAIN(CASE(a_timeline_stays_bounded_and_loses_nothing),
      CASE(a_spool_replays_to_the_record_through_merged_bins_and_rewrites),
      CASE(a_spool_cut_at_any_byte_gives_what_came_before),
      CASE(a_damaged_entry_costs_that_entry_and_gives_a_warning),
+     CASE(a_damaged_first_entry_costs_nothing_else),
      CASE(nonsense_with_good_checksums_is_refused_or_balances),
      CASE(rank_files_hold_the_whole_record))

@@ -1,0 +1,203 @@
+"""A real Slurm of two nodes, n1 and n2, on the loopback interface and in a folder of its own."""
+
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+from harness import TIMEOUT_SECONDS, Bench, wait_until
+
+NODES = ("n1", "n2")
+CPUS = max(2, os.sysconf("SC_NPROCESSORS_ONLN"))
+PROGRAMS = ("mungekey", "munged", "slurmctld", "slurmd", "sbatch", "srun")
+MPI_TYPES = {"openmpi": "--mpi=pmix", "mpich": "--mpi=pmi2"}
+PARTS = (
+    "pwrwrap",
+    "pwrwrap-recorder",
+    "pwrwrap-finisher",
+    "pwrwrap-doctor",
+    ".libs/libpwrwrap-preload.so",
+    ".libs/spank_pwrwrap.so",
+)
+ENVIRONMENT = {
+    "OMPI_MCA_btl": "self,tcp",
+    "OMPI_MCA_btl_tcp_if_include": "lo",
+    "OMPI_MCA_hwloc_base_binding_policy": "none",
+    "OMPI_MCA_mpi_yield_when_idle": "1",
+}
+
+
+def lacks(what):
+    """With PWRWRAP_TEST_SLURM=1, as in CI, a missing cluster is a failure."""
+    (pytest.fail if os.environ.get("PWRWRAP_TEST_SLURM") == "1" else pytest.skip)(what)
+
+
+def free_ports(count):
+    with ExitStack() as stack:
+        sockets = [stack.enter_context(socket.socket()) for _ in range(count)]
+        for each in sockets:
+            each.bind(("127.0.0.1", 0))
+        return [each.getsockname()[1] for each in sockets]
+
+
+class Cluster:
+    """Any user can reach its folder, which therefore has a copy of the build's parts."""
+
+    def __init__(self, build, folder):
+        self.folder, self.daemons = folder, []
+        self.parts = folder / "parts"
+        self.env = {"PATH": f"{os.environ['PATH']}:/usr/sbin", "SLURM_CONF": f"{folder}/slurm.conf"}
+        folder.chmod(0o755)
+        for name in ("state", "parts/.libs", *NODES):
+            (folder / name).mkdir(parents=True)
+        for name in PARTS:
+            if (build / name).exists():
+                shutil.copy(build / name, self.parts / name)
+
+    def plug(self, *arguments):
+        """Each step and each command reads the file anew."""
+        line = f"required {self.parts}/.libs/spank_pwrwrap.so {' '.join(arguments)}\n"
+        (self.folder / "plugstack.conf").write_text(line)
+
+    def unplug(self):
+        (self.folder / "plugstack.conf").write_text("")
+
+    def configure(self):
+        host, (control_port, *ports) = socket.gethostname().split(".")[0], free_ports(3)
+        settings = {
+            "ClusterName": "test",
+            "SlurmctldHost": f"{host}(127.0.0.1)",
+            "SlurmctldPort": control_port,
+            "CommunicationParameters": "NoCtldInAddrAny,NoInAddrAny",
+            "AuthInfo": f"socket={self.folder}/munge.socket",
+            "SlurmUser": "root",
+            "StateSaveLocation": self.folder / "state",
+            "SlurmctldPidFile": self.folder / "slurmctld.pid",
+            "SlurmdSpoolDir": self.folder / "%n",
+            "SlurmdPidFile": self.folder / "%n/pid",
+            "TmpFS": self.folder / "%n",
+            "SlurmdParameters": "config_overrides",
+            "ProctrackType": "proctrack/linuxproc",
+            "SelectType": "select/cons_tres",
+            "SchedulerParameters": "batch_sched_delay=0,sched_interval=1,bf_interval=1",
+            "KillWait": 2,
+        }
+        lines = [f"{key}={value}" for key, value in settings.items()]
+        lines += [
+            f"NodeName={node} NodeHostname={host} NodeAddr=127.0.0.1 Port={port} CPUs={CPUS}"
+            for node, port in zip(NODES, ports)
+        ]
+        lines += ["PartitionName=main Nodes=ALL Default=YES", "PartitionName=green Nodes=ALL"]
+        (self.folder / "slurm.conf").write_text("\n".join(lines) + "\n")
+        self.unplug()
+
+    def ask(self, *command):
+        words = [str(word) for word in command]
+        done = subprocess.run(
+            words, env=self.env, capture_output=True, text=True, timeout=TIMEOUT_SECONDS
+        )
+        return done.stdout.strip()
+
+    def spawn(self, *command):
+        with (self.folder / "log").open("a") as log:
+            self.daemons.append(subprocess.Popen(command, env=self.env, stdout=log, stderr=log))
+
+    def wait_for(self, condition):
+        wait_until(lambda: any(d.poll() is not None for d in self.daemons) or condition())
+        if any(daemon.poll() is not None for daemon in self.daemons):
+            lacks(f"Slurm does not start here: {(self.folder / 'log').read_text()[-500:]}")
+
+    def is_idle(self):
+        return self.ask("sinfo", "-h", "-p", "main", "-o", "%D %T") == "2 idle"
+
+    def start(self):
+        self.configure()
+        munge = {name: self.folder / f"munge.{name}" for name in ("key", "pid", "seed", "socket")}
+        self.ask("mungekey", f"--keyfile={munge['key']}")
+        files = [f"--{name}-file={munge[name]}" for name in ("key", "pid", "seed")]
+        self.spawn("munged", "--foreground", "--force", f"--socket={munge['socket']}", *files)
+        self.wait_for(munge["socket"].exists)
+        self.spawn("slurmctld", "-D")
+        self.wait_for(lambda: "UP" in self.ask("scontrol", "ping"))
+        for node in NODES:
+            self.spawn("slurmd", "-D", "-N", node)
+        self.wait_for(self.is_idle)
+
+    def clear(self):
+        """Also shows that no node has been drained."""
+        jobs = self.ask("squeue", "-h", "-o", "%i").split()
+        if jobs:
+            self.ask("scancel", *jobs)
+        wait_until(self.is_idle)
+
+    def stop(self):
+        for daemon in reversed(self.daemons):
+            daemon.terminate()
+        for daemon in self.daemons:
+            daemon.wait(TIMEOUT_SECONDS)
+
+
+@pytest.fixture(scope="module")
+def cluster(request):
+    build = request.config.getoption("build").resolve()
+    if os.geteuid() != 0:
+        lacks("a Slurm cluster needs root")
+    if not (build / PARTS[-1]).exists():
+        lacks("built without Slurm's headers")
+    with tempfile.TemporaryDirectory(prefix="slurm-") as folder:
+        started = Cluster(build, Path(folder).resolve())
+        for program in PROGRAMS:
+            if not shutil.which(program, path=started.env["PATH"]):
+                lacks(f"{program} is not installed")
+        try:
+            started.start()
+            yield started
+        finally:
+            started.stop()
+
+
+class Login(Bench):
+    """A bench from which jobs are submitted to the cluster."""
+
+    def __init__(self, source, build, cluster):
+        folder = Path(tempfile.mkdtemp(dir=cluster.folder))
+        folder.chmod(0o777)
+        super().__init__(source, build, folder)
+        self.cluster = cluster
+        self.env |= ENVIRONMENT | {"SLURM_CONF": cluster.env["SLURM_CONF"]}
+        self.env["PATH"] = f"{cluster.parts}:{self.env['PATH']}"
+
+    def submit(self, script, *options, **how):
+        (self.folder / "job.sh").write_text(f"#!/bin/bash\n{script}\n")
+        command = ["sbatch", "--parsable", "--output=out", "--open-mode=append", *options]
+        return self.run(*command, "job.sh", **how).stdout.strip()
+
+    def wait_for_jobs(self):
+        wait_until(lambda: not self.cluster.ask("squeue", "-h"))
+
+    def batch(self, script, *options, **how):
+        """Runs the script to its end. Returns the job's id."""
+        job = self.submit(script, *options, **how)
+        self.wait_for_jobs()
+        assert "JobState=FAILED" not in self.cluster.ask("scontrol", "show", "job", job), self.out
+        return job
+
+    @property
+    def out(self):
+        return (self.folder / "out").read_text()
+
+    def runs(self, folder):
+        """The reports of the runs in a folder, by name."""
+        found = sorted((self.folder / folder).glob("*/run-id"))
+        return {path.parent.name: self.report(path.parent) for path in found}
+
+
+@pytest.fixture
+def login(bench, cluster):
+    cluster.unplug()
+    yield Login(bench.source, bench.build, cluster)
+    cluster.clear()

@@ -1,0 +1,29 @@
+/* For libFuzzer: any bytes are either refused as a spool, or give books that balance. */
+#include "format/spool.h"
+#include "analysis/books.h"
+#include "analysis/model.h"
+#include "tests/fuzz/seal.h"
+
+#include <math.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static void check_books(const struct pw_record *record)
+{
+    struct pw_books *books = pw_books_open(PW_FITTED_MODEL);
+    pw_books_add_node(books, record);
+    g_autoptr(pw_job) job = pw_books_close(books);
+    double booked = job->rank_joules + job->idle_joules + job->other_joules;
+    g_assert(fabs(booked - job->joules) <= 1e-6 * job->joules + 1e-12);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    pw_record_destroy(pw_spool_parse(data, size, NULL));
+    g_autofree unsigned char *sealed = memcpy(g_malloc(size + 1), data, size);
+    pw_seal_entries(sealed, size);
+    g_autoptr(pw_record) record = pw_spool_parse(sealed, size, NULL);
+    if (record)
+        check_books(record);
+    return 0;
+}
