@@ -57,6 +57,10 @@ libanalysis_la_SOURCES = \
 	analysis/split.h \
 	analysis/store.c \
 	analysis/store.h \
+	analysis/trace.c \
+	analysis/trace.h \
+	analysis/trace_phases.c \
+	analysis/trace_phases.h \
 	analysis/usage.c \
 	analysis/usage.h
 libanalysis_la_LIBADD = $(JANSSON_LIBS) $(LAPACK_LIBS)

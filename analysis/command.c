@@ -3,6 +3,7 @@
 #include "analysis/model.h"
 #include "format/run_folder.h"
 
+#include <errno.h>
 #include <string.h>
 
 static const char *known_model(const char *name)
@@ -56,4 +57,25 @@ GPtrArray *pw_parse_command_of_runs(int argc, char **argv, const char *summary,
                                     const GOptionEntry *own, const char **model)
 {
     return parse(argc, argv, summary, own, "DIR DIR...", model);
+}
+
+void pw_check_output_name(const char *path)
+{
+    if (path && (g_str_has_suffix(path, ".h5") || g_str_has_suffix(path, ".spool")))
+        pw_refuse("%s is the name of a run's data, which a report must not replace", path);
+}
+
+FILE *pw_open_output(const char *path, struct pw_error *error)
+{
+    FILE *out = path && strcmp(path, "-") != 0 ? fopen(path, "we") : stdout;
+    if (!out)
+        pw_fail(error, errno, "cannot write %s", path);
+    return out;
+}
+
+int pw_close_output(FILE *out, const char *path, struct pw_error *error)
+{
+    const char *name = out == stdout ? "the report" : path;
+    bool has_failed = ferror(out);
+    return fclose(out) != 0 || has_failed ? pw_fail(error, errno, "cannot write %s", name) : 0;
 }

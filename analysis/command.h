@@ -5,6 +5,8 @@
 #include "common/cli.h"
 #include "common/error.h"
 
+#include <stdio.h>
+
 struct pw_command {
     const char *dir;
     const char *model; /* NULL if none was given */
@@ -18,5 +20,10 @@ struct pw_command pw_parse_command(int argc, char **argv, const char *summary,
 /* The same for any number of runs. Returns their folders, interned; the caller frees the array. */
 GPtrArray *pw_parse_command_of_runs(int argc, char **argv, const char *summary,
                                     const GOptionEntry *own, const char **model);
+
+/* For -o FILE, where NULL and "-" are stdout. The first refuses the name of a run's data. */
+void pw_check_output_name(const char *path);
+FILE *pw_open_output(const char *path, struct pw_error *error);
+int pw_close_output(FILE *out, const char *path, struct pw_error *error);
 
 #endif
