@@ -16,6 +16,10 @@ libanalysis_la_SOURCES = \
 	analysis/crew.h \
 	analysis/design.c \
 	analysis/design.h \
+	analysis/devices.c \
+	analysis/devices.h \
+	analysis/domain_energy.c \
+	analysis/domain_energy.h \
 	analysis/error_bar.c \
 	analysis/error_bar.h \
 	analysis/fit.h \
@@ -49,6 +53,8 @@ libanalysis_la_SOURCES = \
 	analysis/outside.h \
 	analysis/part.c \
 	analysis/part.h \
+	analysis/portion.c \
+	analysis/portion.h \
 	analysis/power_grid.c \
 	analysis/power_grid.h \
 	analysis/progress.c \

@@ -1,6 +1,9 @@
 #include "analysis/accounts.h"
 
 #include "analysis/error_bar.h"
+#include "common/clock.h"
+
+#include <math.h>
 
 static int add_rank_phase(struct pw_job *job, const struct pw_node *node, int rank, int job_phase)
 {
@@ -79,7 +82,8 @@ void pw_open_rank(struct pw_chart *chart, const struct pw_record *record,
                                   g_new(int, rank->phases->len + 1), PW_ARRAY_OF(struct pw_piece)};
     open_phases(chart, &record->node, rank, rows);
     PW_APPEND(job->ranks, struct pw_job_rank, .rank = rank->rank, .node = record->node.name,
-              .binding = rank->binding, .complete = rank->complete,
+              .binding = rank->binding, .interposer_seconds = rank->interposer_seconds,
+              .complete = rank->complete,
               .seconds = (double)MAX(rank->end_ns - rank->start_ns, 0) * 1e-9,
               .first_phase = first_phase, .phase_count = (int)job->rank_phases->len - first_phase);
 }
@@ -141,6 +145,10 @@ static void post_share(const struct posting *posting, struct pw_share share, con
     posting->phase->unseparated_joules += share.separated ? 0 : share.joules;
     if (strcmp(kind, "dram") == 0)
         posting->phase->dram_joules += share.joules;
+    else if (strcmp(kind, "gpu") == 0)
+        posting->phase->gpu_joules += share.joules;
+    else if (strcmp(kind, "rest") == 0)
+        posting->phase->rest_joules += share.joules;
     else
         posting->phase->package_joules += share.joules;
 }
@@ -177,6 +185,29 @@ void pw_post_energy(struct pw_job *job, const struct pw_rank_rows *rows,
     post_all(postings, split, kind);
     PW_EACH (const struct pw_piece, piece, split->pieces)
         g_array_append_vals(rows[piece->member].pieces, piece, 1);
+}
+
+void pw_post_gpu_energy(struct pw_job *job, const struct pw_rank_rows *rows, int own_phase,
+                        double joules, double doubtful_joules, double blurred_joules)
+{
+    g_autoptr(GArray) postings = PW_ARRAY_OF(struct posting);
+    const double *rank_joules = &PW_ROW(struct pw_job_rank, job->ranks, rows->rank)->joules;
+    list_postings(job, rows, own_phase, 0, postings);
+    PW_EACH (const struct posting, posting, postings) {
+        double error = hypot(doubtful_joules, posting->joules == rank_joules ? 0 : blurred_joules);
+        if (posting->joules != &job->rank_joules)
+            post_share(posting, (struct pw_share){joules, error, error < joules / 2}, "gpu");
+    }
+}
+
+void pw_post_power(struct pw_job *job, const char *kind, const struct pw_series *bins,
+                   const double *bin_joules)
+{
+    for (size_t bin = 0; bin < bins->spans->len; bin++) {
+        struct pw_row row = pw_series_row(bins, bin);
+        PW_APPEND(job->power, struct pw_job_power, kind, pw_seconds(row.start_ns),
+                  pw_row_seconds(&row), bin_joules[bin]);
+    }
 }
 
 void pw_post_counts(struct pw_job *job, const struct pw_rank_rows *rows,

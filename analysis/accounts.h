@@ -23,4 +23,12 @@ void pw_post_energy(struct pw_job *job, const struct pw_rank_rows *rows,
 void pw_post_counts(struct pw_job *job, const struct pw_rank_rows *rows,
                     const struct pw_usage *usage);
 
+/* To one rank's phase and the sums above it, but for that of all ranks: doubt among them cancels
+ * there. See struct pw_charge. */
+void pw_post_gpu_energy(struct pw_job *job, const struct pw_rank_rows *rows, int own_phase,
+                        double joules, double doubtful_joules, double blurred_joules);
+
+void pw_post_power(struct pw_job *job, const char *kind, const struct pw_series *bins,
+                   const double *bin_joules);
+
 #endif

@@ -13,6 +13,6 @@ struct pw_booking {
     struct pw_code *code;            /* NULL without functions */
 };
 
-void pw_book_socket(struct pw_booking *booking, int socket);
+void pw_book_domains(struct pw_booking *booking);
 
 #endif

@@ -132,13 +132,19 @@ static void find_missing_ranks(struct pw_books *books)
     add_missing(books, next, books->job->rank_count - 1);
 }
 
+/* How the CPUs' energy was split. A rest counts only where nothing else has that. */
 static const char *model_of(const struct pw_job *job)
 {
-    const char *model = NULL;
-    PW_EACH (const struct pw_job_domain, domain, job->domains)
-        if (domain->in_total)
+    const char *model = NULL, *fallback = PW_ESTIMATE_MODEL;
+    PW_EACH (const struct pw_job_domain, domain, job->domains) {
+        if (!domain->in_total || strcmp(domain->kind, "gpu") == 0)
+            continue;
+        if (strcmp(domain->kind, "rest") == 0)
+            fallback = domain->model;
+        else
             model = !model || strcmp(model, domain->model) == 0 ? domain->model : "mixed";
-    return model ? model : PW_ESTIMATE_MODEL;
+    }
+    return model ? model : fallback;
 }
 
 struct pw_job *pw_books_close(struct pw_books *books)

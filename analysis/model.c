@@ -40,6 +40,13 @@ struct pw_model *pw_model_cpu_time(const struct pw_usage *usage)
     return model;
 }
 
+struct pw_model *pw_model_cpu_share(const struct pw_usage *usage, double level_share)
+{
+    struct pw_model *model = create_flat(PW_CPU_SHARE_MODEL, usage, 1 - level_share);
+    model->static_watts = level_share;
+    return model;
+}
+
 struct pw_model *pw_model_estimate(const struct pw_usage *usage, double watts_per_cpu)
 {
     return create_flat(PW_ESTIMATE_MODEL, usage,

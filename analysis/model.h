@@ -9,6 +9,8 @@
 #define PW_FITTED_MODEL "fitted"
 #define PW_CPU_TIME_MODEL "cpu-time"
 #define PW_ESTIMATE_MODEL "estimate"
+#define PW_CPU_SHARE_MODEL "cpu-share" /* for a meter of the whole node */
+#define PW_GPU_MODEL "gpu-use"
 
 #define PW_DEFAULT_WATTS_PER_CPU 5.0
 
@@ -61,6 +63,8 @@ struct pw_model {
 /* NULL if the run has too few intervals. */
 struct pw_model *pw_model_fit(const struct pw_usage *usage, const struct pw_domain *domain);
 struct pw_model *pw_model_cpu_time(const struct pw_usage *usage);
+/* A CPU that is not at work costs that share of one that is. */
+struct pw_model *pw_model_cpu_share(const struct pw_usage *usage, double level_share);
 struct pw_model *pw_model_estimate(const struct pw_usage *usage, double watts_per_cpu);
 
 /* With every price 0. */

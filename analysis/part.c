@@ -1,6 +1,6 @@
 #include "analysis/part.h"
 
-#include "analysis/booking.h"
+#include "analysis/devices.h"
 #include "analysis/iterations.h"
 #include "analysis/notes.h"
 #include "analysis/source/posting.h"
@@ -95,7 +95,8 @@ static void describe_node(struct pw_job *job, const struct pw_record *record)
                               .idle_joules = job->idle_joules,
                               .other_joules = job->other_joules,
                               .recorder_cpu_seconds = node->recorder_cpu_seconds,
-                              .started_unix_ns = node->started_unix_ns};
+                              .started_unix_ns = node->started_unix_ns,
+                              .core_count = node->core_count};
     for (int i = 0; i < node->socket_count; i++) {
         const struct pw_socket *socket = record->sockets->pdata[i];
         row.socket_count += socket->cpu_count > 0;
@@ -118,8 +119,8 @@ static void book(struct pw_part *part, const struct pw_record *record, struct pw
         activities[rank->member] = pw_activity_fit(&record->node, rank);
     }
     booking.code = pw_code_create(record, symbols, part->job);
-    for (int socket = 0; socket < record->node.socket_count; socket++)
-        pw_book_socket(&booking, socket);
+    pw_book_domains(&booking);
+    pw_book_gauges(&booking);
     pw_book_functions(booking.code, rows); /* after all energy */
     pw_code_destroy(booking.code);
     PW_EACH_RANK (rank, record) {

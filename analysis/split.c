@@ -75,7 +75,7 @@ static void book_bin(struct pw_split *split, size_t bin, struct parts factors, d
 }
 
 struct pw_split *pw_split_create(const struct pw_usage *usage, const struct pw_model *model,
-                                 const struct pw_domain *domain)
+                                 const double *measured_joules)
 {
     size_t user_count = usage->users->len;
     struct pw_split *split = g_new(struct pw_split, 1);
@@ -88,9 +88,8 @@ struct pw_split *pw_split_create(const struct pw_usage *usage, const struct pw_m
     for (size_t bin = 0; bin < usage->bins.spans->len; bin++) {
         struct parts predicted = predict(split, bin), factors = {1, 1};
         double joules = predicted.fixed + predicted.dynamic;
-        if (domain) {
-            double measured =
-                fmax(pw_series_row(&usage->bins, bin).values[domain->column], 0) * 1e-6;
+        if (measured_joules) {
+            double measured = measured_joules[bin];
             factors = match(predicted, measured, model->static_give);
             split->misfit += fabs(measured - joules);
             joules = measured;

@@ -22,9 +22,9 @@ struct pw_split {
     GArray *pieces;
 };
 
-/* With no domain there is no measurement, and the model's own figures are the result. */
+/* measured_joules is by bin. Without it, the model's own figures are the result. */
 struct pw_split *pw_split_create(const struct pw_usage *usage, const struct pw_model *model,
-                                 const struct pw_domain *domain);
+                                 const double *measured_joules);
 void pw_split_destroy(struct pw_split *split);
 
 /* The two parts of what the model makes of a user's use. */

@@ -9,7 +9,7 @@ static const struct pw_schema node_schema = PW_SCHEMA(
     PW_FIELD(name, ""), PW_FIELD(cpu_model, ""), PW_FIELD(governor, ""), PW_FIELD(seconds, "s"),
     PW_FIELD(joules, "J"), PW_FIELD(idle_joules, "J"), PW_FIELD(other_joules, "J"),
     PW_FIELD(recorder_cpu_seconds, "s"), PW_FIELD(socket_count, ""), PW_FIELD(cpu_count, ""),
-    PW_FIELD(started_unix_ns, "ns"), PW_FIELD(sampler_cpu_seconds, "s"));
+    PW_FIELD(started_unix_ns, "ns"), PW_FIELD(sampler_cpu_seconds, "s"), PW_FIELD(core_count, ""));
 #undef PW_STRUCT
 
 #define PW_STRUCT struct pw_job_source
@@ -37,7 +37,8 @@ static const struct pw_schema power_schema =
 #define PW_STRUCT struct pw_job_gauge
 static const struct pw_schema gauge_schema =
     PW_SCHEMA(PW_FIELD(node, ""), PW_FIELD(name, ""), PW_FIELD(kind, ""), PW_FIELD(unit, ""),
-              PW_FIELD(mean, ""), PW_FIELD(lowest, ""), PW_FIELD(highest, ""), PW_FIELD(limit, ""));
+              PW_FIELD(mean, ""), PW_FIELD(lowest, ""), PW_FIELD(highest, ""), PW_FIELD(limit, ""),
+              PW_FIELD(seconds, "s"));
 #undef PW_STRUCT
 
 #define PW_STRUCT struct pw_job_level

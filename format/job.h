@@ -15,6 +15,7 @@ struct pw_job_node {
     int32_t socket_count, cpu_count;
     int64_t started_unix_ns;
     double sampler_cpu_seconds; /* a part of the recorder's */
+    int32_t core_count;         /* 0 if unknown */
 };
 
 struct pw_job_source {
@@ -47,8 +48,9 @@ struct pw_job_power {
 /* A level that was watched on one node, such as a frequency or a temperature. */
 struct pw_job_gauge {
     const char *node, *name, *kind, *unit;
-    double mean, lowest, highest; /* of the bins of its timeline */
+    double mean, lowest, highest; /* of its readings */
     double limit;                 /* the most that the hardware allows; 0 if unknown */
+    double seconds;               /* for which it has readings */
 };
 
 /* The mean of a kind of gauge during a phase. */

@@ -37,16 +37,30 @@ static void add_column(struct columns *columns, const char *name, const char *un
     g_ptr_array_add(columns->units, (void *)unit);
 }
 
-/* socket is -1 for a rank's series. */
+enum { OF_A_RANK = -2 }; /* in place of a socket */
+
+static void set_column(struct columns *columns, int column, const char *name, const char *unit)
+{
+    if (column >= 0) {
+        columns->names->pdata[column] = (void *)name;
+        columns->units->pdata[column] = (void *)unit;
+    }
+}
+
 static void name_columns(struct columns *columns, const struct pw_node *node, int socket)
 {
-    add_column(columns, socket < 0 ? "cpu_time" : "busy_cpu_time", "s");
-    add_column(columns, socket < 0 ? "held_cpu_time" : "other_cpu_time", "s");
-    PW_EACH (const struct pw_event, event, node->events)
-        add_column(columns, event->name, "");
+    int column = 0;
+    if (socket != PW_WHOLE_NODE) {
+        set_column(columns, column++, socket < 0 ? "cpu_time" : "busy_cpu_time", "s");
+        set_column(columns, column++, socket < 0 ? "held_cpu_time" : "other_cpu_time", "s");
+        PW_EACH (const struct pw_event, event, node->events)
+            set_column(columns, column++, event->name, "");
+    }
     PW_EACH (const struct pw_domain, domain, node->domains)
-        if (domain->socket == socket)
-            add_column(columns, domain->name, "uJ");
+        set_column(columns, domain->socket == socket ? domain->column : -1, domain->name, "uJ");
+    PW_EACH (const struct pw_node_gauge, gauge, node->gauges)
+        set_column(columns, socket == PW_WHOLE_NODE ? gauge->column : -1, gauge->name,
+                   pw_intern_printf("%s%ss", gauge->unit, *gauge->unit ? " " : ""));
 }
 
 static bool write_series(hid_t parent, const char *name, const struct pw_series *series,
@@ -54,6 +68,8 @@ static bool write_series(hid_t parent, const char *name, const struct pw_series 
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     g_autoptr(GPtrArray) units = g_ptr_array_new();
+    while ((int)names->len < series->width)
+        add_column(&(struct columns){names, units}, "", "");
     name_columns(&(struct columns){names, units}, node, socket);
     g_auto(pw_hid) group = pw_h5_create_group(parent, name);
     return pw_h5_write_object(group, series, &pw_series_schema) &&
@@ -72,6 +88,9 @@ static bool write_node(hid_t file, const struct source *source)
     g_auto(pw_hid) node_group = pw_h5_create_group(file, "node");
     bool done = pw_h5_write_object(run_group, &source->record->run, &pw_run_schema) &&
                 pw_h5_write_object(node_group, node, &pw_node_schema);
+    const struct pw_series *timeline = &source->record->timeline;
+    if (source->with_intervals && timeline->spans->len > 0)
+        done = done && write_series(node_group, "timeline", timeline, node, PW_WHOLE_NODE);
     for (int i = 0; done && i < node->socket_count; i++) {
         const struct pw_socket *socket = source->record->sockets->pdata[i];
         g_auto(pw_hid) group = pw_h5_create_group(node_group, socket_name(i));
@@ -88,10 +107,11 @@ static bool write_rank(hid_t home, const char *name, const struct pw_rank *rank,
 {
     g_auto(pw_hid) group = pw_h5_create_group(home, name);
     bool done = pw_h5_write_object(group, rank, &pw_rank_schema) &&
-                write_series(group, "intervals", &rank->intervals, node, -1);
+                write_series(group, "intervals", &rank->intervals, node, OF_A_RANK);
     for (int i = 0; done && i < node->socket_count; i++)
         if (pw_rank_find_timeline(rank, i))
-            done = write_series(group, socket_name(i), pw_rank_find_timeline(rank, i), node, -1);
+            done = write_series(group, socket_name(i), pw_rank_find_timeline(rank, i), node,
+                                OF_A_RANK);
     return done;
 }
 
@@ -149,13 +169,22 @@ static bool read_socket(hid_t node_group, struct pw_record *record, int index)
            pw_socket_is_sound(record, index);
 }
 
+static bool read_node_timeline(hid_t node_group, struct pw_record *record)
+{
+    struct pw_series *timeline = &record->timeline;
+    timeline->width = pw_socket_width(&record->node, PW_WHOLE_NODE);
+    return !pw_h5_has(node_group, "timeline") ||
+           (timeline->width > 0 && read_series(node_group, "timeline", timeline) &&
+            pw_series_is_sound(timeline, true));
+}
+
 static bool read_node(hid_t file, struct pw_record *record)
 {
     g_auto(pw_hid) run_group = H5Gopen2(file, "run", H5P_DEFAULT);
     g_auto(pw_hid) node_group = H5Gopen2(file, "node", H5P_DEFAULT);
     bool done = pw_h5_read_object(run_group, &record->run, &pw_run_schema) &&
                 pw_h5_read_object(node_group, &record->node, &pw_node_schema) &&
-                pw_node_is_sound(record);
+                pw_node_is_sound(record) && read_node_timeline(node_group, record);
     for (int i = 0; done && i < record->node.socket_count; i++)
         done = read_socket(node_group, record, i);
     return done;

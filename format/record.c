@@ -6,13 +6,14 @@
 #include <string.h>
 
 const struct pw_timeline_limits pw_socket_timeline_limits = {.bins = 1024};
+const struct pw_timeline_limits pw_node_timeline_limits = {.bins = 256};
 const struct pw_timeline_limits pw_rank_timeline_limits = {.bins = 256, .times_per_bin = 24};
 
 /* A socket's intervals are kept in runs, so that the fit can see how its errors hang together. */
 const struct pw_reservoir_limits pw_socket_reservoir_limits = {4 << 20, 250 * PW_NS_PER_MS};
 const struct pw_reservoir_limits pw_rank_reservoir_limits = {64 << 10, 1};
 
-enum { MAX_EVENTS = 64 };
+enum { MAX_EVENTS = 64, MAX_DOMAINS = 4096 };
 
 #define PW_STRUCT struct pw_tag
 const struct pw_schema pw_tag_schema = PW_SCHEMA(PW_FIELD(key, ""), PW_FIELD(value, ""));
@@ -38,7 +39,16 @@ static const struct pw_schema source_schema =
 static const struct pw_schema domain_schema =
     PW_SCHEMA(PW_FIELD(name, ""), PW_FIELD(kind, ""), PW_FIELD(source, ""), PW_FIELD(socket, ""),
               PW_FIELD(column, ""), PW_FIELD(in_total, ""), PW_FIELD(update_ns, "ns"),
-              PW_FIELD(limit_watts, "W"), PW_FIELD(lost_seconds, "s"));
+              PW_FIELD(limit_watts, "W"), PW_FIELD(lost_seconds, "s"), PW_FIELD(integrated, ""),
+              PW_FIELD(shared, ""), PW_FIELD(whole, ""), PW_FIELD(package, ""),
+              PW_FIELD(joules, "J"), PW_FIELD(idle_joules, "J"), PW_FIELD(doubtful_joules, "J"));
+#undef PW_STRUCT
+
+#define PW_STRUCT struct pw_node_gauge
+static const struct pw_schema gauge_schema =
+    PW_SCHEMA(PW_FIELD(name, ""), PW_FIELD(kind, ""), PW_FIELD(unit, ""), PW_FIELD(column, ""),
+              PW_FIELD(mean, ""), PW_FIELD(lowest, ""), PW_FIELD(highest, ""),
+              PW_FIELD(seconds, "s"), PW_FIELD(limit, ""));
 #undef PW_STRUCT
 
 #define PW_STRUCT struct pw_event
@@ -53,7 +63,8 @@ const struct pw_schema pw_node_schema = PW_SCHEMA(
     PW_FIELD(duration_ns, "ns"), PW_FIELD(cpu_tick_ns, "ns"), PW_FIELD(recorder_pid, ""),
     PW_FIELD(recorder_cpu_seconds, "s"), PW_FIELD(socket_count, ""), PW_FIELD(member_count, ""),
     PW_TABLE_OF(sources, source_schema), PW_TABLE_OF(domains, domain_schema),
-    PW_TABLE_OF(events, pw_event_schema), PW_TABLE_OF(warnings, pw_warning_schema));
+    PW_TABLE_OF(events, pw_event_schema), PW_TABLE_OF(warnings, pw_warning_schema),
+    PW_TABLE_OF(gauges, gauge_schema), PW_FIELD(core_count, ""));
 #undef PW_STRUCT
 
 #define PW_STRUCT struct pw_socket
@@ -79,6 +90,17 @@ static const struct pw_schema edge_schema =
               PW_ARRAY(gap_seconds, "s"), PW_FIELD(stride, ""), PW_ARRAY(checkpoint_seconds, "s"));
 #undef PW_STRUCT
 
+#define PW_STRUCT struct pw_charge
+static const struct pw_schema charge_schema =
+    PW_SCHEMA(PW_FIELD(domain, ""), PW_FIELD(phase, ""), PW_FIELD(seen, ""), PW_FIELD(joules, "J"),
+              PW_FIELD(doubtful_joules, "J"), PW_FIELD(blurred_joules, "J"));
+#undef PW_STRUCT
+
+#define PW_STRUCT struct pw_level
+static const struct pw_schema level_schema = PW_SCHEMA(
+    PW_FIELD(gauge, ""), PW_FIELD(phase, ""), PW_FIELD(integral, ""), PW_FIELD(seconds, "s"));
+#undef PW_STRUCT
+
 #define PW_STRUCT struct pw_rank
 const struct pw_schema pw_rank_schema = PW_SCHEMA(
     PW_FIELD(rank, ""), PW_FIELD(member, ""), PW_FIELD(pid, ""), PW_FIELD(command, ""),
@@ -90,7 +112,8 @@ const struct pw_schema pw_rank_schema = PW_SCHEMA(
     PW_TABLE_OF(warnings, pw_warning_schema), PW_FIELD(sample_hz, "Hz"), PW_FIELD(lost_samples, ""),
     PW_TABLE_OF(segments, pw_segment_schema), PW_TABLE_OF(callers, pw_caller_schema),
     PW_TABLE_OF(threads, pw_thread_name_schema), PW_TABLE_OF(stack_hits, pw_hit_schema),
-    PW_TABLE_OF(thread_hits, pw_hit_schema));
+    PW_TABLE_OF(thread_hits, pw_hit_schema), PW_TABLE_OF(charges, charge_schema),
+    PW_TABLE_OF(levels, level_schema), PW_FIELD(interposer_seconds, "s"));
 #undef PW_STRUCT
 
 static void destroy_series(void *series)
@@ -124,6 +147,7 @@ struct pw_record *pw_record_create(void)
     struct pw_record *record = g_new0(struct pw_record, 1);
     pw_object_init(&record->run, &pw_run_schema);
     pw_object_init(&record->node, &pw_node_schema);
+    pw_series_init(&record->timeline, 0);
     record->sockets = g_ptr_array_new_with_free_func(destroy_socket);
     record->ranks = g_ptr_array_new_with_free_func(destroy_rank);
     return record;
@@ -135,6 +159,7 @@ void pw_record_destroy(struct pw_record *record)
         return;
     pw_object_clear(&record->run, &pw_run_schema);
     pw_object_clear(&record->node, &pw_node_schema);
+    pw_series_clear(&record->timeline);
     g_ptr_array_unref(record->sockets);
     g_ptr_array_unref(record->ranks);
     g_free(record);
@@ -142,10 +167,35 @@ void pw_record_destroy(struct pw_record *record)
 
 int pw_socket_width(const struct pw_node *node, int socket)
 {
-    int width = PW_SOCKET_EVENTS + (int)node->events->len;
+    int width = socket == PW_WHOLE_NODE ? 0 : PW_SOCKET_EVENTS + (int)node->events->len;
     PW_EACH (const struct pw_domain, domain, node->domains)
-        width += domain->socket == socket;
+        width += domain->socket == socket && domain->column >= 0;
+    PW_EACH (const struct pw_node_gauge, gauge, node->gauges)
+        width += socket == PW_WHOLE_NODE && gauge->column >= 0;
     return width;
+}
+
+int pw_record_add_column(struct pw_record *record)
+{
+    return pw_series_widen(&record->timeline) ? record->timeline.width - 1 : -1;
+}
+
+int pw_record_socket_of(const struct pw_record *record, int package)
+{
+    for (guint i = 0; i < record->sockets->len; i++)
+        if (((const struct pw_socket *)record->sockets->pdata[i])->package == package)
+            return (int)i;
+    return -1;
+}
+
+bool pw_domain_covers(const struct pw_record *record, const struct pw_domain *domain, int socket)
+{
+    if (strcmp(domain->kind, "package") != 0 && strcmp(domain->kind, "node") != 0 &&
+        strcmp(domain->kind, "rest") != 0)
+        return false;
+    if (domain->socket != PW_WHOLE_NODE)
+        return domain->socket == socket;
+    return domain->package < 0 || pw_record_socket_of(record, domain->package) == socket;
 }
 
 struct pw_socket *pw_record_socket(struct pw_record *record, int index)
@@ -225,9 +275,16 @@ bool pw_node_is_sound(const struct pw_record *record)
         !is_within(node->started_unix_ns, 0, INT64_MAX / 2) ||
         !is_within(node->duration_ns, 0, INT64_MAX / 2))
         return false;
+    if (node->domains->len > MAX_DOMAINS)
+        return false;
     PW_EACH (const struct pw_domain, domain, node->domains)
-        if (!is_within(domain->socket, 0, node->socket_count) ||
-            !is_within(domain->column, PW_SOCKET_EVENTS, pw_socket_width(node, domain->socket)))
+        if (!is_within(domain->socket, PW_WHOLE_NODE, node->socket_count) ||
+            !is_within(domain->column, domain->socket == PW_WHOLE_NODE ? -1 : PW_SOCKET_EVENTS,
+                       pw_socket_width(node, domain->socket)))
+            return false;
+    int width = pw_socket_width(node, PW_WHOLE_NODE);
+    PW_EACH (const struct pw_node_gauge, gauge, node->gauges)
+        if (!is_within(gauge->column, -1, width))
             return false;
     return pw_object_is_sound(&record->run, &pw_run_schema) &&
            pw_object_is_sound(node, &pw_node_schema);
@@ -270,6 +327,12 @@ static bool has_sound_tables(const struct pw_rank *rank)
     PW_EACH (const struct pw_edge, edge, rank->edges)
         if (edge->count < 1 || edge->stride < 1 ||
             (edge->count - 1) / edge->stride >= PW_CHECKPOINTS)
+            return false;
+    PW_EACH (const struct pw_charge, charge, rank->charges)
+        if (!pw_is_row(rank->phases, charge->phase))
+            return false;
+    PW_EACH (const struct pw_level, level, rank->levels)
+        if (!pw_is_row(rank->phases, level->phase))
             return false;
     return is_within(rank->last_phase, -1, rank->phases->len) &&
            pw_object_is_sound(rank, &pw_rank_schema) && pw_rank_samples_are_sound(rank);

@@ -25,7 +25,8 @@ enum {
     PW_RANK_EVENTS
 };
 
-extern const struct pw_timeline_limits pw_socket_timeline_limits, pw_rank_timeline_limits;
+extern const struct pw_timeline_limits pw_socket_timeline_limits, pw_rank_timeline_limits,
+    pw_node_timeline_limits;
 extern const struct pw_reservoir_limits pw_socket_reservoir_limits, pw_rank_reservoir_limits;
 
 struct pw_tag {
@@ -52,13 +53,30 @@ struct pw_source {
     const char *reason, *remedy;
 };
 
+enum { PW_WHOLE_NODE = -1 }; /* in place of a socket */
+
 struct pw_domain {
     const char *name, *kind, *source;
-    int32_t socket, column; /* where its microjoules are */
+    int32_t socket, column; /* where its microjoules are; column -1 if in no timeline */
     int32_t in_total;
     int64_t update_ns;
     double limit_watts;
     double lost_seconds; /* for which it has no reading */
+    int32_t integrated, shared;
+    const char *whole; /* the domain that it is a part of, or empty */
+
+    /* Only with PW_WHOLE_NODE. */
+    int32_t package; /* -1 unless it covers just that one */
+    double joules, idle_joules;
+    double doubtful_joules; /* might be the job's, or might not */
+};
+
+struct pw_node_gauge {
+    const char *name, *kind, *unit;
+    int32_t column; /* where its level x seconds is in the node's timeline, or -1 */
+    double mean, lowest, highest;
+    double seconds; /* for which it has readings */
+    double limit;
 };
 
 struct pw_event {
@@ -75,7 +93,8 @@ struct pw_node {
     int32_t recorder_pid;
     double recorder_cpu_seconds;
     int32_t socket_count, member_count;
-    GArray *sources, *domains, *events, *warnings;
+    GArray *sources, *domains, *events, *warnings, *gauges;
+    int32_t core_count;
 };
 
 struct pw_socket {
@@ -117,6 +136,20 @@ struct pw_edge {
     float checkpoint_seconds[PW_CHECKPOINTS];
 };
 
+/* A phase's part of the energy of a GPU. */
+struct pw_charge {
+    int32_t domain, phase;
+    int32_t seen; /* the driver has listed the rank there; else only its environment names it */
+    double joules;
+    double doubtful_joules, blurred_joules; /* might be another user's, and another phase's */
+};
+
+/* A gauge during a phase. */
+struct pw_level {
+    int32_t gauge, phase;
+    double integral, seconds;
+};
+
 struct pw_rank {
     int32_t rank, member, pid;
     const char *command, *binding, *mpi_library, *identity_source;
@@ -128,6 +161,8 @@ struct pw_rank {
     double sample_hz; /* 0 unless its code was sampled */
     int64_t lost_samples;
     GArray *segments, *callers, *threads, *stack_hits, *thread_hits;
+    GArray *charges, *levels; /* in a spool, these can be ahead of the node's domains and gauges */
+    double interposer_seconds;
 
     /* The times in these name phases by their index above. */
     struct pw_series intervals;
@@ -137,6 +172,7 @@ struct pw_rank {
 struct pw_record {
     struct pw_run run;
     struct pw_node node;
+    struct pw_series timeline; /* of the gauges, and of the domains of the whole node */
     GPtrArray *sockets;
     GPtrArray *ranks; /* by member; NULL for those whose data is missing */
 };
@@ -160,7 +196,17 @@ void pw_record_drop_rank(struct pw_record *record, int member);
 struct pw_rank *pw_record_find_rank(const struct pw_record *record, int member);
 struct pw_series *pw_rank_find_timeline(const struct pw_rank *rank, int socket);
 
+/* Of a socket's series or, for PW_WHOLE_NODE, of the node's timeline. */
 int pw_socket_width(const struct pw_node *node, int socket);
+
+/* Widens the node's timeline. Returns the new column, or -1 if there is no room. */
+int pw_record_add_column(struct pw_record *record);
+
+/* -1 if no socket has that package. */
+int pw_record_socket_of(const struct pw_record *record, int package);
+
+/* Whether the domain includes the socket's CPUs; a rest does where no package meter does. */
+bool pw_domain_covers(const struct pw_record *record, const struct pw_domain *domain, int socket);
 
 /* For data from a file: whether every index and number in it can be relied on. */
 bool pw_node_is_sound(const struct pw_record *record);

@@ -83,6 +83,21 @@ void pw_series_append(struct pw_series *series, const struct pw_row *row)
     g_array_append_vals(series->samples, row->samples, (guint)row->sample_count);
 }
 
+bool pw_series_widen(struct pw_series *series)
+{
+    if (series->width == MAX_WIDTH)
+        return false;
+    g_autoptr(GArray) narrow = series->values;
+    guint width = (guint)series->width++;
+    series->values = PW_ARRAY_OF(double);
+    for (guint row = 0; row < series->spans->len; row++) {
+        g_array_append_vals(series->values, PW_ROW(double, narrow, (size_t)row *width), width);
+        PW_APPEND(series->values, double, 0);
+    }
+    series->saved_rows = 0;
+    return true;
+}
+
 void pw_series_truncate(struct pw_series *series, size_t rows)
 {
     if (rows >= series->spans->len)
@@ -237,6 +252,41 @@ void pw_timeline_add(struct pw_series *series, const struct pw_row *row,
     if (bin_ns != series->bin_ns)
         widen_bins(series, bin_ns, limits->times_per_bin);
     add_to_bin(series, row, limits->times_per_bin);
+}
+
+void pw_timeline_spread(struct pw_series *series, int column, int64_t start_ns, int64_t end_ns,
+                        double amount, const struct pw_timeline_limits *limits)
+{
+    guint row = series->spans->len;
+    int64_t reached_ns = row ? pw_series_row(series, row - 1).end_ns : 0;
+    if (end_ns > reached_ns) {
+        g_autofree double *zeros = g_new0(double, (size_t)series->width);
+        pw_timeline_add(series, &(struct pw_row){reached_ns, end_ns, zeros}, limits);
+    }
+    for (row = series->spans->len; row-- > 0 && pw_series_row(series, row).end_ns > start_ns;) {
+        const struct pw_span *span = PW_ROW(struct pw_span, series->spans, row);
+        int64_t overlap_ns = MIN(span->end_ns, end_ns) - MAX(span->start_ns, start_ns);
+        if (overlap_ns > 0)
+            *PW_ROW(double, series->values, (size_t)row *(size_t)series->width + (size_t)column) +=
+                amount * (double)overlap_ns / (double)(end_ns - start_ns);
+        series->saved_rows = MIN(series->saved_rows, row);
+    }
+}
+
+void pw_series_resample(const struct pw_series *series, int column, const struct pw_series *onto,
+                        double *amounts)
+{
+    size_t bin = 0, count = onto->spans->len;
+    for (size_t i = 0; count > 0 && i < series->spans->len; i++) {
+        struct pw_row row = pw_series_row(series, i);
+        double per_ns = fmax(row.values[column], 0) / (double)(row.end_ns - row.start_ns);
+        for (; bin + 1 < count && pw_series_row(onto, bin).end_ns < row.end_ns; bin++) {
+            int64_t edge_ns = MAX(pw_series_row(onto, bin).end_ns, row.start_ns);
+            amounts[bin] += per_ns * (double)(edge_ns - row.start_ns);
+            row.start_ns = edge_ns;
+        }
+        amounts[bin] += per_ns * (double)(row.end_ns - row.start_ns);
+    }
 }
 
 /* A draw that depends on the time alone, so that lowering the share keeps a fair sample. */

@@ -74,6 +74,8 @@ void pw_series_clear(struct pw_series *series);
 
 struct pw_row pw_series_row(const struct pw_series *series, size_t index);
 void pw_series_append(struct pw_series *series, const struct pw_row *row);
+/* Adds a column of zeros, if there is room. */
+bool pw_series_widen(struct pw_series *series);
 void pw_series_truncate(struct pw_series *series, size_t rows);
 double pw_series_sum(const struct pw_series *series, int column);
 
@@ -84,6 +86,16 @@ bool pw_series_is_sound(const struct pw_series *series, bool gaps_allowed);
 /* Adds the row to the bin in which it starts. */
 void pw_timeline_add(struct pw_series *series, const struct pw_row *row,
                      const struct pw_timeline_limits *limits);
+
+/* Adds an amount evenly over a stretch of time, and lengthens the timeline to its end. */
+void pw_timeline_spread(struct pw_series *series, int column, int64_t start_ns, int64_t end_ns,
+                        double amount, const struct pw_timeline_limits *limits);
+
+/* Adds a column to `amounts`, which has an entry for each row of `onto`, by overlap in time. What
+ * lies outside those rows goes to the nearest. */
+void pw_series_resample(const struct pw_series *series, int column, const struct pw_series *onto,
+                        double *amounts);
+
 void pw_reservoir_add(struct pw_series *series, const struct pw_row *row,
                       const struct pw_reservoir_limits *limits);
 

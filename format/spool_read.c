@@ -34,6 +34,11 @@ static bool apply_node(struct replay *replay, struct pw_bytes bytes)
     pw_object_swap(&record->run, &news->run, &pw_run_schema);
     pw_object_swap(&record->node, &news->node, &pw_node_schema);
     pw_record_socket(record, record->node.socket_count - 1);
+    int width = pw_socket_width(&record->node, PW_WHOLE_NODE);
+    if (width != record->timeline.width) {
+        pw_series_truncate(&record->timeline, 0);
+        record->timeline.width = width;
+    }
     return replay->has_node = true;
 }
 
@@ -84,6 +89,8 @@ static bool apply(struct replay *replay, const struct pw_entry_header *header,
         return false;
     struct pw_socket *socket = pw_record_socket(record, header->socket);
     switch (header->kind) {
+    case PW_ENTRY_NODE_TIMELINE:
+        return apply_series(bytes, &record->timeline, header->whole);
     case PW_ENTRY_SOCKET:
         return apply_object(bytes, socket, &pw_socket_schema);
     case PW_ENTRY_SOCKET_TIMELINE:

@@ -108,6 +108,7 @@ static void add_node(struct save *save, struct pw_record *record)
     pw_pack_object(save->packed, &record->run, &pw_run_schema);
     pw_pack_object(save->packed, &record->node, &pw_node_schema);
     end_entry(save, start);
+    add_series(save, ENTRY(PW_ENTRY_NODE_TIMELINE, 0, 0), &record->timeline);
 }
 
 static void add_socket(struct save *save, struct pw_socket *socket, uint16_t index)

@@ -2,12 +2,22 @@ noinst_LTLIBRARIES += librecorder.la
 librecorder_la_SOURCES = \
 	recorder/call_graph.c \
 	recorder/call_graph.h \
+	recorder/charges.c \
+	recorder/charges.h \
+	recorder/gauge_log.c \
+	recorder/gauge_log.h \
+	recorder/gpu_users.c \
+	recorder/gpu_users.h \
 	recorder/idle.c \
 	recorder/idle.h \
 	recorder/inbox.c \
 	recorder/inbox.h \
 	recorder/member.c \
 	recorder/member.h \
+	recorder/node_log.c \
+	recorder/node_log.h \
+	recorder/phase_cursor.c \
+	recorder/phase_cursor.h \
 	recorder/phases.c \
 	recorder/phases.h \
 	recorder/processes.c \
@@ -22,6 +32,8 @@ librecorder_la_SOURCES = \
 	recorder/session.h \
 	recorder/socket_log.c \
 	recorder/socket_log.h \
+	recorder/socket_meters.c \
+	recorder/socket_meters.h \
 	recorder/topology.c \
 	recorder/topology.h \
 	recorder/track.c \

@@ -36,6 +36,21 @@ static bool is_outside_window(const struct pw_options *options, int64_t ns)
     return seconds < 0 || (options->duration_seconds > 0 && seconds >= options->duration_seconds);
 }
 
+/* A script that gives each rank its GPU sets the variable after pwrwrap has started. */
+static void read_environment(struct pw_member *member, pid_t pid)
+{
+    char *text;
+    size_t size;
+    g_autofree char *path = g_strdup_printf("/proc/%d/environ", pid);
+    if (!member->recorder->may_have_gpus || !g_file_get_contents(path, &text, &size, NULL))
+        return;
+    g_autoptr(GBytes) environment = g_bytes_new_take(text, size);
+    if (size == 0) /* it has ended */
+        return;
+    g_bytes_unref(member->environment);
+    member->environment = g_steal_pointer(&environment);
+}
+
 struct pw_member *pw_member_create(struct pw_recorder *recorder, const struct pw_join *request)
 {
     struct pw_member *member = g_new0(struct pw_member, 1);
@@ -50,6 +65,8 @@ struct pw_member *pw_member_create(struct pw_recorder *recorder, const struct pw
     pw_phase_index_init(&member->index, rank, recorder->node_keys);
     pw_perf_open(&member->perf, &recorder->events, rank->pid);
     pw_processes_init(&member->processes, rank->pid);
+    member->environment = g_bytes_new_static("", 0);
+    read_environment(member, rank->pid);
 
     struct pw_moment now = pw_recorder_now(recorder);
     rank->start_ns = rank->end_ns = now.ns;
@@ -72,6 +89,8 @@ void pw_member_add_process(struct pw_member *member, pid_t pid)
     pw_processes_add(&member->processes, pid);
     if (member->view && member->view->pid == pid) /* it has called exec */
         freeze_view(member);
+    if (!member->view || member->view->frozen_ticks)
+        read_environment(member, pid);
 }
 
 static void offer_view(struct pw_member *member, struct pw_view *view)
@@ -94,6 +113,7 @@ static void offer_view(struct pw_member *member, struct pw_view *view)
     view->is_outside_window = member->is_outside_window;
     member->view = view;
     member->view_count++;
+    read_environment(member, view->pid);
     member->graph.read_count = 0;
 }
 

@@ -21,6 +21,7 @@ struct pw_member {
     struct pw_call_graph graph;
 
     struct pw_processes processes;
+    GBytes *environment; /* of its latest process, where the node may have GPUs; else empty */
     struct pw_perf perf;
     int64_t cpu_ns;
 

@@ -65,31 +65,62 @@ static void describe_events(const struct pw_event_list *list, struct pw_node *no
                   .asked_for = event->asked_for, .reason = g_intern_string(event->reason));
 }
 
-/* A meter that belongs to no socket is read along with the first. */
-static void describe_sensors(struct pw_recorder *recorder, struct pw_node *node)
+static void describe_sources(const struct pw_sensors *sensors, struct pw_node *node)
 {
-    const struct pw_sensors *sensors = recorder->sensors;
+    g_array_set_size(node->sources, 0);
     for (size_t i = 0; i < sensors->source_count; i++) {
         const struct pw_source_state *source = &sensors->sources[i];
-        PW_APPEND(node->sources, struct pw_source, source->ops->name, source->self != NULL,
-                  source->obstacle.reason.text, source->obstacle.remedy);
+        if (source->status != PW_SOURCE_PASSED_OVER)
+            PW_APPEND(node->sources, struct pw_source, source->ops->name,
+                      source->status == PW_SOURCE_USED,
+                      g_intern_string(source->obstacle.reason.text),
+                      g_intern_string(source->obstacle.remedy));
     }
-    for (size_t i = 0; i < sensors->meter_count; i++) {
-        const struct pw_meter *meter = &sensors->meters[i];
-        const struct pw_channel *channel = meter->channel;
-        int socket = channel->package < 0
-                         ? 0
-                         : pw_topology_socket_of_package(&recorder->topology, channel->package);
-        PW_APPEND(node->domains, struct pw_domain, .name = channel->name,
-                  .kind = pw_domain_kind_name(channel->kind), .source = meter->source->ops->name,
-                  .socket = socket, .column = pw_socket_width(node, socket),
-                  .in_total = meter->in_total, .update_ns = channel->update_ns,
-                  .limit_watts = channel->limit_watts);
-    }
+}
+
+/* Whose sampler reads it. A platform's meter is as quick as RAPL, and goes with the first. */
+static int socket_of(struct pw_recorder *recorder, const struct pw_channel *channel)
+{
+    bool is_late = recorder->record->node.socket_count > 0;
+    if (is_late || channel->kind == PW_DOMAIN_GPU || channel->kind == PW_DOMAIN_NODE ||
+        channel->kind == PW_DOMAIN_REST)
+        return PW_WHOLE_NODE;
+    if (channel->package >= 0)
+        return pw_topology_socket_of_package(&recorder->topology, channel->package);
+    return channel->kind == PW_DOMAIN_PLATFORM || recorder->topology.places->len == 1
+               ? 0
+               : PW_WHOLE_NODE;
+}
+
+static void describe_meter(struct pw_recorder *recorder, const struct pw_meter *meter)
+{
+    struct pw_record *record = recorder->record;
+    const struct pw_channel *channel = meter->channel;
+    int socket = socket_of(recorder, channel), column = -1;
+    if (socket != PW_WHOLE_NODE)
+        column = pw_socket_width(&record->node, socket);
+    else if (channel->kind != PW_DOMAIN_REST)
+        column = pw_record_add_column(record);
+    PW_APPEND(record->node.domains, struct pw_domain, .name = channel->name,
+              .kind = pw_domain_kind_name(channel->kind), .source = meter->source->ops->name,
+              .socket = socket, .column = column, .in_total = meter->in_total,
+              .update_ns = channel->update_ns, .limit_watts = channel->limit_watts,
+              .integrated = channel->integrated, .package = channel->package,
+              .whole =
+                  meter->whole < 0 ? "" : recorder->sensors->meters[meter->whole].channel->name);
+}
+
+void pw_describe_sensors(struct pw_recorder *recorder)
+{
+    struct pw_node *node = &recorder->record->node;
+    describe_sources(recorder->sensors, node);
+    while (node->domains->len < recorder->sensors->meter_count)
+        describe_meter(recorder, &recorder->sensors->meters[node->domains->len]);
 }
 
 static void describe_sockets(const struct pw_topology *topology, struct pw_record *record)
 {
+    record->node.core_count = MAX(hwloc_get_nbobjs_by_type(topology->hwloc, HWLOC_OBJ_CORE), 0);
     PW_EACH (const struct pw_place, place, topology->places) {
         struct pw_socket *socket = pw_record_socket(record, record->node.socket_count++);
         socket->package = place->package;
@@ -105,6 +136,6 @@ void pw_describe_recording(struct pw_recorder *recorder, int root_fd)
     describe_machine(&record->node, root_fd);
     describe_start(recorder, &record->node);
     describe_events(&recorder->events, &record->node);
-    describe_sensors(recorder, &record->node);
+    pw_describe_sensors(recorder);
     describe_sockets(&recorder->topology, record);
 }

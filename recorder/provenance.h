@@ -7,4 +7,7 @@
 /* Fills in the run, the node, its sources, domains and events, and creates its sockets. */
 void pw_describe_recording(struct pw_recorder *recorder, int root_fd);
 
+/* Adds the meters that are new since. */
+void pw_describe_sensors(struct pw_recorder *recorder);
+
 #endif

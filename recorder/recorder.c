@@ -2,16 +2,16 @@
 
 #include "common/clock.h"
 #include "recorder/member.h"
+#include "recorder/node_log.h"
 #include "recorder/provenance.h"
 #include "recorder/source/sampling.h"
 
 #include <errno.h>
-#include <unistd.h>
 
-static bool has_package_meter(const struct pw_node *node, int socket)
+static bool has_meter(const struct pw_record *record, int socket)
 {
-    PW_EACH (const struct pw_domain, domain, node->domains)
-        if (domain->socket == socket && strcmp(domain->kind, "package") == 0)
+    PW_EACH (const struct pw_domain, domain, record->node.domains)
+        if (pw_domain_covers(record, domain, socket))
             return true;
     return false;
 }
@@ -20,7 +20,7 @@ static bool is_fully_metered(const struct pw_record *record)
 {
     for (int i = 0; i < record->node.socket_count; i++) {
         const struct pw_socket *socket = record->sockets->pdata[i];
-        if (socket->cpu_count > 0 && !has_package_meter(&record->node, i))
+        if (socket->cpu_count > 0 && !has_meter(record, i))
             return false;
     }
     return true;
@@ -38,36 +38,40 @@ static int check_sensors(const struct pw_recorder *recorder, GString *warnings,
     return 0;
 }
 
-static int describe(struct pw_recorder *recorder, struct pw_error *error)
+static int set_up(struct pw_recorder *recorder, int root_fd, GString *warnings,
+                  struct pw_error *error)
 {
-    struct pw_error no_root;
-    int root_fd = pw_open_sysroot(&no_root);
+    if (pw_choose_events(recorder->options.events, &recorder->events, error) < 0 ||
+        pw_topology_load(&recorder->topology, error) < 0)
+        return -1;
     recorder->origin_ns = pw_now_ns();
     recorder->origin_ticks = pw_ticks();
-    recorder->sensors = pw_sensors_create(root_fd);
-    if (recorder->sensors)
-        pw_describe_recording(recorder, root_fd);
-    if (root_fd < 0)
-        pw_warn(recorder->record->node.warnings, "sysroot", no_root.text);
-    else
-        close(root_fd);
-    return recorder->sensors ? 0 : pw_fail(error, ENOMEM, "cannot look for sensors");
+    struct pw_sensors *sensors = recorder->sensors = pw_sensors_open(root_fd, PW_OPEN_QUICK);
+    if (!sensors)
+        return pw_fail(error, ENOMEM, "cannot look for sensors");
+    recorder->may_have_gpus = sensors->pending || (sensors->gpus && sensors->gpus->count > 0);
+    pw_describe_recording(recorder, root_fd);
+    if (check_sensors(recorder, warnings, error) < 0)
+        return -1;
+    return pw_claim_folder(recorder->options.output, &recorder->launch, &recorder->claim, error);
 }
 
 int pw_recorder_start(struct pw_recorder *recorder, const struct pw_join *request,
                       GString *warnings, struct pw_error *error)
 {
     struct pw_claim *claim = &recorder->claim;
+    struct pw_error no_root;
     recorder->launch = request->launch;
     recorder->options = request->options;
     recorder->record = pw_record_create();
     recorder->members = g_ptr_array_new();
     recorder->node_keys = pw_numbering_create();
-    if (pw_choose_events(recorder->options.events, &recorder->events, error) < 0 ||
-        pw_topology_load(&recorder->topology, error) < 0 || describe(recorder, error) < 0 ||
-        check_sensors(recorder, warnings, error) < 0 ||
-        pw_claim_folder(recorder->options.output, &recorder->launch, claim, error) < 0)
+    int root_fd = pw_open_sysroot(&no_root); /* stays open, for sensors that start late */
+    if (root_fd < 0)
+        pw_warn(recorder->record->node.warnings, "sysroot", no_root.text);
+    if (set_up(recorder, root_fd, warnings, error) < 0)
         return -1;
+    recorder->node_log = pw_node_log_create(recorder, root_fd);
     error->text[0] = '\0'; /* a folder that was passed over is no failure */
     recorder->record->run.run_id = claim->run_id;
     recorder->sampling = pw_sampling_create(recorder, warnings);
@@ -94,6 +98,7 @@ int pw_recorder_save(struct pw_recorder *recorder, struct pw_error *error)
     g_mutex_lock(&recorder->lock);
     for (guint i = 0; i < recorder->members->len; i++)
         pw_member_collect(recorder->members->pdata[i]);
+    pw_node_log_collect(recorder->node_log);
     recorder->record->node.recorder_cpu_seconds = pw_seconds(pw_clock_ns(CLOCK_PROCESS_CPUTIME_ID));
     g_mutex_unlock(&recorder->lock);
     return pw_spool_save(recorder->claim.spool, recorder->record, &recorder->lock, error);

@@ -14,7 +14,9 @@ struct pw_recorder {
     struct pw_options options;
     struct pw_claim claim;
     struct pw_topology topology;
-    struct pw_sensors *sensors; /* meter i is the record's domain i */
+    struct pw_sensors *sensors; /* meter i is the record's domain i; GPUs can come late */
+    struct pw_node_log *node_log;
+    bool may_have_gpus;
     struct pw_event_list events;
     int64_t origin_ns;
     uint64_t origin_ticks;

@@ -1,6 +1,7 @@
 #include "recorder/sampler.h"
 
 #include "common/clock.h"
+#include "recorder/node_log.h"
 #include "recorder/socket_log.h"
 
 #include <poll.h>
@@ -19,6 +20,7 @@ enum { SAMPLES_PER_WINDOW = 4 };
 struct sampler {
     struct pw_samplers *all;
     int socket;
+    struct pw_socket_meters *meters;
     struct pw_socket_log *log;
     pthread_t thread;
     bool running;
@@ -86,6 +88,10 @@ static void *run(void *argument)
     for (bool goes_on = true; goes_on;) {
         goes_on = wait_for_next(sampler, &pace, random);
         pace.samples++;
+        if (!goes_on)
+            pw_socket_meters_refresh(sampler->meters);
+        else if (!pw_socket_meters_have_news(sampler->meters))
+            continue;
         bool closes_window = !goes_on || (pw_now_ns() >= window_end_ns &&
                                           (pace.is_fixed || pace.samples >= SAMPLES_PER_WINDOW));
         pw_socket_log_sample(sampler->log, closes_window);
@@ -102,9 +108,11 @@ struct pw_samplers *pw_samplers_create(struct pw_recorder *recorder)
     struct pw_samplers *samplers = g_new(struct pw_samplers, 1);
     *samplers = (struct pw_samplers){recorder, eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
                                      PW_ARRAY_OF(struct sampler)};
-    for (int socket = 0; socket < recorder->record->node.socket_count; socket++)
+    for (int socket = 0; socket < recorder->record->node.socket_count; socket++) {
+        struct pw_socket_meters *meters = pw_socket_meters_create(recorder, socket);
         PW_APPEND(samplers->each, struct sampler, .all = samplers, .socket = socket,
-                  .log = pw_socket_log_create(recorder, socket));
+                  .meters = meters, .log = pw_socket_log_create(recorder, socket, meters));
+    }
     return samplers;
 }
 
@@ -112,6 +120,7 @@ int pw_samplers_start(struct pw_samplers *samplers, struct pw_error *error)
 {
     eventfd_t stops;
     eventfd_read(samplers->stop_fd, &stops);
+    pw_node_log_resume(samplers->recorder->node_log);
     PW_EACH (struct sampler, sampler, samplers->each) {
         int errnum = sampler->running ? 0 : pthread_create(&sampler->thread, NULL, run, sampler);
         if (errnum)
@@ -121,11 +130,35 @@ int pw_samplers_start(struct pw_samplers *samplers, struct pw_error *error)
     return 0;
 }
 
+static void rescue(struct sampler *sampler)
+{
+    if (!sampler->running || !pw_socket_meters_give_up(sampler->meters))
+        return;
+    pthread_detach(sampler->thread);
+    sampler->running = pthread_create(&sampler->thread, NULL, run, sampler) == 0;
+}
+
+void pw_samplers_rescue(struct pw_samplers *samplers)
+{
+    PW_EACH (struct sampler, sampler, samplers->each)
+        rescue(sampler);
+}
+
+static void join(struct sampler *sampler, int64_t deadline_ns)
+{
+    while (sampler->running && pw_now_ns() < deadline_ns) {
+        struct timespec soon = pw_timespec(pw_clock_ns(CLOCK_REALTIME) + WINDOW_NS);
+        if (pthread_timedjoin_np(sampler->thread, NULL, &soon) == 0)
+            sampler->running = false;
+        rescue(sampler);
+    }
+}
+
 void pw_samplers_stop(struct pw_samplers *samplers)
 {
-    struct timespec deadline = pw_timespec(pw_clock_ns(CLOCK_REALTIME) + STOP_DEADLINE_NS);
+    int64_t deadline_ns = pw_now_ns() + STOP_DEADLINE_NS;
     eventfd_write(samplers->stop_fd, 1);
     PW_EACH (struct sampler, sampler, samplers->each)
-        if (sampler->running && pthread_timedjoin_np(sampler->thread, NULL, &deadline) == 0)
-            sampler->running = false;
+        join(sampler, deadline_ns);
+    pw_node_log_pause(samplers->recorder->node_log);
 }

@@ -12,4 +12,7 @@ struct pw_samplers *pw_samplers_create(struct pw_recorder *recorder);
 int pw_samplers_start(struct pw_samplers *samplers, struct pw_error *error);
 void pw_samplers_stop(struct pw_samplers *samplers);
 
+/* Replaces those that hang in a meter. Call it now and then. */
+void pw_samplers_rescue(struct pw_samplers *samplers);
+
 #endif

@@ -60,6 +60,8 @@ static void save_now(void *recorder, G_GNUC_UNUSED void *unused)
 
 static void save(struct session *session)
 {
+    if (session->samplers)
+        pw_samplers_rescue(session->samplers);
     if (session->samplers && g_thread_pool_unprocessed(session->saver) == 0)
         g_thread_pool_push(session->saver, session->recorder, NULL);
     int64_t now_ns = pw_now_ns(), age_ns = now_ns - session->recorder->origin_ns;

@@ -12,22 +12,12 @@
 #define TOLERATED_SKEW_NS (PW_NS_PER_MS / 4)
 enum { READ_ATTEMPTS = 3 };
 
-struct metered {
-    const struct pw_meter *meter;
-    struct pw_domain *domain;
-    uint64_t total_uj, step_uj;
-    enum pw_reading reading;
-    bool was_unsure;        /* the last sample did not end at a good reading */
-    double pending_seconds; /* without a reading; lost unless a later one catches up */
-};
-
 struct pw_socket_log {
     struct pw_recorder *recorder;
     int index;
     struct pw_socket *socket;
     hwloc_const_bitmap_t cpus;
-    GArray *meters;
-    double update_seconds;
+    struct pw_socket_meters *meters;
     struct pw_idle *idle;
     GPtrArray *tracks; /* by member; NULL for those that have not run here */
 
@@ -38,21 +28,15 @@ struct pw_socket_log {
     GArray *times;
 };
 
-struct pw_socket_log *pw_socket_log_create(struct pw_recorder *recorder, int socket)
+struct pw_socket_log *pw_socket_log_create(struct pw_recorder *recorder, int socket,
+                                           struct pw_socket_meters *meters)
 {
     struct pw_socket_log *log = g_new0(struct pw_socket_log, 1);
     log->recorder = recorder;
     log->index = socket;
     log->socket = pw_record_socket(recorder->record, socket);
     log->cpus = pw_socket_cpus(&recorder->topology, socket);
-    log->meters = PW_ARRAY_OF(struct metered);
-    for (size_t i = 0; i < recorder->sensors->meter_count; i++) {
-        struct pw_domain *domain = PW_ROW(struct pw_domain, recorder->record->node.domains, i);
-        if (domain->socket != socket)
-            continue;
-        PW_APPEND(log->meters, struct metered, &recorder->sensors->meters[i], domain);
-        log->update_seconds = MAX(log->update_seconds, pw_seconds(domain->update_ns));
-    }
+    log->meters = meters;
     log->idle = pw_idle_create("/proc/stat", hwloc_bitmap_last(log->cpus) + 1);
     log->tracks = g_ptr_array_new();
     log->times = PW_ARRAY_OF(struct pw_time);
@@ -60,45 +44,6 @@ struct pw_socket_log *pw_socket_log_create(struct pw_recorder *recorder, int soc
     log->window_values = g_new0(double, (size_t)log->window.width);
     log->values = g_new0(double, (size_t)log->window.width);
     return log;
-}
-
-static void read_meters(struct pw_socket_log *log, bool in_total)
-{
-    int64_t now_ns = pw_now_ns();
-    PW_EACH (struct metered, metered, log->meters) {
-        if (metered->meter->in_total != in_total)
-            continue;
-        uint64_t before_uj = metered->total_uj;
-        enum pw_reading reading = pw_meter_read(metered->meter, now_ns, &metered->total_uj);
-        metered->reading = MAX(metered->reading, reading);
-        metered->step_uj += metered->total_uj - before_uj;
-    }
-}
-
-static void count_lost_time(struct metered *metered, double seconds)
-{
-    metered->domain->lost_seconds += seconds;
-    metered->pending_seconds += seconds;
-    if (metered->reading == PW_READ_OK)
-        metered->domain->lost_seconds =
-            MAX(metered->domain->lost_seconds - metered->pending_seconds, 0);
-    if (metered->reading != PW_READ_FAILED)
-        metered->pending_seconds = 0;
-}
-
-static void add_energy(struct pw_socket_log *log, double seconds, bool is_skewed)
-{
-    PW_EACH (struct metered, metered, log->meters) {
-        bool is_unsure = is_skewed || metered->reading != PW_READ_OK || !metered->meter->in_total;
-        if (metered->reading != PW_READ_OK || (metered->pending_seconds > 0 && metered->step_uj))
-            count_lost_time(metered, seconds);
-        log->window_values[metered->domain->column] += (double)metered->step_uj;
-        log->values[metered->domain->column] =
-            is_unsure || metered->was_unsure ? NAN : (double)metered->step_uj;
-        metered->was_unsure = is_unsure;
-        metered->step_uj = 0;
-        metered->reading = PW_READ_OK;
-    }
 }
 
 static void add_ranks(struct pw_socket_log *log, const struct pw_moment *now)
@@ -112,7 +57,8 @@ static void add_ranks(struct pw_socket_log *log, const struct pw_moment *now)
             (member->home == log->index || member->placement.shares[log->index] > 0))
             log->tracks->pdata[i] = pw_track_create(member, log->index);
         if (log->tracks->pdata[i])
-            pw_track_sample(log->tracks->pdata[i], now, log->update_seconds, &interval);
+            pw_track_sample(log->tracks->pdata[i], now,
+                            pw_socket_meters_update_seconds(log->meters), &interval);
     }
     pw_times_bound(log->times);
     log->window_cpu_seconds += interval.cpu_seconds;
@@ -198,7 +144,7 @@ static bool read_and_lock(struct pw_socket_log *log)
 {
     for (int attempt = 1;; attempt++) {
         int64_t start_ns = pw_now_ns();
-        read_meters(log, true);
+        pw_socket_meters_read(log->meters, true);
         g_mutex_lock(&log->recorder->lock);
         int64_t skew_ns = pw_now_ns() - start_ns;
         bool is_prompt = skew_ns < 2 * log->usual_skew_ns + TOLERATED_SKEW_NS;
@@ -214,14 +160,16 @@ void pw_socket_log_sample(struct pw_socket_log *log, bool closes_window)
 {
     struct pw_recorder *recorder = log->recorder;
     if (closes_window) {
-        read_meters(log, false); /* no fit uses them, so once a window is enough */
+        pw_socket_meters_read(log->meters,
+                              false); /* no fit uses them, so once a window is enough */
         pw_idle_read(log->idle);
     }
     bool is_prompt = read_and_lock(log);
     struct pw_moment now = pw_recorder_now(recorder);
     now.ns = MAX(now.ns, log->sampled_ns + 1);
     add_ranks(log, &now);
-    add_energy(log, pw_seconds(now.ns - log->sampled_ns), !is_prompt);
+    pw_socket_meters_take(log->meters, pw_seconds(now.ns - log->sampled_ns), !is_prompt,
+                          log->values, log->window_values);
     struct pw_row row = {log->sampled_ns, now.ns, log->values, (void *)log->times->data,
                          log->times->len};
     pw_sampling_take(recorder->sampling, log->index, &row);

@@ -5,11 +5,12 @@
 #ifndef PW_SOCKET_LOG_H
 #define PW_SOCKET_LOG_H
 
-#include "recorder/recorder.h"
+#include "recorder/socket_meters.h"
 
 struct pw_socket_log;
 
-struct pw_socket_log *pw_socket_log_create(struct pw_recorder *recorder, int socket);
+struct pw_socket_log *pw_socket_log_create(struct pw_recorder *recorder, int socket,
+                                           struct pw_socket_meters *meters);
 
 /* Takes the recorder's lock. One thread at a time. */
 void pw_socket_log_sample(struct pw_socket_log *log, bool closes_window);

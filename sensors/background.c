@@ -84,8 +84,8 @@ static void *run(void *argument)
     return NULL;
 }
 
-struct pw_task *pw_task_start(void (*work)(void *context), void *context, int64_t period_ns,
-                              double cpu_share)
+static struct pw_task *start(void (*work)(void *context), void *context, int64_t period_ns,
+                             double cpu_share, bool paused)
 {
     struct pw_task *task = malloc(sizeof *task);
     if (!task)
@@ -95,7 +95,8 @@ struct pw_task *pw_task_start(void (*work)(void *context), void *context, int64_
                              MAX(period_ns, SHORTEST_PERIOD_NS),
                              cpu_share,
                              .lock = PTHREAD_MUTEX_INITIALIZER,
-                             .wanted = 1};
+                             .wanted = 1,
+                             .paused = paused};
     pthread_condattr_t monotonic;
     pthread_condattr_init(&monotonic);
     pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
@@ -110,6 +111,17 @@ struct pw_task *pw_task_start(void (*work)(void *context), void *context, int64_
         return task;
     free(task);
     return NULL;
+}
+
+struct pw_task *pw_task_start(void (*work)(void *context), void *context, int64_t period_ns,
+                              double cpu_share)
+{
+    return start(work, context, period_ns, cpu_share, false);
+}
+
+struct pw_task *pw_task_once(void (*work)(void *context), void *context)
+{
+    return start(work, context, 0, 0, true);
 }
 
 void pw_task_hurry(struct pw_task *task)

@@ -13,6 +13,9 @@ struct pw_task;
 struct pw_task *pw_task_start(void (*work)(void *context), void *context, int64_t period_ns,
                               double cpu_share);
 
+/* The same, but paused from the start: it makes one call. */
+struct pw_task *pw_task_once(void (*work)(void *context), void *context);
+
 /* Asks for a call that begins after now, and waits for that call to end. Hurry all tasks before
  * waiting for any. False if the monotonic deadline came first. */
 void pw_task_hurry(struct pw_task *task);

@@ -1,0 +1,93 @@
+#include "recorder/charges.h"
+
+#include "recorder/phase_cursor.h"
+
+#include <math.h>
+
+/* What a rank owes while no sampler has told yet in which phases it was. */
+struct account {
+    double joules, doubtful_joules;
+    bool seen;
+    GArray *rows; /* by phase: 1 + its row among the rank's charges */
+};
+
+struct pw_charges {
+    const struct pw_recorder *recorder;
+    struct pw_gpu_users *users;
+    int domain;
+    GArray *accounts, *cursors; /* by member */
+};
+
+struct pw_charges *pw_charges_create(const struct pw_recorder *recorder, struct pw_gpu_users *users,
+                                     int domain)
+{
+    struct pw_charges *charges = g_new(struct pw_charges, 1);
+    *charges = (struct pw_charges){recorder, users, domain, PW_ARRAY_OF(struct account),
+                                   pw_phase_cursors_create()};
+    return charges;
+}
+
+static void share_out(struct pw_charges *charges, int gpu, double joules, int64_t since_ns)
+{
+    struct pw_domain *domain =
+        PW_ROW(struct pw_domain, charges->recorder->record->node.domains, charges->domain);
+    g_autofree struct pw_gpu_share *shares = g_new(struct pw_gpu_share, charges->accounts->len + 1);
+    double other = pw_gpu_users_share(charges->users, gpu, since_ns, shares), idle = 1 - other;
+    for (guint i = 0; i < charges->accounts->len; i++) {
+        struct account *account = PW_ROW(struct account, charges->accounts, i);
+        account->joules += joules * shares[i].share;
+        account->doubtful_joules += joules * shares[i].doubt;
+        account->seen |= shares[i].seen;
+        domain->shared |= shares[i].shared && joules > 0;
+        domain->doubtful_joules +=
+            joules * fmin(shares[i].doubt, shares[i].proven ? shares[i].share * other : 1);
+        idle -= shares[i].share;
+    }
+    domain->idle_joules += joules * fmax(idle, 0);
+}
+
+static struct pw_charge *charge_for(struct account *account, struct pw_rank *rank, int domain,
+                                    int phase)
+{
+    g_array_set_size(account->rows, rank->phases->len);
+    guint *row = PW_ROW(guint, account->rows, phase);
+    if (*row == 0)
+        *row = PW_APPEND(rank->charges, struct pw_charge, .domain = domain, .phase = phase)->len;
+    return PW_ROW(struct pw_charge, rank->charges, *row - 1);
+}
+
+/* Phases that share a reading share it by time. Any of them may have drawn none or all of it. */
+static void settle(struct account *account, const struct pw_phase_cursor *cursor,
+                   struct pw_rank *rank, int domain)
+{
+    PW_EACH (const struct pw_time, step, cursor->steps) {
+        double share = fmin(step->seconds / cursor->seconds, 1);
+        struct pw_charge *charge = charge_for(account, rank, domain, step->phase);
+        charge->joules += share * account->joules;
+        charge->doubtful_joules += share * account->doubtful_joules;
+        charge->blurred_joules += fmin(share, 1 - share) * account->joules;
+        charge->seen = account->seen;
+    }
+    account->joules = account->doubtful_joules = 0;
+}
+
+void pw_charges_add(struct pw_charges *charges, double joules, int64_t since_ns)
+{
+    const struct pw_recorder *recorder = charges->recorder;
+    pw_gpu_set gpus = recorder->sensors->meters[charges->domain].gpus;
+    while (charges->accounts->len < recorder->members->len)
+        PW_APPEND(charges->accounts, struct account, .rows = PW_ARRAY_OF(guint));
+    for (int gpu = 0; gpu < PW_MAX_GPUS; gpu++)
+        if (gpus & PW_GPU_BIT(gpu))
+            share_out(charges, gpu, joules / __builtin_popcountll(gpus), since_ns);
+
+    for (guint i = 0; i < recorder->members->len; i++) {
+        const struct pw_member *member = recorder->members->pdata[i];
+        struct account *account = PW_ROW(struct account, charges->accounts, i);
+        struct pw_phase_cursor *cursor = pw_phase_cursor_of(charges->cursors, (int)i);
+        bool is_known =
+            pw_phase_cursor_advance(cursor, member->rank) || (member->ended && cursor->seconds > 0);
+        if (is_known && account->joules > 0)
+            settle(account, cursor, member->rank, charges->domain);
+    }
+}
