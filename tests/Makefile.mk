@@ -35,6 +35,7 @@ SYSTEM_TEST_FILES += \
 	tests/test_attribution.py \
 	tests/test_counters.py \
 	tests/test_files.py \
+	tests/test_gpus.py \
 	tests/test_harmless.py \
 	tests/test_install.py \
 	tests/test_interposer.py \

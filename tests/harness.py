@@ -117,6 +117,25 @@ class Bench:
         return path / "energy_uj"
 
 
+class HeldJob:
+    """Ranks that wait, once all have started, while a test moves the sensors."""
+
+    SCRIPT = "echo $$ >pid.$OMPI_COMM_WORLD_RANK; until [ -e go ]; do sleep 0.05; done"
+
+    def __init__(self, bench, *before, ranks=2):
+        self.bench = bench
+        command = ["pwrwrap", "-o", "run", *before, "sh", "-c", self.SCRIPT]
+        self.process = bench.start(*bench.launcher(ranks=ranks), *command)
+        files = [bench.folder / f"pid.{rank}" for rank in range(ranks)]
+        wait_until(lambda: all(file.exists() and file.read_text() for file in files))
+        self.pids = [int(file.read_text()) for file in files]
+
+    def finish(self, check=True):
+        (self.bench.folder / "go").touch()
+        self.stderr = self.bench.finish(self.process, check).stderr
+        return self.bench.report()
+
+
 def setting(counters):
     """A shell command that moves counters to new values, in place and each in one write."""
     return "; ".join(f"printf '%020d\\n' {uj} 1<>'{path}'" for path, uj in counters.items())

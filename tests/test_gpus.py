@@ -1,0 +1,156 @@
+"""Whose a GPU's energy is, through the stand-in NVML library."""
+
+import os
+import signal
+import time
+
+import pytest
+from harness import HeldJob, phases_of, warnings_with
+from machines import Machine
+from pytest import approx
+
+SETTLING_SECONDS = 1.2  # the driver is asked at least once a second
+
+
+@pytest.fixture
+def machine(bench):
+    return Machine(bench)
+
+
+@pytest.fixture
+def gpus(machine):
+    return machine.add_gpu(), machine.add_gpu()
+
+
+def gpu_joules(report):
+    return [
+        sum(phase["joules_by_kind"].get("gpu", 0) for phase in rank["phases"])
+        for rank in report["ranks"]
+    ]
+
+
+def gpu_domains(report):
+    return [domain for domain in report["domains"] if domain["kind"] == "gpu"]
+
+
+@pytest.mark.parametrize("choice,joules", [("1", 30), ("uuid", 30), ("", 0), (None, 0), ("0,1", 130)])
+def test_a_job_is_charged_for_the_gpus_that_it_names(bench, gpus, choice, joules):
+    if choice is not None:
+        bench.env["CUDA_VISIBLE_DEVICES"] = gpus[1].uuid if choice == "uuid" else choice
+    job = HeldJob(bench)
+    gpus[0].add_joules(100)
+    gpus[1].add_joules(30)
+    report = job.finish()
+    assert gpu_joules(report) == approx([joules / 2] * 2)
+    assert [domain["joules"] for domain in gpu_domains(report)] == approx([100, 30])
+    assert report["job"]["idle_joules"] == approx(130 - joules)
+    assert report["job"]["energy_kind"] == "mixed"
+
+
+def test_a_mig_instance_gets_its_parent_marked_as_shared(bench, gpus):
+    bench.env["CUDA_VISIBLE_DEVICES"] = gpus[1].divide(2)[1]
+    job = HeldJob(bench, ranks=1)
+    gpus[0].add_joules(100)
+    gpus[1].add_joules(30)
+    report = job.finish()
+    assert gpu_joules(report) == approx([30])
+    assert [domain["shared"] for domain in gpu_domains(report)] == [False, True]
+    assert report["ranks"][0]["joules_error"] >= 30
+
+
+def test_a_script_can_give_each_rank_its_own_gpu(bench, gpus):
+    script = 'CUDA_VISIBLE_DEVICES=$OMPI_COMM_WORLD_LOCAL_RANK exec "$@"'
+    job = HeldJob(bench, "sh", "-c", script, "sh")
+    time.sleep(0.3)
+    gpus[0].add_joules(100)
+    gpus[1].add_joules(30)
+    report = job.finish()
+    assert gpu_joules(report) == approx([100, 30])
+    assert [domain["shared"] for domain in gpu_domains(report)] == [False, False]
+
+
+def test_the_process_list_overrules_the_environment(bench, gpus):
+    bench.env["CUDA_VISIBLE_DEVICES"] = "0,1"
+    job = HeldJob(bench)
+    gpus[0].add_joules(10)
+    gpus[1].run({job.pids[0]: 90, job.pids[1]: None})
+    time.sleep(SETTLING_SECONDS)
+    gpus[0].add_joules(90)
+    gpus[1].add_joules(30)
+    report = job.finish()
+    assert gpu_joules(report) == approx([30, 0], abs=0.5)
+    assert gpu_domains(report)[0]["rank_count"] == 0
+    assert report["job"]["idle_joules"] == approx(100)
+
+
+def test_a_shared_gpu_is_split_by_utilisation(bench, gpus):
+    job = HeldJob(bench)
+    gpus[0].run({job.pids[0]: 60, job.pids[1]: 15, os.getpid(): 25})
+    time.sleep(2 * SETTLING_SECONDS)
+    gpus[0].add_joules(100)
+    report = job.finish()
+    assert gpu_joules(report) == approx([60, 15], abs=1)
+    assert gpu_domains(report)[0]["shared"]
+    levels = report["ranks"][0]["phases"][0]["levels"]
+    assert levels["gpu-frequency"] == approx(1410) and levels["gpu-temperature"] == approx(35)
+
+
+def test_power_is_integrated_where_there_is_no_counter(bench, machine):
+    machine.add_gpu(energy_mj=None, power_mw=100000)
+    bench.env["CUDA_VISIBLE_DEVICES"] = "0"
+    report = bench.profile("sleep", 2)
+    (domain,) = gpu_domains(report)
+    assert domain["integrated"]
+    assert domain["joules"] == approx(100 * report["job"]["seconds"], rel=0.1)
+    assert sum(gpu_joules(report)) == approx(domain["joules"], rel=0.1)
+
+
+def test_a_phase_gets_what_the_gpu_drew_while_it_was_open(bench, gpus):
+    bench.env["CUDA_VISIBLE_DEVICES"] = "0"
+    program = bench.compile("gpu_regions.c")
+    report = bench.profile(program, gpus[0].folder / "energy_mj", ranks=1)
+    phases = phases_of(report["ranks"][0])
+    assert sum(gpu_joules(report)) == approx(66)
+    assert phases["kernels", None]["joules_by_kind"]["gpu"] == approx(60, abs=9)
+    assert phases["host", None]["joules_by_kind"]["gpu"] == approx(6, abs=6)
+
+
+@pytest.mark.parametrize("fault", ["hang", "error 15"])
+def test_a_gpu_that_fails_in_mid_run_costs_only_itself(bench, machine, gpus, fault):
+    package = bench.zone("intel-rapl:0", "package-0")
+    bench.env["CUDA_VISIBLE_DEVICES"] = "0,1"
+    job = HeldJob(bench)
+    gpus[0].add_joules(5)
+    time.sleep(SETTLING_SECONDS)
+    gpus[0].set(energy_mj=fault)
+    time.sleep(0.3)
+    gpus[1].add_joules(30)
+    machine.add(package, 10e6)
+    report = job.finish()
+    assert {d["name"]: d["joules"] for d in report["domains"]} == approx(
+        {"package-0": 10, "gpu-0": 5, "gpu-1": 30}
+    )
+    assert [domain["lost_seconds"] > 0 for domain in gpu_domains(report)] == [True, False]
+    assert warnings_with(report, "gpu-0")
+
+
+def test_a_driver_that_never_starts_does_not_hold_up_the_job(bench, machine, gpus):
+    package = bench.zone("intel-rapl:0", "package-0")
+    machine.set("nvml/init", "hang")
+    job = HeldJob(bench)
+    machine.add(package, 10e6)
+    report = job.finish()
+    assert report["job"]["joules"] == approx(10)
+    assert warnings_with(report, "GPU driver")
+
+
+def test_a_killed_run_keeps_its_gpu_energy(bench, gpus):
+    bench.env["CUDA_VISIBLE_DEVICES"] = "1"
+    job = HeldJob(bench)
+    gpus[1].add_joules(30)
+    time.sleep(SETTLING_SECONDS)
+    for pid in job.pids:
+        os.kill(pid, signal.SIGKILL)
+    report = job.finish(check=False)
+    assert not report["job"]["complete"]
+    assert sum(gpu_joules(report)) == approx(30)
