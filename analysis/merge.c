@@ -23,6 +23,7 @@ static void merge_origins(const struct pw_worker *worker, const GArray *listed,
                           struct pw_merged *merged)
 {
     struct pw_books *books = pw_books_open(worker->model);
+    pw_books_use_symbols(books, worker->symbols);
     g_autoptr(GArray) origins = pw_label_origins(worker, listed);
     merged->left_out = PW_ARRAY_OF(struct pw_origin);
     pw_origins_sort(worker->dir, origins, merged->left_out);
@@ -115,7 +116,8 @@ struct pw_job *pw_merge_if_needed(const char *dir, const char *model, struct pw_
         return g_steal_pointer(&earlier);
 
     g_auto(pw_merged) merged = {0};
-    struct pw_worker worker = {.dir = dir, .model = model ? model : earlier_model};
+    g_autoptr(pw_symbols) symbols = pw_symbols_create(NULL, earlier);
+    struct pw_worker worker = {dir, model ? model : earlier_model, NULL, symbols};
     if (merge(&worker, &merged, error) < 0)
         return NULL;
     keep_outside_total(merged.job, earlier);
@@ -135,10 +137,10 @@ static bool only_takes_total(const struct pw_merge_options *options, const struc
 }
 
 static struct pw_worker worker_for(const struct pw_merge_options *options,
-                                   const struct pw_crew *crew)
+                                   const struct pw_crew *crew, struct pw_symbols *symbols)
 {
-    return (struct pw_worker){options->dir, options->model ? options->model : PW_FITTED_MODEL,
-                              crew};
+    const char *model = options->model ? options->model : PW_FITTED_MODEL;
+    return (struct pw_worker){options->dir, model, crew, symbols};
 }
 
 static int merge_and_save(const struct pw_merge_options *options, const struct pw_crew *crew,
@@ -147,7 +149,8 @@ static int merge_and_save(const struct pw_merge_options *options, const struct p
 {
     pw_wait_for_recorders(options->dir);
     g_autoptr(pw_job) earlier = read_earlier(options->dir);
-    struct pw_worker worker = worker_for(options, crew);
+    g_autoptr(pw_symbols) symbols = pw_symbols_create(&options->symbols, earlier);
+    struct pw_worker worker = worker_for(options, crew, symbols);
     if (merge(&worker, merged, error) < 0) {
         if (!only_takes_total(options, merged, earlier))
             return -1;
@@ -173,6 +176,8 @@ struct pw_job *pw_merge_and_save(const struct pw_merge_options *options, const s
 
 void pw_merge_assist(const struct pw_merge_options *options, const struct pw_crew *crew)
 {
-    struct pw_worker worker = worker_for(options, crew);
+    g_autoptr(pw_job) earlier = read_earlier(options->dir);
+    g_autoptr(pw_symbols) symbols = pw_symbols_create(&options->symbols, earlier);
+    struct pw_worker worker = worker_for(options, crew, symbols);
     pw_serve_merge(&worker);
 }

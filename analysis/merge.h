@@ -3,10 +3,11 @@
 #define PW_MERGE_H
 
 #include "analysis/crew.h"
+#include "analysis/source/symbols.h"
 #include "format/job.h"
 
 /* Uses whatever is sound, and names the rest in the job's warnings. Fails if nothing is. It saves
- * nothing, and takes nothing from an earlier merge. */
+ * nothing, takes nothing from an earlier merge, and leaves functions out. */
 struct pw_job *pw_merge(const char *dir, const char *model, struct pw_error *error);
 
 /* The folder's job.h5 if that is up to date, else a new merge, which is saved if the folder allows.
@@ -18,6 +19,7 @@ struct pw_merge_options {
     bool prune;
     bool sets_outside_total; /* else that of the last merge stays */
     double outside_joules;
+    struct pw_symbol_options symbols;
 };
 
 struct pw_pruned {

@@ -7,9 +7,21 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+
+static void check_symbol_options(const struct pw_symbol_options *options)
+{
+    for (char **dir = options->debug_dirs; dir && *dir; dir++)
+        if (!g_file_test(*dir, G_FILE_TEST_IS_DIR))
+            pw_refuse("--debug-dir: '%s' is not a folder", *dir);
+    for (char **map = options->source_maps; map && *map; map++)
+        if (**map == '=' || !strchr(*map, '='))
+            pw_refuse("--source-map takes two folders as OLD=NEW, not '%s'", *map);
+}
 
 struct pw_merge_options pw_parse_merge_command(char *const *argv)
 {
+    static struct pw_symbol_options symbols; /* its lists last as long as the program */
     gboolean prune = FALSE;
     g_autofree char *total = NULL;
     const GOptionEntry own[] = {
@@ -17,6 +29,10 @@ struct pw_merge_options pw_parse_merge_command(char *const *argv)
          "Move the raw data into job.h5, check it, and remove the rank files", NULL},
         {"total-joules", 0, 0, G_OPTION_ARG_FILENAME, &total,
          "An outside total, such as sacct's ConsumedEnergyRaw, or none", "J"},
+        {"debug-dir", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &symbols.debug_dirs,
+         "Also look here for debug files and copies of the binaries", "DIR"},
+        {"source-map", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &symbols.source_maps,
+         "Read source files that were under OLD from NEW", "OLD=NEW"},
         {0},
     };
     g_autoptr(GPtrArray) words = g_ptr_array_new(); /* which parsing reorders */
@@ -31,7 +47,9 @@ struct pw_merge_options pw_parse_merge_command(char *const *argv)
     struct pw_merge_options options = {.dir = command.dir,
                                        .model = command.model,
                                        .prune = prune,
-                                       .sets_outside_total = total != NULL};
+                                       .sets_outside_total = total != NULL,
+                                       .symbols = symbols};
+    check_symbol_options(&symbols);
     struct pw_error error;
     if (total && pw_parse_outside_total(total, &options.outside_joules, &error) < 0)
         pw_refuse("--total-joules: %s", error.text);

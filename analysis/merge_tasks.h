@@ -10,6 +10,7 @@
 struct pw_worker {
     const char *dir, *model;
     const struct pw_crew *crew; /* may be NULL */
+    struct pw_symbols *symbols; /* NULL to leave functions out */
 };
 
 /* Returns the origins with their run and node filled in. */

@@ -1,11 +1,11 @@
 #include "format/archive.h"
 
+#include "format/job.h"
 #include "format/run_folder.h"
 
 #include <string.h>
 #include <sys/stat.h>
 
-#define JOB_FORMAT "pwrwrap job"
 #define RECORDS "records"
 
 enum { SPARE_BYTES = 1 << 20, SPOOL_GROWTH = 4 };
@@ -51,7 +51,7 @@ static const char *home_name(int record)
 
 int pw_archive_list(const char *path, GArray *origins, struct pw_error *error)
 {
-    g_auto(pw_hid) file = pw_h5_open(path, JOB_FORMAT, NULL);
+    g_auto(pw_hid) file = pw_h5_open(path, PW_JOB_FORMAT, NULL);
     if (file < 0 || H5Lexists(file, RECORDS, H5P_DEFAULT) <= 0)
         return 0;
     g_autoptr(GArray) index = PW_ARRAY_OF(struct pw_origin);
@@ -71,7 +71,7 @@ int pw_archive_list(const char *path, GArray *origins, struct pw_error *error)
 int pw_archive_read(const char *path, const struct pw_origin *origin, struct pw_record **record,
                     struct pw_error *error)
 {
-    g_auto(pw_hid) file = pw_h5_open(path, JOB_FORMAT, error);
+    g_auto(pw_hid) file = pw_h5_open(path, PW_JOB_FORMAT, error);
     if (file < 0)
         return -1;
     g_auto(pw_hid) home = H5Gopen2(file, home_name(origin->record), H5P_DEFAULT);
@@ -88,8 +88,8 @@ static bool copy(hid_t from, const char *name, hid_t to, const char *new_name)
 static bool copy_rank(const char *path, const struct pw_origin *origin, hid_t home)
 {
     bool is_archived = pw_is_archived(origin);
-    g_auto(pw_hid) file =
-        is_archived ? pw_h5_open(path, JOB_FORMAT, NULL) : pw_h5_load(path, PW_RANK_FORMAT, NULL);
+    g_auto(pw_hid) file = is_archived ? pw_h5_open(path, PW_JOB_FORMAT, NULL)
+                                      : pw_h5_load(path, PW_RANK_FORMAT, NULL);
     g_auto(pw_hid) from =
         H5Gopen2(file, is_archived ? home_name(origin->record) : "/", H5P_DEFAULT);
     const char *name = pw_rank_group_name(origin->rank);

@@ -134,6 +134,14 @@ def test_progress_shows_on_a_terminal_only(bench, run):
     assert erased.isspace() and len(erased) >= len(bars[-1])
 
 
+@pytest.mark.parametrize(
+    "option", ["--debug-dir=absent", "--source-map=/old", "--source-map==/new"]
+)
+def test_a_mistaken_path_for_symbols_is_refused(bench, option):
+    done = bench.run("pwrwrap-merge", option, "root", check=False)
+    assert done.returncode == 2 and option.split("=")[0] in done.stderr
+
+
 # Pruning.
 
 
@@ -422,7 +430,6 @@ def test_an_absurd_file_is_refused_under_a_memory_cap(bench, name, spoil, reason
         (run / "rank-0.h5").unlink()
     with h5py.File(run / name, "r+") as file:
         spoil(file.get("rank", file))
-    reason = "damaged" if name == "job.h5" else reason
     bench.env["OPENBLAS_NUM_THREADS"] = "1"  # it reserves address space for each core
     for command in ("pwrwrap-merge", "pwrwrap-report"):
         done = bench.run(command, run, check=False, preexec_fn=limited(resource.RLIMIT_AS, GIB))
