@@ -30,8 +30,8 @@ static GPtrArray *parse(int argc, char **argv, const char *summary, const GOptio
     g_autofree char *model_name = NULL;
     g_auto(GStrv) paths = NULL;
     const GOptionEntry shared[] = {
-        {"model", 0, 0, G_OPTION_ARG_FILENAME, &model_name,
-         "How to split energy: fitted or cpu-time", "NAME"},
+        {"model", 0, 0, G_OPTION_ARG_FILENAME, &model_name, "How to split energy",
+         "fitted|cpu-time"},
         {G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &paths, NULL, operands},
         {0},
     };

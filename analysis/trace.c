@@ -1,7 +1,8 @@
 /* The job is a process with its power by kind. Each node is a process too, with a counter for each
- * domain and a thread for each rank. Events are printed as they come: there can be millions. */
+ * domain and gauge, and a thread for each rank. Events are printed as they come, being many. */
 #include "analysis/trace.h"
 
+#include "analysis/domain_energy.h"
 #include "analysis/origins.h"
 #include "analysis/report/json_value.h"
 #include "analysis/report/wording.h"
@@ -61,34 +62,48 @@ static void write_point(const struct trace *trace, const char *name, const char 
                 trace->pid, microseconds(trace, seconds), name, unit, value);
 }
 
-/* The rate at which a column gains, times a factor. */
+/* The rate of what was gained in each bin. NaN stands for no reading. */
 static void write_counter(const struct trace *trace, const char *name, const char *unit,
-                          const struct pw_series *series, int column, double factor)
+                          const struct pw_series *bins, const double *gains)
 {
     name = quoted(name);
-    unit = quoted(unit);
-    for (size_t next = 0, count = series->spans->len; next < count;) {
-        double start = pw_seconds(pw_series_row(series, next).start_ns), end, gain = 0;
+    unit = quoted(*unit ? unit : "level");
+    for (size_t next = 0, count = bins->spans->len; next < count;) {
+        double start = pw_seconds(pw_series_row(bins, next).start_ns), end, gain = 0;
         do {
-            struct pw_row bin = pw_series_row(series, next++);
-            gain += bin.values[column];
-            end = pw_seconds(bin.end_ns);
+            gain += gains[next];
+            end = pw_seconds(pw_series_row(bins, next++).end_ns);
         } while (next < count && end - start < trace->counter_bin_seconds);
-        write_point(trace, name, unit, start, factor * gain / (end - start));
+        write_point(trace, name, unit, start, gain / (end - start));
         if (next == count)
-            write_point(trace, name, unit, end, factor * gain / (end - start));
+            write_point(trace, name, unit, end, gain / (end - start));
     }
 }
 
-static void write_counters(const struct trace *trace, const struct pw_record *record)
+static void write_domain(const struct trace *trace, const struct pw_record *record,
+                         const struct pw_domain *domain)
 {
-    PW_EACH (const struct pw_domain, domain, record->node.domains) {
-        if (domain->socket < 0)
-            continue;
-        const struct pw_socket *socket = record->sockets->pdata[domain->socket];
-        if (pw_series_sum(&socket->timeline, domain->column) > 0)
-            write_counter(trace, domain->name, "W", &socket->timeline, domain->column, 1e-6);
+    const struct pw_socket *socket = record->sockets->pdata[MAX(domain->socket, 0)];
+    const struct pw_series *bins = domain->socket == PW_WHOLE_NODE && record->timeline.spans->len
+                                       ? &record->timeline
+                                       : &socket->timeline;
+    g_autofree double *joules = pw_domain_over_time(record, domain, bins);
+    if (pw_domain_joules(record, domain) > 0)
+        write_counter(trace, domain->name, "W", bins, joules);
+}
+
+/* A bin that has readings for only a part of its time has gained too little. */
+static void write_gauge(const struct trace *trace, const struct pw_series *bins,
+                        const struct pw_node_gauge *gauge)
+{
+    g_autofree double *gains = g_new(double, bins->spans->len + 1);
+    for (size_t i = 0; i < bins->spans->len; i++) {
+        struct pw_row bin = pw_series_row(bins, i);
+        gains[i] = bin.values[gauge->column];
+        if (gains[i] < 0.99 * gauge->lowest * pw_row_seconds(&bin))
+            gains[i] = NAN;
     }
+    write_counter(trace, gauge->name, gauge->unit, bins, gains);
 }
 
 static const char *name_of(const struct pw_rank *rank, const struct pw_phase *phase)
@@ -131,7 +146,11 @@ static void write_node(const struct pw_record *record, void *context)
     trace->pid++;
     trace->node_start_seconds = pw_seconds(record->node.started_unix_ns - trace->start_unix_ns);
     name_track(trace, "process", 0, record->node.name);
-    write_counters(trace, record);
+    PW_EACH (const struct pw_domain, domain, record->node.domains)
+        write_domain(trace, record, domain);
+    PW_EACH (const struct pw_node_gauge, gauge, record->node.gauges)
+        if (gauge->column >= 0 && gauge->seconds > 0)
+            write_gauge(trace, &record->timeline, gauge);
     PW_EACH_RANK (rank, record) {
         write_rank(trace, rank);
         trace->rank_count++;

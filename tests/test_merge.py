@@ -10,6 +10,7 @@ import zlib
 import h5py
 import numpy
 import pytest
+from cluster import MPI_TYPES, cluster, login  # noqa: F401
 from harness import need, warnings_with
 from made_up import make_run
 
@@ -112,6 +113,17 @@ def test_ranks_that_are_given_different_runs_each_merge_their_own(bench, run, mp
     bench.run(*launcher, "pwrwrap-merge", "run", ":", "-n", 1, "pwrwrap-merge", "second")
     counts = [tables(bench.folder / name / "job.h5")["rank_count"] for name in ("run", "second")]
     assert counts == [12, 2]
+
+
+def test_srun_shares_a_merge_between_nodes_and_a_batch_script_merges_alone(login, mpi_build):  # noqa: F811
+    run = make_run(login)
+    _, expected = merged(login, run)
+    for mpi_type, is_shared in ((MPI_TYPES[mpi_build], True), ("--mpi=none", False)):
+        done, found = merged(login, run, "srun", "-N2", "-n2", mpi_type, "pwrwrap-merge")
+        assert found == expected and done.stdout.count("job.h5") == 1
+        assert ("merges alone" not in done.stderr) == is_shared
+    login.batch("exec pwrwrap-merge run", "-n2")
+    assert login.out.startswith("run/job.h5: ")
 
 
 def test_a_failure_under_mpi_is_told_once_and_ends_all_ranks(bench, mpi_build):

@@ -1,0 +1,58 @@
+/* comparison.h - runs in groups, each set against the first. docs/comparing.md gives the rules. */
+#ifndef PW_COMPARISON_H
+#define PW_COMPARISON_H
+
+#include "analysis/compare/run.h"
+
+enum pw_goal { PW_LEAST_ENERGY, PW_LEAST_TIME, PW_LEAST_DELAY_PRODUCT, PW_GOALS };
+
+/* The repeats of one setting; or one run, if runs are not grouped. */
+struct pw_group {
+    const char *name;
+    GPtrArray *values; /* of the tags that group; NULL where a run has none */
+    GPtrArray *runs;
+    struct pw_figure figures[PW_GOALS]; /* J, s and J s */
+    bool complete, has_functions;
+    bool is_efficient;   /* no other is both quicker and thriftier */
+    bool ties_with_best; /* its energy is within the bars of the least */
+};
+
+struct pw_comparison {
+    const GPtrArray *keys; /* the tags that group; may be empty */
+    bool ranks_only;
+    double most_percent; /* of --fail-above, or NaN */
+
+    struct pw_items items;
+    GPtrArray *runs;
+    GArray *groups;
+    const struct pw_group *baseline, *best[PW_GOALS];
+    GPtrArray *warnings;
+};
+
+/* The caller has set the first three members. Then it adds runs, and then concludes. */
+void pw_comparison_init(struct pw_comparison *comparison);
+void pw_comparison_add(struct pw_comparison *comparison, const char *dir, const struct pw_job *job);
+int pw_comparison_conclude(struct pw_comparison *comparison, struct pw_error *error);
+void pw_comparison_clear(struct pw_comparison *comparison);
+
+/* All of these set a group against the baseline. */
+
+struct pw_change pw_change_of(const struct pw_comparison *comparison, const struct pw_group *group,
+                              enum pw_goal goal);
+bool pw_exceeds_limit(const struct pw_comparison *comparison, const struct pw_group *group);
+
+struct pw_item_change {
+    const struct pw_item *item;
+    struct pw_change joules;
+    double seconds[2], calls[2]; /* before and after */
+};
+
+/* The largest changes first. It has no functions unless all runs of both groups were sampled. The
+ * caller frees it. */
+GArray *pw_item_changes(const struct pw_comparison *comparison, const struct pw_group *group,
+                        enum pw_item_kind kind);
+
+/* The group that says the most beside the baseline: the thriftiest of the others. NULL if none. */
+const struct pw_group *pw_main_rival(const struct pw_comparison *comparison);
+
+#endif

@@ -1,0 +1,164 @@
+#include "analysis/compare/run.h"
+
+#include "analysis/report/figures.h"
+#include "analysis/report/wording.h"
+#include "format/numbering.h"
+
+#include <math.h>
+#include <string.h>
+
+static void clear_item(void *item)
+{
+    g_ptr_array_unref(((struct pw_item *)item)->path);
+}
+
+void pw_items_init(struct pw_items *items)
+{
+    *items = (struct pw_items){PW_ARRAY_OF(struct pw_item), pw_numbering_create()};
+    g_array_set_clear_func(items->list, clear_item);
+}
+
+void pw_items_clear(struct pw_items *items)
+{
+    g_array_unref(items->list);
+    g_hash_table_unref(items->numbering);
+}
+
+/* Takes over the item's path. key tells it from all others of its kind. */
+static void book(struct pw_compared_run *run, struct pw_items *items, const char *key,
+                 struct pw_item item, struct pw_amount amount)
+{
+    guint number = (guint)pw_number_of(items->numbering, (int)item.kind, g_intern_string(key));
+    if (number == items->list->len)
+        g_array_append_val(items->list, item);
+    else
+        clear_item(&item);
+    g_array_set_size(run->amounts, MAX(run->amounts->len, number + 1));
+    struct pw_amount *sum = PW_ROW(struct pw_amount, run->amounts, number);
+    sum->joules.value += amount.joules.value;
+    sum->joules.error += amount.joules.error;
+    sum->seconds += amount.seconds;
+    sum->calls += amount.calls;
+}
+
+/* Names can hold anything but bytes that are not UTF-8, so such a byte keeps them apart. */
+static void book_phases(struct pw_compared_run *run, const struct pw_job *job,
+                        struct pw_items *items)
+{
+    PW_EACH (const struct pw_job_phase, phase, job->phases) {
+        struct pw_item item = {PW_PHASE_ITEM, pw_phase_name(job, phase),
+                               pw_region_path(job, phase->region), phase->call, ""};
+        g_autoptr(GString) key = g_string_new(phase->call);
+        for (guint i = 0; i < item.path->len; i++)
+            g_string_append_printf(key, "\xff%s", (const char *)item.path->pdata[i]);
+        book(run, items, key->str, item,
+             (struct pw_amount){
+                 {phase->joules, phase->joules_error}, phase->seconds, (double)phase->calls});
+    }
+}
+
+static void book_rest(struct pw_compared_run *run, struct pw_items *items, const char *name,
+                      struct pw_figure joules)
+{
+    book(run, items, name, (struct pw_item){PW_PHASE_ITEM, name, g_ptr_array_new(), "", ""},
+         (struct pw_amount){joules, NAN, NAN});
+}
+
+/* Two builds of a program often have different file names, and libraries different versions. */
+static void book_functions(struct pw_compared_run *run, const struct pw_job *job,
+                           struct pw_items *items)
+{
+    PW_EACH (const struct pw_job_function, function, job->functions) {
+        if (function->joules <= 0 && function->seconds <= 0)
+            continue;
+        const char *suffix = strstr(function->module, ".so");
+        g_autofree char *key =
+            g_strdup_printf("%.*s\xff%s", suffix ? (int)(suffix - function->module) : 0,
+                            function->module, function->name);
+        book(
+            run, items, key,
+            (struct pw_item){PW_FUNCTION_ITEM, function->name, g_ptr_array_new(), "",
+                             function->module},
+            (struct pw_amount){{function->joules, function->joules_error}, function->seconds, NAN});
+        run->has_functions = true;
+    }
+}
+
+static void describe_domains(struct pw_compared_run *run, const struct pw_job *job)
+{
+    g_autoptr(GHashTable) kinds = g_hash_table_new(g_str_hash, g_str_equal);
+    PW_EACH (const struct pw_job_domain, domain, job->domains) {
+        if (domain->in_total)
+            g_hash_table_add(kinds, (void *)domain->kind);
+        run->has_gaps |= domain->in_total && domain->lost_seconds > 0;
+    }
+    g_autoptr(GList) sorted = g_list_sort(g_hash_table_get_keys(kinds), (GCompareFunc)strcmp);
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (const GList *kind = sorted; kind; kind = kind->next)
+        g_string_append_printf(text, "%s%s", kind->prev ? ", " : "", (const char *)kind->data);
+    run->metered = g_intern_string(text->str);
+}
+
+/* What the meters counted has no bar of its own. */
+static struct pw_figure total_of(const struct pw_job *job, bool ranks_only)
+{
+    if (ranks_only)
+        return (struct pw_figure){job->rank_joules, job->rank_joules_error};
+    double error = job->rank_joules_error + job->idle_joules_error + job->other_joules_error;
+    bool is_metered = strcmp(job->energy_kind, "measured") == 0 || job->outside_scale > 0;
+    return (struct pw_figure){job->joules, is_metered ? NAN : error};
+}
+
+struct pw_compared_run *pw_compared_run_create(const char *dir, const struct pw_job *job,
+                                               bool ranks_only, struct pw_items *items)
+{
+    struct pw_compared_run *run = g_new(struct pw_compared_run, 1);
+    *run = (struct pw_compared_run){.dir = pw_valid_text(dir),
+                                    .id = job->id,
+                                    .run_id = job->run_id,
+                                    .command = job->command,
+                                    .energy_kind = job->energy_kind,
+                                    .model = job->requested_model,
+                                    .ranks = job->rank_count,
+                                    .nodes = job->node_count,
+                                    .complete = job->complete,
+                                    .is_scaled = job->outside_scale > 0,
+                                    .joules = total_of(job, ranks_only),
+                                    .seconds = job->seconds,
+                                    .tags = g_array_ref(job->tags),
+                                    .amounts = PW_ARRAY_OF(struct pw_amount)};
+    describe_domains(run, job);
+    book_phases(run, job, items);
+    if (!ranks_only) {
+        book_rest(run, items, "(idle CPUs)",
+                  (struct pw_figure){job->idle_joules, job->idle_joules_error});
+        book_rest(run, items, "(other processes)",
+                  (struct pw_figure){job->other_joules, job->other_joules_error});
+        run->others_share = job->joules > 0 ? job->other_joules / job->joules : 0;
+    }
+    book_functions(run, job, items);
+    return run;
+}
+
+void pw_compared_run_destroy(struct pw_compared_run *run)
+{
+    g_array_unref(run->tags);
+    g_array_unref(run->amounts);
+    g_free(run);
+}
+
+struct pw_amount pw_amount_in(const struct pw_compared_run *run, guint item)
+{
+    return item < run->amounts->len ? *PW_ROW(struct pw_amount, run->amounts, item)
+                                    : (struct pw_amount){0};
+}
+
+const char *pw_tag_of(const struct pw_compared_run *run, const char *key)
+{
+    PW_EACH (const struct pw_tag, tag, run->tags)
+        if (strcmp(tag->key, key) == 0)
+            return tag->value;
+    if (strcmp(key, "ranks") == 0)
+        return pw_intern_printf("%d", run->ranks);
+    return strcmp(key, "nodes") == 0 ? pw_intern_printf("%d", run->nodes) : NULL;
+}

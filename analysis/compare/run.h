@@ -1,0 +1,53 @@
+/* run.h - the little of a job that a comparison needs, so that many runs fit in memory. */
+#ifndef PW_COMPARE_RUN_H
+#define PW_COMPARE_RUN_H
+
+#include "analysis/compare/statistics.h"
+#include "format/job.h"
+
+enum pw_item_kind { PW_PHASE_ITEM, PW_FUNCTION_ITEM, PW_ITEM_KINDS };
+
+/* A phase or a function, as all runs know it. Idle CPUs and other processes count as phases. */
+struct pw_item {
+    enum pw_item_kind kind;
+    const char *name;
+    GPtrArray *path;           /* of a phase's region */
+    const char *call, *module; /* empty if it has none */
+};
+
+struct pw_items {
+    GArray *list;
+    GHashTable *numbering;
+};
+
+struct pw_amount {
+    struct pw_figure joules;
+    double seconds, calls; /* NaN for what has none */
+};
+
+struct pw_compared_run {
+    const char *dir, *id, *run_id, *command, *energy_kind, *model;
+    const char *metered; /* the kinds of domain in its total, such as "dram, package" */
+    int ranks, nodes;
+    bool complete, has_gaps, has_functions, is_scaled;
+    struct pw_figure joules;
+    double seconds, others_share;
+    GArray *tags;
+    GArray *amounts; /* by item; it ends early if later items are not in this run */
+};
+
+void pw_items_init(struct pw_items *items);
+void pw_items_clear(struct pw_items *items);
+
+/* With ranks_only, the total leaves out idle CPUs and other processes. Adds to the items. */
+struct pw_compared_run *pw_compared_run_create(const char *dir, const struct pw_job *job,
+                                               bool ranks_only, struct pw_items *items);
+void pw_compared_run_destroy(struct pw_compared_run *run);
+
+/* Zero if the run lacks the item. */
+struct pw_amount pw_amount_in(const struct pw_compared_run *run, guint item);
+
+/* NULL if it has none. "ranks" and "nodes" give the run's size unless they are tags. */
+const char *pw_tag_of(const struct pw_compared_run *run, const char *key);
+
+#endif

@@ -1,0 +1,156 @@
+/* Tables of 80 columns. */
+#include "analysis/compare/formats.h"
+
+#include "analysis/report/wording.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { GROUP_COLUMNS = 25, ITEM_COLUMNS = 30, MOST_TIES_NAMED = 8 };
+
+static const char *error_text(double error, const char *unit)
+{
+    if (isnan(error))
+        return "";
+    return strcmp(unit, "s") == 0 ? pw_duration(error) : pw_si(error, unit);
+}
+
+static const char *percent_text(const struct pw_change *change)
+{
+    if (isnan(change->percent))
+        return change->after.value > 0 ? "new" : "";
+    return fabs(change->percent) < 999.95 ? pw_intern_printf("%+.1f%%", change->percent)
+                                          : pw_intern_printf("x%.3g", 1 + change->percent / 100);
+}
+
+static const char *signed_joules(double joules)
+{
+    return pw_intern_printf("%s%s", joules < 0 ? "-" : "+", pw_si(fabs(joules), "J"));
+}
+
+static const char *mark_of(const struct pw_change *change)
+{
+    return change->verdict == PW_BEYOND_BARS ? "*" : "";
+}
+
+G_GNUC_PRINTF(2, 3) static void write_line(FILE *out, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *line = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    fprintf(out, "%s\n", g_strchomp(line));
+}
+
+static void write_heading(const struct pw_comparison *comparison, FILE *out)
+{
+    const struct pw_compared_run *first = comparison->runs->pdata[0];
+    const char *kind = first->energy_kind;
+    for (guint i = 0; i < comparison->runs->len; i++)
+        if (((const struct pw_compared_run *)comparison->runs->pdata[i])->energy_kind != kind)
+            kind = "mixed";
+    write_line(out, "%s; energy %sis %s", pw_plural(comparison->runs->len, "run"),
+               comparison->ranks_only ? "is that of the ranks alone, and " : "",
+               strcmp(kind, "mixed") == 0 ? "partly measured, partly estimated"
+                                          : pw_printable(kind));
+    fputc('\n', out);
+}
+
+static void write_groups(const struct pw_comparison *comparison, FILE *out)
+{
+    static const char layout[] = "%c %s %4s %8s %8s %8s %8s %8s%s";
+    write_line(out, layout, ' ',
+               pw_fitted(comparison->keys->len ? "Setting" : "Run", GROUP_COLUMNS), "Runs", "Time",
+               "+-95%", "Energy", "+-95%", "Change", "");
+    PW_EACH (const struct pw_group, group, comparison->groups) {
+        struct pw_change change = pw_change_of(comparison, group, PW_LEAST_ENERGY);
+        struct pw_figure time = group->figures[PW_LEAST_TIME];
+        write_line(
+            out, layout, pw_letter_of(comparison, group), pw_fitted(group->name, GROUP_COLUMNS),
+            pw_intern_printf("%u%s", group->runs->len, group->complete ? "" : "!"),
+            pw_duration(time.value), error_text(time.error, "s"), pw_si(change.after.value, "J"),
+            error_text(change.after.error, "J"),
+            group == comparison->baseline ? "baseline" : percent_text(&change), mark_of(&change));
+    }
+}
+
+static void write_best(const struct pw_comparison *comparison, FILE *out)
+{
+    static const char *const titles[] = {"Least energy", "Least time", "Least energy x time"};
+    fputc('\n', out);
+    for (enum pw_goal goal = 0; goal < PW_GOALS; goal++)
+        write_line(out, "%-20s %c %s", titles[goal],
+                   pw_letter_of(comparison, comparison->best[goal]),
+                   pw_fitted(comparison->best[goal]->name, 57));
+    g_autoptr(GString) ties = g_string_new(NULL);
+    int count = 0;
+    PW_EACH (const struct pw_group, group, comparison->groups)
+        if (group->ties_with_best && count++ < MOST_TIES_NAMED)
+            g_string_append_printf(ties, " %c", pw_letter_of(comparison, group));
+    if (count > 0)
+        write_line(out, "As little energy, within the error bars:%s%s", ties->str,
+                   count > MOST_TIES_NAMED ? " and more" : "");
+}
+
+static void write_totals(const struct pw_comparison *comparison, const struct pw_group *group,
+                         FILE *out)
+{
+    static const char *const verdicts[] = {[PW_NO_BARS] = "totals need repeats for error bars",
+                                           [PW_WITHIN_BARS] = "within the error bars",
+                                           [PW_BEYOND_BARS] = "beyond the error bars"};
+    struct pw_change energy = pw_change_of(comparison, group, PW_LEAST_ENERGY);
+    struct pw_change time = pw_change_of(comparison, group, PW_LEAST_TIME);
+    write_line(out, "\nFrom %c to %c: time %s, energy %s; %s",
+               pw_letter_of(comparison, comparison->baseline), pw_letter_of(comparison, group),
+               percent_text(&time), percent_text(&energy), verdicts[energy.verdict]);
+}
+
+static void write_items(const struct pw_comparison *comparison, const struct pw_group *group,
+                        enum pw_item_kind kind, guint top, FILE *out)
+{
+    static const char layout[] = "%s %9s %9s %9s %9s %8s%s";
+    g_autoptr(GArray) changes = pw_item_changes(comparison, group, kind);
+    if (changes->len == 0 || top == 0)
+        return;
+    fputc('\n', out);
+    write_line(out, layout, pw_fitted(kind == PW_PHASE_ITEM ? "Phase" : "Function", ITEM_COLUMNS),
+               pw_intern_printf("%c", pw_letter_of(comparison, comparison->baseline)),
+               pw_intern_printf("%c", pw_letter_of(comparison, group)), "Change", "+-95%", "", "");
+    int beyond = 0;
+    for (guint i = 0; i < changes->len; i++) {
+        const struct pw_item_change *row = PW_ROW(struct pw_item_change, changes, i);
+        const struct pw_change *change = &row->joules;
+        beyond += i >= top && change->verdict == PW_BEYOND_BARS;
+        if (i < top)
+            write_line(out, layout, pw_fitted(row->item->name, ITEM_COLUMNS),
+                       pw_si(change->before.value, "J"), pw_si(change->after.value, "J"),
+                       signed_joules(change->difference.value),
+                       error_text(change->difference.error, "J"), percent_text(change),
+                       mark_of(change));
+    }
+    if (changes->len > top)
+        write_line(out, "(%u smaller changes, %d of them beyond the error bars; see --top)",
+                   changes->len - top, beyond);
+}
+
+void pw_compare_text(const struct pw_comparison *comparison, guint top, FILE *out)
+{
+    const struct pw_group *rival = pw_main_rival(comparison);
+    write_heading(comparison, out);
+    write_groups(comparison, out);
+    if (comparison->groups->len > 2 || (comparison->keys->len > 0 && rival)) {
+        write_best(comparison, out);
+        pw_plot_groups(comparison, out);
+    }
+    if (rival) {
+        write_totals(comparison, rival, out);
+        for (enum pw_item_kind kind = 0; kind < PW_ITEM_KINDS; kind++)
+            write_items(comparison, rival, kind, top, out);
+        bool has_repeats = rival->runs->len > 1 && comparison->baseline->runs->len > 1;
+        fprintf(out, "* exceeds the error bars%s\n",
+                has_repeats ? "" : ", which for a single run leave out how runs vary");
+    }
+    for (guint i = 0; i < comparison->warnings->len; i++)
+        fprintf(out, "%swarning: %s\n", i ? "" : "\n",
+                pw_printable(comparison->warnings->pdata[i]));
+}
