@@ -11,10 +11,10 @@ enum { PW_MOST_CULPRITS = 8 };
 
 /* Its text is interned or static, and may hold the user's own. */
 struct pw_finding {
-    const char *kind;  /* for programs, such as "mpi-wait" */
-    const char *title; /* up to 56 columns, with no full stop */
-    double joules;     /* at stake: the most that the remedy could touch */
-    const char *evidence, *remedy; /* a sentence or two each, best under 150 columns */
+    const char *kind;                        /* for programs, such as "mpi-wait" */
+    const char *title;                       /* up to 56 columns, with no full stop */
+    double joules;                           /* at stake: the most that the remedy could touch */
+    const char *evidence, *remedy;           /* a sentence or two each, best under 150 columns */
     int rank_count, ranks[PW_MOST_CULPRITS]; /* those to look at first */
     int node_count;
     const char *nodes[PW_MOST_CULPRITS];

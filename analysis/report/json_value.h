@@ -17,7 +17,7 @@ static inline json_t *pw_json_text(const char *text)
     return text && *text ? json_string(text) : json_null();
 }
 
-/* Takes over the value. */
+/* Takes over the value. With NULL, the key is left out. */
 static inline void pw_json_set(json_t *object, const char *key, json_t *value)
 {
     json_object_set_new(object, key, value);

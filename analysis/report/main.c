@@ -1,63 +1,66 @@
 /* pwrwrap-report */
-#include "analysis/command.h"
 #include "analysis/merge.h"
-#include "analysis/report/report.h"
-#include "common/file.h"
+#include "analysis/report/options.h"
+#include "analysis/source/report.h"
+#include "analysis/trace.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
-#include <unistd.h>
 
-static const struct format {
-    const char *name;
-    void (*write)(const struct pw_job *job, GString *out);
-} formats[] = {{"text", pw_report_text}, {"json", pw_report_json}};
-
-static const struct format *find_format(const char *name)
+static void write_folded(const struct pw_job *job, const struct pw_request *request, FILE *out)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
-        if (g_ascii_strcasecmp(name, formats[i].name) == 0)
-            return &formats[i];
-    return NULL;
+    (void)request;
+    pw_report_folded(job, out);
 }
 
-static int deliver(const GString *report, const char *path, struct pw_error *error)
+static const struct pw_format formats[] = {
+    {"text", pw_report_text, pw_steps_text, pw_text_views},
+    {"html", pw_report_html, pw_steps_html},
+    {"json", pw_report_json, pw_steps_json},
+    {"csv", pw_report_csv, pw_steps_csv, pw_csv_views},
+    {"prometheus", pw_report_prometheus, pw_steps_prometheus},
+    {"trace", .convert = pw_trace_write},
+    {"folded", write_folded},
+    {0},
+};
+
+/* These open the output last, so that a refusal leaves an earlier report alone. */
+
+static int report_run(const struct pw_report_options *options, struct pw_error *error)
 {
-    bool to_file = path && strcmp(path, "-") != 0;
-    int fd = to_file ? open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666) : STDOUT_FILENO;
-    if (fd < 0 || pw_write_all(fd, report->str, report->len) < 0 || close(fd) < 0)
-        return pw_fail(error, errno, "cannot write %s", to_file ? path : "the report");
-    return 0;
+    g_autoptr(pw_job) job = pw_merge_if_needed(options->command.dir, options->command.model, error);
+    FILE *out = job ? pw_open_output(options->output, error) : NULL;
+    if (!out)
+        return -1;
+    if (options->format->write) {
+        options->format->write(job, &options->request, out);
+    } else if (options->format->convert(options->command.dir, job, out, error) < 0) {
+        pw_close_output(out, options->output, NULL);
+        return -1;
+    }
+    return pw_close_output(out, options->output, error);
+}
+
+static int report_steps(const struct pw_report_options *options, struct pw_error *error)
+{
+    const char *dir = options->command.dir;
+    if (!options->format->write_steps || options->request.by)
+        return pw_fail(error, 0, "%s holds several runs; name one of its folders for %s %s", dir,
+                       options->request.by ? "--by" : "--format",
+                       options->request.by ? options->request.by : options->format->name);
+    g_autoptr(pw_steps) steps = pw_steps_read(dir, options->command.model, error);
+    FILE *out = steps ? pw_open_output(options->output, error) : NULL;
+    if (!out)
+        return -1;
+    options->format->write_steps(steps, &options->request, out);
+    return pw_close_output(out, options->output, error);
 }
 
 int main(int argc, char **argv)
 {
-    g_autofree char *format_name = NULL, *output = NULL;
-    const GOptionEntry options[] = {
-        {"format", 'f', 0, G_OPTION_ARG_FILENAME, &format_name, "text (the default) or json",
-         "NAME"},
-        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output, "Write to FILE", "FILE"},
-        {0},
-    };
-    struct pw_command command = pw_parse_command(
-        argc, argv, "Show which rank and phase of a run spent each joule. Merges first if need be.",
-        options);
-    const struct format *format = find_format(format_name ? format_name : "text");
-    if (!format) {
-        pw_say("the formats are text and json, not '%s'", format_name);
-        return PW_EXIT_USAGE;
-    }
-    if (output && (g_str_has_suffix(output, ".h5") || g_str_has_suffix(output, ".spool"))) {
-        pw_say("%s is the name of a run's data, which a report must not replace", output);
-        return PW_EXIT_USAGE;
-    }
     struct pw_error error;
-    g_autoptr(GString) report = g_string_new(NULL);
-    g_autoptr(pw_job) job = pw_merge_if_needed(command.dir, command.model, &error);
-    if (job)
-        format->write(job, report);
-    if (!job || deliver(report, output, &error) < 0) {
+    struct pw_report_options options = pw_parse_report_options(argc, argv, formats);
+    if ((pw_is_folder_of_steps(options.command.dir) ? report_steps : report_run)(&options, &error) <
+        0) {
         pw_say("%s", error.text);
         return EXIT_FAILURE;
     }

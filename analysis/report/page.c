@@ -3,10 +3,10 @@
 #include <glib.h>
 #include <string.h>
 
-#define WEB "analysis/report/web/"
+enum { LONGEST_TEXT = 160 };
 
-static const char *const shared_assets[] = {WEB "page.css", WEB "base.js", WEB "table.js",
-                                            WEB "chart.js", NULL};
+static const char *const shared_assets[] = {PW_WEB "page.css", PW_WEB "base.js", PW_WEB "table.js",
+                                            PW_WEB "chart.js", NULL};
 
 static const char *asset_text(const char *path)
 {
@@ -58,7 +58,7 @@ void pw_page_write(const char *const *assets, const json_t *data, FILE *out)
     g_autofree char *style = joined_assets(assets, ".css");
     g_autofree char *script = joined_assets(assets, ".js"), *hash = hash_of(script);
     /* The shell's own text and the names of its @slots@ take turns. */
-    g_auto(GStrv) parts = g_strsplit(asset_text(WEB "page.html"), "@", -1);
+    g_auto(GStrv) parts = g_strsplit(asset_text(PW_WEB "page.html"), "@", -1);
     for (int i = 0; parts[i]; i++) {
         if (i % 2 == 0)
             fputs(parts[i], out);
@@ -71,4 +71,27 @@ void pw_page_write(const char *const *assets, const json_t *data, FILE *out)
         else
             json_dump_callback(data, write_data, out, JSON_COMPACT | JSON_REAL_PRECISION(15));
     }
+}
+
+static void shorten_text(json_t *value)
+{
+    const char *text = json_string_value(value);
+    glong length = g_utf8_strlen(text, -1);
+    if (length <= LONGEST_TEXT)
+        return;
+    g_autofree char *start = g_utf8_substring(text, 0, LONGEST_TEXT / 2);
+    g_autofree char *shorter = g_strconcat(
+        start, "\u2026", g_utf8_offset_to_pointer(text, length - LONGEST_TEXT / 2 + 1), NULL);
+    json_string_set(value, shorter);
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): as deep as a page's data, which is a few levels */
+void pw_page_shorten(json_t *value)
+{
+    if (json_is_string(value))
+        shorten_text(value);
+    for (size_t i = 0; i < json_array_size(value); i++)
+        pw_page_shorten(json_array_get(value, i));
+    for (void *at = json_object_iter(value); at; at = json_object_iter_next(value, at))
+        pw_page_shorten(json_object_iter_value(at));
 }

@@ -8,6 +8,8 @@
 #include <jansson.h>
 #include <stdio.h>
 
+#define PW_WEB "analysis/report/web/"
+
 /* The files that the makefiles list in WEB_ASSETS. Ends with a NULL path. */
 extern const struct pw_asset {
     const char *path, *text;
@@ -16,5 +18,8 @@ extern const struct pw_asset {
 /* `assets` are paths of .css and .js files as in WEB_ASSETS, and end with NULL. They follow
  * web/page.css, base.js, table.js and chart.js. The scripts find `data` under that name. */
 void pw_page_write(const char *const *assets, const json_t *data, FILE *out);
+
+/* Cuts the middle out of all long text inside a value, so that a page's size has a bound. */
+void pw_page_shorten(json_t *value);
 
 #endif

@@ -1,6 +1,6 @@
 #include "analysis/report/wording.h"
 
-#include "analysis/largest.h"
+#include "analysis/model.h"
 #include "analysis/report/figures.h"
 
 #include <math.h>
@@ -34,26 +34,38 @@ const char *pw_phase_name(const struct pw_job *job, const struct pw_job_phase *p
 
 GArray *pw_phases_by_energy(const struct pw_job *job)
 {
-    g_autofree double *joules = g_new(double, job->phases->len + 1);
-    for (guint i = 0; i < job->phases->len; i++)
-        joules[i] = PW_ROW(struct pw_job_phase, job->phases, i)->joules;
-    return pw_largest(joules, job->phases->len, SIZE_MAX, -1);
+    return pw_rows_by(job->phases, offsetof(struct pw_job_phase, joules));
 }
 
 GArray *pw_ranks_by_energy(const struct pw_job *job)
 {
-    g_autofree double *joules = g_new(double, job->ranks->len + 1);
-    for (guint i = 0; i < job->ranks->len; i++)
-        joules[i] = PW_ROW(struct pw_job_rank, job->ranks, i)->joules;
-    return pw_largest(joules, job->ranks->len, SIZE_MAX, -1);
+    return pw_rows_by(job->ranks, offsetof(struct pw_job_rank, joules));
+}
+
+const char *pw_quantity(double value, const char *unit)
+{
+    if (isnan(value))
+        return "-";
+    if (strcmp(unit, "1/s") == 0)
+        return pw_si(value, "/s");
+    if (strcmp(unit, "MHz") == 0)
+        return pw_si(value * 1e6, "Hz");
+    if (strcmp(unit, "Hz") == 0 || strcmp(unit, "W") == 0 || strcmp(unit, "B/s") == 0)
+        return pw_si(value, unit);
+    const char *gap = *unit && strcmp(unit, "%") != 0 ? " " : "";
+    return pw_intern_printf("%.3g%s%s", value, gap, pw_printable(unit));
+}
+
+const char *pw_energy_kind_text(const char *energy_kind)
+{
+    return strcmp(energy_kind, "mixed") == 0 ? "mixed (measured and estimated)"
+                                             : pw_printable(energy_kind);
 }
 
 const char *pw_total_line(const struct pw_job *job)
 {
     return pw_intern_printf("%s %s, mean %s over %s%s", pw_si(job->joules, "J"),
-                            strcmp(job->energy_kind, "mixed") == 0
-                                ? "mixed (measured and estimated)"
-                                : pw_printable(job->energy_kind),
+                            pw_energy_kind_text(job->energy_kind),
                             pw_si(job->seconds > 0 ? job->joules / job->seconds : 0, "W"),
                             pw_duration(job->seconds), job->complete ? "" : " (incomplete)");
 }
@@ -90,4 +102,64 @@ const char *pw_spread_line(const struct pw_job *job)
     return pw_intern_printf("%s (rank %d) to %s (rank %d), mean %s", pw_si(least->joules, "J"),
                             least->rank, pw_si(most->joules, "J"), most->rank,
                             pw_si(job->rank_joules / order->len, "J"));
+}
+
+const char *pw_model_line(const struct pw_job *job)
+{
+    double joules = 0, explained = 0, misfit = 0;
+    PW_EACH (const struct pw_job_domain, domain, job->domains) {
+        double weight = domain->intervals ? domain->joules : 0;
+        joules += weight;
+        explained += weight * domain->explained;
+        misfit += weight * domain->misfit;
+    }
+    const char *how = "";
+    if (joules > 0)
+        how = pw_intern_printf(": explains %.0f%% of the variation in power, misfit %.1f%%",
+                               pw_percent(explained, joules), pw_percent(misfit, joules));
+    else if (strcmp(job->model, PW_CPU_TIME_MODEL) == 0)
+        how = ": every busy CPU is taken to draw the same";
+    else if (strcmp(job->model, PW_CPU_SHARE_MODEL) == 0)
+        how = ": the node's meter is shared by the CPUs that each uses";
+    else if (job->outside_scale > 0)
+        how = ": CPU time, scaled to an outside total";
+    else if (strcmp(job->model, PW_ESTIMATE_MODEL) == 0)
+        how = ": CPU time x watts per CPU; nothing was measured";
+    return pw_intern_printf("%s%s", pw_printable(job->model), how);
+}
+
+const char *pw_outside_line(const struct pw_job *job)
+{
+    if (!(job->outside_joules > 0))
+        return NULL;
+    const char *total = pw_si(job->outside_joules, "J");
+    if (job->outside_scale > 0)
+        return pw_intern_printf("%s; the estimates were scaled to it, by a factor of %.3g", total,
+                                job->outside_scale);
+    return pw_intern_printf("%s, for comparison; the total here is %.1f%% of that", total,
+                            pw_percent(job->joules, job->outside_joules));
+}
+
+const char *pw_overhead_line(const struct pw_overhead *overhead)
+{
+    return pw_intern_printf("pwrwrap used %s of CPU time, %.2f%% of the ranks' time",
+                            pw_duration(pw_overhead_seconds(overhead)),
+                            pw_percent(pw_overhead_seconds(overhead), overhead->rank_seconds));
+}
+
+char *pw_domain_remarks(const struct pw_job_domain *domain)
+{
+    GString *text = g_string_new(NULL);
+    if (!domain->in_total)
+        g_string_append(text, ", not in the total");
+    if (domain->integrated)
+        g_string_append(text, ", from power readings");
+    if (domain->shared)
+        g_string_append(text, ", shared");
+    if (domain->in_total && domain->rank_count == 0 && strcmp(domain->kind, "gpu") == 0)
+        g_string_append(text, ", used by no rank");
+    if (domain->share_at_limit >= 0.005)
+        g_string_append_printf(text, ", %.0f%% of the time at its limit of %s",
+                               100 * domain->share_at_limit, pw_si(domain->limit_watts, "W"));
+    return g_string_free(g_string_erase(text, 0, text->len ? (gssize)strlen(", ") : 0), FALSE);
 }

@@ -1,9 +1,10 @@
-/* wording.h - quantities and names as the text report and the summary print them.
+/* wording.h - quantities and names as reports and the summary print them.
  *
  * Results are interned, so several can go into one printf. */
 #ifndef PW_WORDING_H
 #define PW_WORDING_H
 
+#include "analysis/report/totals.h"
 #include "common/escape.h"
 #include "format/job.h"
 
@@ -11,6 +12,10 @@ const char *pw_duration(double seconds);
 const char *pw_plural(int64_t count, const char *noun);
 double pw_percent(double part, double whole);
 
+/* A gauge's reading, with an SI prefix where the unit takes one. */
+const char *pw_quantity(double value, const char *unit);
+
+const char *pw_energy_kind_text(const char *energy_kind);
 const char *pw_phase_name(const struct pw_job *job, const struct pw_job_phase *phase);
 
 /* The rows (int) of the job's phases or ranks, by falling energy. The caller frees them. */
@@ -21,5 +26,11 @@ GArray *pw_ranks_by_energy(const struct pw_job *job);
 const char *pw_total_line(const struct pw_job *job);
 const char *pw_mpi_line(const struct pw_job *job);
 const char *pw_spread_line(const struct pw_job *job);
+const char *pw_model_line(const struct pw_job *job);
+const char *pw_outside_line(const struct pw_job *job); /* NULL if it has no outside total */
+const char *pw_overhead_line(const struct pw_overhead *overhead);
+
+/* What is special about it, if anything. The caller frees it. */
+char *pw_domain_remarks(const struct pw_job_domain *domain);
 
 #endif

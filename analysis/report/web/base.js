@@ -45,6 +45,10 @@ function smallest(rows, value = (row) => row) {
   return -largest(rows, (row) => -value(row));
 }
 
+function lastOf(rows) {
+  return rows[rows.length - 1];
+}
+
 // The SI prefix that leaves one to three digits before the point, and what it divides by.
 function prefixFor(value) {
   const wanted = Math.floor(Math.log10(Math.abs(value || 1) / 0.9995) / 3) + 3;
@@ -75,6 +79,10 @@ function duration(seconds) {
 
 function percent(part, whole = 1) {
   return Number.isFinite(part) && whole > 0 ? `${((100 * part) / whole).toFixed(1)}%` : ABSENT;
+}
+
+function signedPercent(share) {
+  return (share > 0 ? "+" : "") + percent(share);
 }
 
 const WHOLE_NUMBER = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });

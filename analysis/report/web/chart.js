@@ -68,7 +68,7 @@ function verticalAxis({ y, left, right, top, bottom }) {
     line(left, y(value), right, y(value), "grid"),
     label(left - 8, y(value), text, "end", { class: "tick" }),
   ];
-  const transform = `translate(10 ${(top + bottom) / 2}) rotate(-90)`;
+  const transform = `translate(${left - 54} ${(top + bottom) / 2}) rotate(-90)`;
   return [y.ticks.map(tick), label(0, 0, y.title, "middle", { transform, class: "title" })];
 }
 

@@ -1,0 +1,18 @@
+/* overlap.h - counts each meter once, where several runs have read it at the same time. */
+#ifndef PW_OVERLAP_H
+#define PW_OVERLAP_H
+
+#include "format/job.h"
+
+struct pw_overlap;
+
+struct pw_overlap *pw_overlap_create(void);
+
+/* Runs are numbered in the order in which they are added. Returns the run's start in Unix time. */
+double pw_overlap_add(struct pw_overlap *overlap, const struct pw_job *job);
+
+/* The joules (double) of each run that one which started earlier has counted too. Frees the
+ * overlap; the caller frees the array. */
+GArray *pw_overlap_close(struct pw_overlap *overlap);
+
+#endif

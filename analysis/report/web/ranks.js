@@ -1,0 +1,142 @@
+// How ranks differ: their energy, and the heat map of ranks and phases.
+
+// Both rise steadily in lightness from their ends or middle, so they need no sense of hue.
+const VIRIDIS = [[68, 1, 84], [59, 82, 139], [33, 145, 140], [94, 201, 98], [253, 231, 37]];
+const BLUE_TO_ORANGE = [[5, 79, 135], [103, 169, 207], [243, 243, 240], [241, 163, 64], [166, 66, 3]];
+
+// The colour at a share, from 0 to 1, of the way along a ramp.
+function shade(ramp, share) {
+  const place = Math.min(Math.max(share || 0, 0), 1) * (ramp.length - 1);
+  const step = Math.min(Math.floor(place), ramp.length - 2);
+  const mixed = ramp[step].map((low, i) => Math.round(low + (ramp[step + 1][i] - low) * (place - step)));
+  return `rgb(${mixed.join(" ")})`;
+}
+
+function columnName({ first, last, node, last_node: lastNode }) {
+  const nodes = node === lastNode ? node : `${node} to ${lastNode}`;
+  return first === last ? `Rank ${first} on ${nodes}` : `Ranks ${count(first)} to ${count(last)} on ${nodes}`;
+}
+
+// Both charts of ranks have the same axis, one above the other.
+function rankFrame(title, more) {
+  const { columns, phases } = data.heat;
+  const frame = plot({
+    title,
+    x: { label: "Rank", min: columns[0].first - 0.5, max: lastOf(columns).last + 0.5, isWhole: true, isTight: true },
+    left: Math.max(roomForNames(phases), 64),
+    rightMargin: 110,
+    ...more,
+  });
+  return { ...frame, edges: (column) => [frame.x(column.first - 0.5), frame.x(column.last + 0.5)] };
+}
+
+function rankChart() {
+  const { columns } = data.heat;
+  const isPooled = columns[0].count > 1;
+  const span = (column) => isPooled
+    ? [column.lowest, column.highest]
+    : [Math.max(column.mean - column.error, 0), column.mean + column.error];
+  const y = { label: "Energy", unit: "J", max: largest(columns, (column) => span(column)[1]) };
+  const frame = rankFrame("Energy by rank", { y, height: 190 });
+  for (const column of columns) {
+    const [from, to] = frame.edges(column);
+    const [middle, half] = [(from + to) / 2, Math.min(0.42 * (to - from), 40)];
+    const [low, high] = span(column).map((joules) => frame.y(joules));
+    const lines = () => [columnName(column), isPooled
+      ? `Mean ${si(column.mean, "J")}, from ${si(column.lowest, "J")} to ${si(column.highest, "J")}`
+      : withError(column.mean, column.error, "J")];
+    frame.add(
+      box(middle - half, frame.bottom, middle + half, frame.y(column.mean), { fill: colour(0) }),
+      half > 5 ? whisker(middle, low, middle, high) : line(middle, low, middle, high, "whisker"),
+      tooltip(box(from, frame.top, to, frame.bottom, { class: "target" }), lines));
+  }
+  const pooling = `A bar is the mean of ${count(columns[0].count)} ranks, and its line their range.`;
+  return [note(isPooled ? pooling : "Whiskers are 95% intervals."), frame.node];
+}
+
+function addColourBar(frame, { ramp, low, high, text }) {
+  const [x, slices] = [frame.right + 16, 40];
+  const y = (share) => frame.bottom - share * (frame.bottom - frame.top);
+  for (let i = 0; i < slices; i++) {
+    const fill = shade(ramp, (i + 0.5) / slices);
+    frame.add(box(x, y(i / slices), x + 12, y((i + 1) / slices), { fill, "shape-rendering": "crispEdges" }));
+  }
+  for (const share of [0, 0.5, 1])
+    frame.add(label(x + 18, y(share), text(low + share * (high - low)), "start", { class: "tick" }));
+}
+
+// value(column, row) gives a cell. With isSigned, zero is the middle of the colours.
+function heatMap(value, unitText, isSigned = false) {
+  const { columns, phases } = data.heat;
+  const pitch = Math.max(22, 66 / phases.length);
+  const frame = rankFrame("Ranks and phases", { height: phases.length * pitch + 54 });
+  const high = largest(columns, (column) => largest(phases.map((_, row) => Math.abs(value(column, row)))));
+  const colours = { ramp: isSigned ? BLUE_TO_ORANGE : VIRIDIS, low: isSigned ? -high : 0, high, text: unitText };
+  phases.forEach((name, row) => {
+    const top = frame.top + row * pitch;
+    frame.add(rowName(frame, top + pitch / 2, name), columns.map((column) => {
+      const [from, to] = frame.edges(column);
+      const share = high > 0 ? (value(column, row) - colours.low) / (high - colours.low) : isSigned ? 0.5 : 0;
+      const cell = box(from, top, to - (to - from > 20 ? 1 : 0), top + pitch - 1,
+        { class: "cell", fill: shade(colours.ramp, share), "shape-rendering": "crispEdges" });
+      return tooltip(cell, () => [
+        name,
+        columnName(column),
+        `${si(column.joules[row], "J")} in ${duration(column.seconds[row])}${column.count > 1 ? " a rank" : ""}`,
+        isSigned && `${unitText(value(column, row))} against the mean rank`,
+      ]);
+    }));
+  });
+  addColourBar(frame, colours);
+  return frame.node;
+}
+
+function heatViews() {
+  const { columns, phases } = data.heat;
+  const ranks = sum(columns, (column) => column.count);
+  const means = phases.map((_, row) => sum(columns, (column) => column.joules[row] * column.count) / ranks);
+  const signed = (joules) => (joules > 0 ? "+" : "") + si(joules, "J");
+  const energy = { "Energy": () => heatMap((column, row) => column.joules[row], (joules) => si(joules, "J")) };
+  const excess = {
+    "Energy above the mean rank": () => heatMap((column, row) => column.joules[row] - means[row], signed, true),
+  };
+  // Among many ranks, what differs says more than the rows' own sizes.
+  return {
+    ...(ranks > 8 ? { ...excess, ...energy } : { ...energy, ...excess }),
+    "Time": () => heatMap((column, row) => column.seconds[row], duration),
+  };
+}
+
+function rankTable() {
+  const { rows } = data.ranks;
+  const has = (key) => rows.some((rank) => rank[key] !== null);
+  const unfinished = (rank) => !rank.complete && badge("unfinished", true);
+  return [
+    table([
+      { title: "Rank", value: (rank) => rank.rank, show: (number, rank) => [`${number}`, unfinished(rank)] },
+      textColumn("Node", (rank) => rank.node),
+      textColumn("CPUs", (rank) => rank.binding, { show: (list) => shortened(list, 20) }),
+      has("iterations") && numberColumn("Iterations", (rank) => rank.iterations),
+      numberColumn("Time", (rank) => rank.seconds, duration),
+      numberColumn("At work", (rank) => rank.work_seconds, duration),
+      has("cpu_seconds") && numberColumn("CPU time", (rank) => rank.cpu_seconds, duration),
+      siColumn("Energy", (rank) => rank.joules, "J"),
+      siColumn("± 95%", (rank) => rank.joules_error, "J"),
+      has("mpi_joules") && shareColumn("In MPI", (rank) => rank.mpi_joules / rank.joules, 1),
+    ], rows, { limit: 8 }),
+    extremesNote(data.ranks, "energy"),
+  ];
+}
+
+function extremesNote({ rows, total }, figure) {
+  return rows.length < total &&
+    note(`Of ${count(total)}, the table has the ${count(rows.length)} with the most and the least ${figure}.`);
+}
+
+function ranksSection() {
+  const { columns, phases } = data.heat;
+  if (columns.length === 0) return;
+  const hasCharts = columns.length > 1 && phases.length > 0;
+  section("ranks", "Ranks", null,
+    hasCharts && [rankChart(), el("h3", null, "Ranks and phases"), choice(heatViews())], rankTable());
+}
