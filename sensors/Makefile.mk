@@ -6,6 +6,10 @@ libsensors_la_SOURCES = \
 	sensors/counter.h \
 	sensors/events.c \
 	sensors/events.h \
+	sensors/gauge/cpu.c \
+	sensors/gauge/dial.h \
+	sensors/gauge/gauges.c \
+	sensors/gauge/gpu.c \
 	sensors/gauges.h \
 	sensors/gpu/drm_devices.c \
 	sensors/gpu/drm_use.c \
@@ -25,23 +29,36 @@ libsensors_la_SOURCES = \
 	sensors/machine.h \
 	sensors/nvml.c \
 	sensors/nvml.h \
-	sensors/pending.c \
 	sensors/perf.c \
 	sensors/perf.h \
 	sensors/pfm.c \
 	sensors/pfm.h \
+	sensors/pmu.c \
+	sensors/pmu.h \
 	sensors/probe.c \
 	sensors/probe.h \
 	sensors/sensor.c \
 	sensors/sensor.h \
 	sensors/sensors.c \
 	sensors/sensors.h \
+	sensors/sources/acpi.c \
+	sensors/sources/amd_energy.c \
+	sensors/sources/amd_hsmp.c \
+	sensors/sources/amdgpu.c \
+	sensors/sources/cray.c \
+	sensors/sources/grace.c \
+	sensors/sources/intel_gpu.c \
+	sensors/sources/msr.c \
 	sensors/sources/nvml.c \
+	sensors/sources/perf_power.c \
 	sensors/sources/powercap.c \
 	sensors/sources/sources.h \
 	sensors/total.c \
 	sensors/total.h \
-	sensors/uncore.h
+	sensors/uncore.c \
+	sensors/uncore.h \
+	sensors/uncore_words.c \
+	sensors/uncore_words.h
 libsensors_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
 libsensors_la_LIBADD = $(LIBC_LIBS)
 
@@ -51,4 +68,4 @@ pwrwrap_sensor_test_SOURCES = tests/programs/sensor_test.c
 pwrwrap_sensor_test_LDADD = libsensors.la libcommon.la $(JANSSON_LIBS)
 
 EXTRA_DIST += tests/machines.py tests/sensor_test.py
-SYSTEM_TEST_FILES += tests/test_gpu_sensors.py
+SYSTEM_TEST_FILES += tests/test_gauges.py tests/test_gpu_sensors.py tests/test_sources.py tests/test_uncore.py

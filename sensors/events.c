@@ -1,15 +1,11 @@
 #include "sensors/events.h"
 
 #include "sensors/pfm.h"
+#include "sensors/uncore_words.h"
 
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
-
-static const char *encode(const char *name, struct perf_event_attr *attr)
-{
-    return pw_pfm_encode(name, attr, NULL);
-}
 
 /* The kernel's own names need no table of the processor, so the default costs no start-up time. */
 static const struct {
@@ -86,8 +82,8 @@ static int add_cache_level(struct pw_event_list *list, const char *level, struct
     const char *first_kind = NULL;
     for (size_t i = 0; !first_kind && i < sizeof cache_pairs / sizeof *cache_pairs; i++) {
         const struct cache_pair *pair = &cache_pairs[i];
-        if (strcmp(pair->level, level) == 0 && !encode(pair->first, &first.attr) &&
-            !encode(pair->misses, &misses.attr))
+        if (strcmp(pair->level, level) == 0 && !pw_pfm_encode(pair->first, &first.attr) &&
+            !pw_pfm_encode(pair->misses, &misses.attr))
             first_kind = pair->first_kind;
     }
     if (!first_kind) {
@@ -101,6 +97,20 @@ static int add_cache_level(struct pw_event_list *list, const char *level, struct
     return append(list, &first, error) < 0 ? -1 : append(list, &misses, error);
 }
 
+static int add_uncore(struct pw_event_list *list, const char *word, struct pw_error *error)
+{
+    const char *open = strchr(word, '/'), *close = open ? strchr(open + 1, '/') : NULL;
+    if (open && (open == word || !close || close == open + 1 || close[1]))
+        return pw_fail(error, 0, "--events: '%s' is not of the form UNIT/TERMS/", word);
+    for (size_t i = 0; i < list->uncore_count; i++)
+        if (strcasecmp(list->uncore[i], word) == 0)
+            return 0;
+    if (list->uncore_count == PW_MAX_UNCORE_EVENTS)
+        return pw_fail(error, 0, "--events: more than %d uncore events", PW_MAX_UNCORE_EVENTS);
+    snprintf(list->uncore[list->uncore_count++], sizeof *list->uncore, "%s", word);
+    return 0;
+}
+
 static int add_named(struct pw_event_list *list, const char *name, struct pw_error *error)
 {
     struct pw_event_choice event = {.group = (int)list->count, .asked_for = true};
@@ -110,7 +120,9 @@ static int add_named(struct pw_event_list *list, const char *name, struct pw_err
     if (strlen(name) >= sizeof event.name)
         return pw_fail(error, 0, "--events: a name is longer than %zu bytes",
                        sizeof event.name - 1);
-    const char *why_not = encode(name, &event.attr);
+    if (pw_is_uncore_word(name))
+        return add_uncore(list, name, error);
+    const char *why_not = pw_pfm_encode(name, &event.attr);
     if (why_not)
         return pw_fail(error, 0, "--events: unknown event '%s': %s", name, why_not);
     snprintf(event.name, sizeof event.name, "%s", name);
@@ -123,11 +135,27 @@ static int add_word(struct pw_event_list *list, const char *word, struct pw_erro
         return 0;
     if (strcasecmp(word, "default") == 0)
         return add_defaults(list, true, error);
+    if (strcasecmp(word, "bandwidth") == 0)
+        return add_uncore(list, PW_DRAM_READ, error) < 0 ? -1
+                                                         : add_uncore(list, PW_DRAM_WRITE, error);
     if (strcasecmp(word, "cache") != 0)
         return add_named(list, word, error);
     if (add_cache_level(list, "l1", error) < 0 || add_cache_level(list, "l2", error) < 0)
         return -1;
     return add_cache_level(list, "l3", error);
+}
+
+/* Between slashes, commas and spaces are part of the word. */
+static char *next_word(char **rest)
+{
+    char *word = *rest, *at = word;
+    if (!word)
+        return NULL;
+    for (bool is_inside = false; *at && (is_inside || !strchr(", \t\r\n", *at)); at++)
+        is_inside ^= *at == '/';
+    *rest = *at ? at + 1 : NULL;
+    *at = '\0';
+    return word;
 }
 
 int pw_choose_events(const char *text, struct pw_event_list *list, struct pw_error *error)
@@ -137,7 +165,7 @@ int pw_choose_events(const char *text, struct pw_event_list *list, struct pw_err
     if (!*text)
         return add_defaults(list, false, error);
     snprintf(copy, sizeof copy, "%s", text);
-    for (char *word; (word = strsep(&rest, ", \t\r\n"));)
+    for (char *word; (word = next_word(&rest));)
         if (add_word(list, word, error) < 0)
             return -1;
     return 0;

@@ -24,8 +24,9 @@ struct pw_event_list {
     size_t uncore_count;
 };
 
-/* text holds event names and the presets "default", "cache" and "none", between commas or spaces.
- * Empty means "default". Fails on an unknown name. */
+/* text holds event names and the presets "default", "cache", "bandwidth" and "none", between commas
+ * or spaces. An uncore event may also be UNIT/TERMS/, as for perf. Empty means "default". Fails on
+ * an unknown name. */
 int pw_choose_events(const char *text, struct pw_event_list *list, struct pw_error *error);
 
 #endif

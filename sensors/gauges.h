@@ -21,6 +21,7 @@ struct pw_gauge {
     int package; /* as the operating system numbers it; -1 for a GPU's */
     int gpu;     /* an index into gpus; -1 for a package's */
     int64_t update_ns;
+    double limit; /* the highest frequency, or the temperature that throttles; 0 if unknown */
 };
 
 struct pw_gauges;

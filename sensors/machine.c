@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -44,7 +45,6 @@ struct pw_processor pw_processor(int root_fd)
     return (struct pw_processor){
         .is_amd = strstr(text, "AuthenticAMD") || strstr(text, "HygonGenuine"),
         .is_intel = strstr(text, "GenuineIntel"),
-        .family = (int)strtol(pw_value_of(text, "cpu family", ':'), NULL, 10),
         .model = (int)strtol(pw_value_of(text, "model", ':'), NULL, 10),
     };
 }
@@ -118,16 +118,22 @@ void pw_find_dies(int root_fd, bool split_packages, struct pw_dies *dies)
         dies->list[dies->count++] = (struct pw_die){.die = -1};
 }
 
-int pw_package_of_socket(int root_fd, int socket)
+struct pw_die pw_die_of_cpu(int root_fd, int cpu, const struct pw_dies *dies)
 {
-    struct pw_dies dies;
-    pw_find_dies(root_fd, false, &dies);
-    for (size_t i = 0; i < dies.count; i++) {
-        int lower = 0;
-        for (size_t j = 0; j < dies.count; j++)
-            lower += dies.list[j].package < dies.list[i].package;
-        if (lower == socket)
-            return dies.list[i].package;
+    return (struct pw_die){cpu, pw_package_of_cpu(root_fd, cpu),
+                           dies->list[0].die < 0 ? -1 : topology_number(root_fd, cpu, "die_id")};
+}
+
+int pw_package_of_socket(const struct pw_dies *dies, int socket)
+{
+    int package = -1;
+    for (int step = 0; step <= socket; step++) {
+        int next = INT_MAX;
+        for (const struct pw_die *die = dies->list; die < dies->list + dies->count; die++)
+            next = die->package > package && die->package < next ? die->package : next;
+        if (next == INT_MAX)
+            return socket;
+        package = next;
     }
-    return socket;
+    return package;
 }

@@ -20,7 +20,7 @@ void pw_cpuinfo(int root_fd, const char *key, char *value, size_t size);
 struct pw_processor {
     bool is_amd; /* or Hygon; it shows its one package counter once for each die */
     bool is_intel;
-    int family, model;
+    int model;
 };
 
 struct pw_processor pw_processor(int root_fd);
@@ -52,7 +52,10 @@ struct pw_dies {
 
 void pw_find_dies(int root_fd, bool split_packages, struct pw_dies *dies);
 
+/* Its package is -1 if that is unknown. */
+struct pw_die pw_die_of_cpu(int root_fd, int cpu, const struct pw_dies *dies);
+
 /* Firmware counts sockets from 0, but on Arm the kernel's package numbers can be anything. */
-int pw_package_of_socket(int root_fd, int socket);
+int pw_package_of_socket(const struct pw_dies *dies, int socket);
 
 #endif

@@ -19,7 +19,12 @@ enum {
     PW_NVML_VERSION_MISMATCH = 18,
 };
 
-enum { PW_NVML_CLOCK_SM = 1, PW_NVML_TEMPERATURE_GPU = 0, PW_NVML_LAST_PSTATE = 15 };
+enum {
+    PW_NVML_CLOCK_SM = 1,
+    PW_NVML_TEMPERATURE_GPU = 0,
+    PW_NVML_SLOWDOWN = 1,
+    PW_NVML_LAST_PSTATE = 15
+};
 enum { PW_NVML_GPU_SAMPLES = 1, PW_NVML_ENCODER_SAMPLES = 3, PW_NVML_DECODER_SAMPLES = 4 };
 
 struct pw_nvml_pci {
@@ -66,6 +71,7 @@ struct pw_nvml_process_sample {
     X(limit_mw, EnforcedPowerLimit, void *, unsigned *)                                            \
     X(mhz, ClockInfo, void *, int, unsigned *)                                                     \
     X(celsius, Temperature, void *, int, unsigned *)                                               \
+    X(limit_celsius, TemperatureThreshold, void *, int, unsigned *)                                \
     X(pstate, PerformanceState, void *, unsigned *)                                                \
     X(rates, UtilizationRates, void *, struct pw_nvml_rates *)                                     \
     X(encoder, EncoderUtilization, void *, unsigned *, unsigned *)                                 \

@@ -37,26 +37,30 @@ const char *pw_pfm_obstacle(void)
     return pfm.obstacle;
 }
 
-static bool is_of_uncore(int event_index)
-{
-    pfm_event_info_t event = {.size = sizeof event};
-    pfm_pmu_info_t pmu = {.size = sizeof pmu};
-    return pfm.get_event_info(event_index, PFM_OS_NONE, &event) == PFM_SUCCESS &&
-           pfm.get_pmu_info(event.pmu, &pmu) == PFM_SUCCESS && pmu.type == PFM_PMU_TYPE_UNCORE;
-}
-
-const char *pw_pfm_encode(const char *name, struct perf_event_attr *attr, bool *is_uncore)
+const char *pw_pfm_encode(const char *name, struct perf_event_attr *attr)
 {
     pfm_perf_encode_arg_t request = {.attr = attr, .size = sizeof request};
     *attr = (struct perf_event_attr){0};
     if (pw_pfm_obstacle())
         return pfm.obstacle;
     int result = pfm.get_os_event_encoding(name, PFM_PLM3, PFM_OS_PERF_EVENT_EXT, &request);
-    if (result != PFM_SUCCESS)
-        return pfm.strerror(result);
-    if (is_uncore)
-        *is_uncore = is_of_uncore(request.idx);
-    return NULL;
+    return result == PFM_SUCCESS ? NULL : pfm.strerror(result);
+}
+
+bool pw_pfm_encode_uncore(const char *name, struct pw_pfm_uncore *event)
+{
+    uint64_t codes[16] = {0};
+    pfm_pmu_encode_arg_t request = {.codes = codes, .count = 16, .size = sizeof request};
+    pfm_event_info_t info = {.size = sizeof info};
+    pfm_pmu_info_t pmu = {.size = sizeof pmu};
+    if (pw_pfm_obstacle() ||
+        pfm.get_os_event_encoding(name, PFM_PLM0 | PFM_PLM3, PFM_OS_NONE, &request) !=
+            PFM_SUCCESS ||
+        pfm.get_event_info(request.idx, PFM_OS_NONE, &info) != PFM_SUCCESS ||
+        pfm.get_pmu_info(info.pmu, &pmu) != PFM_SUCCESS)
+        return false;
+    *event = (struct pw_pfm_uncore){pmu.name, {codes[0], codes[1], codes[2]}};
+    return pmu.type == PFM_PMU_TYPE_UNCORE;
 }
 #else
 const char *pw_pfm_obstacle(void)
@@ -64,11 +68,17 @@ const char *pw_pfm_obstacle(void)
     return "pwrwrap was built without libpfm4";
 }
 
-const char *pw_pfm_encode(const char *name, struct perf_event_attr *attr, bool *is_uncore)
+const char *pw_pfm_encode(const char *name, struct perf_event_attr *attr)
 {
     (void)name;
     (void)attr;
-    (void)is_uncore;
     return pw_pfm_obstacle();
+}
+
+bool pw_pfm_encode_uncore(const char *name, struct pw_pfm_uncore *event)
+{
+    (void)name;
+    (void)event;
+    return false;
 }
 #endif

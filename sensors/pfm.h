@@ -5,11 +5,20 @@
 
 #include <linux/perf_event.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 /* NULL, or why libpfm4 cannot be used at all. */
 const char *pw_pfm_obstacle(void);
 
-/* Returns NULL, or why not. is_uncore may be NULL. */
-const char *pw_pfm_encode(const char *name, struct perf_event_attr *attr, bool *is_uncore);
+/* Returns NULL, or why not. */
+const char *pw_pfm_encode(const char *name, struct perf_event_attr *attr);
+
+struct pw_pfm_uncore {
+    const char *pmu;   /* as libpfm4 names it */
+    uint64_t codes[3]; /* for the box's control register, and its filters */
+};
+
+/* False if the name is unknown, or is not that of an uncore event. */
+bool pw_pfm_encode_uncore(const char *name, struct pw_pfm_uncore *event);
 
 #endif

@@ -30,6 +30,19 @@ struct pw_probe pw_gpu_probe(size_t gpu, int64_t update_ns)
     return probe;
 }
 
+struct pw_probe pw_rapl_probe(enum pw_domain_kind kind, struct pw_die die)
+{
+    return pw_package_probe(kind, kind == PW_DOMAIN_PLATFORM ? -1 : die.package, die.die,
+                            PW_RAPL_UPDATE_NS);
+}
+
+const struct pw_dies *pw_scan_dies(struct pw_scan *scan)
+{
+    if (scan->dies.count == 0)
+        pw_find_dies(scan->root_fd, scan->processor.is_intel, &scan->dies);
+    return &scan->dies;
+}
+
 struct pw_probe *pw_scan_add(struct pw_scan *scan, const struct pw_probe *probe)
 {
     struct pw_probe draft = *probe, *kept = NULL;

@@ -17,6 +17,7 @@ struct pw_scan {
     int root_fd; /* stands for "/" */
     struct pw_processor processor;
     struct pw_hwmons hwmons;
+    struct pw_dies dies;        /* see pw_scan_dies */
     const struct pw_gpus *gpus; /* only for find_gpu_meters */
 
     struct pw_obstacle *obstacle; /* the source's own; an obstacle means that it is on this node */
@@ -35,6 +36,12 @@ struct pw_sensor_ops {
 /* A probe of a kind, named after its package (and die, unless that is -1), or its GPU. */
 struct pw_probe pw_package_probe(enum pw_domain_kind kind, int package, int die, int64_t update_ns);
 struct pw_probe pw_gpu_probe(size_t gpu, int64_t update_ns);
+
+/* The same for one of RAPL's domains on a die. */
+struct pw_probe pw_rapl_probe(enum pw_domain_kind kind, struct pw_die die);
+
+/* Those with RAPL counters of their own. They are looked for at the first call. */
+const struct pw_dies *pw_scan_dies(struct pw_scan *scan);
 
 /* Starts a copy of the probe and returns it, or the one that the source already has by that name.
  * On failure, NULL with errno. Either way, what the probe owned is taken care of. */

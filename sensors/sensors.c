@@ -11,8 +11,9 @@
 
 /* For each domain, the first that has it wins: fine before coarse, and counters before power. */
 static const struct pw_sensor_ops *const known_sources[] = {
-    &pw_powercap_ops,
-    &pw_nvml_ops,
+    &pw_powercap_ops, &pw_perf_power_ops, &pw_msr_ops,      &pw_amd_energy_ops, &pw_zenergy_ops,
+    &pw_cray_ops,     &pw_grace_ops,      &pw_amd_hsmp_ops, &pw_acpi_ops,       &pw_nvml_ops,
+    &pw_amdgpu_ops,   &pw_i915_ops,       &pw_xe_ops,
 };
 
 enum { SOURCE_COUNT = sizeof known_sources / sizeof(const struct pw_sensor_ops *) };

@@ -9,7 +9,7 @@
 /* One event on one socket: in one box, or summed over its boxes. */
 struct pw_uncore_count {
     char name[192];    /* "EVENT@package-0" for a sum, "EVENT@package-0/uncore_cha_3" for a box */
-    const char *event; /* as the user wrote it, or "dram-read", "dram-write" or "dram" */
+    const char *event; /* as the user wrote it, or "dram-read" or "dram-write" */
     char box[40];      /* empty for a sum */
     char unit[16];     /* "B" for DRAM traffic, the kernel's unit if it gives one, else empty */
     int package;

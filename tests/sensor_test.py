@@ -2,8 +2,10 @@
 
 import json
 import os
+import re
 import select
 import subprocess
+from pathlib import Path
 
 import pytest
 from harness import TIMEOUT_SECONDS, need
@@ -16,6 +18,26 @@ def as_user():
     """Words before a command, so that modes and perf_event_paranoid bind it even if we are root."""
     dropped = "-dac_override,-dac_read_search,-perfmon,-sys_admin"
     return [need("setpriv"), f"--bounding-set={dropped}"] if os.geteuid() == 0 else []
+
+
+def count_by_clock(machine, pattern, must_work=True):
+    """Turns those perf units into the kernel's software one, and their events into its clock. They
+    then count nanoseconds, through the real system calls."""
+    for unit in machine.root.glob(f"sys/bus/event_source/devices/{pattern}"):
+        machine.set(unit / "type", 1)
+        for event in unit.glob("events/*"):
+            if not event.suffix:
+                machine.set(event, "event=0")
+    setting = Path("/proc/sys/kernel/perf_event_paranoid")
+    is_allowed = setting.exists() and (has_sys_admin() or int(setting.read_text()) <= 0)
+    if must_work and not (is_allowed and {0, 1} <= os.sched_getaffinity(0)):
+        pytest.skip("it needs CPUs 0 and 1, and perf_event_open for a whole CPU")
+
+
+def has_sys_admin():
+    capabilities = re.search(r"CapEff:\s*(\w+)", Path("/proc/self/status").read_text())[1]
+    is_outermost = "4294967295" in Path("/proc/self/uid_map").read_text()
+    return is_outermost and int(capabilities, 16) >> 21 & 1
 
 
 class Sensors:
@@ -67,6 +89,12 @@ class Sensors:
         if change:
             change()
         return {name: round(now - before[name], 4) for name, now in self.read(after_ms).items()}
+
+    def gauges(self, after_ms=1000):
+        """Also sets limits."""
+        answer = self.ask("gauges", after_ms)
+        self.limits = {name: limit for name, (_, limit) in answer.items() if limit}
+        return {name: value for name, (value, _) in answer.items()}
 
     def view(self, **environment):
         return self.ask("visible", ";".join(f"{k}={v}" for k, v in environment.items()))

@@ -1,5 +1,6 @@
 """GPUs at the sensors' level: their meters, who may use them, and who does."""
 
+import random
 import shutil
 import time
 
@@ -206,3 +207,131 @@ def test_a_long_step_takes_the_drivers_history_and_not_its_last_level(machine, o
     sensors = open_sensors()
     sensors.watch()
     assert sensors.watch(4000)[0]["share"]["compute"] == approx(0.75)
+
+
+@pytest.mark.parametrize(
+    ("environment", "visible"),
+    [
+        ({"ROCR_VISIBLE_DEVICES": "1"}, [1]),
+        ({"ROCR_VISIBLE_DEVICES": "GPU-6f3a9c0d11e2b744"}, [1]),
+        ({"ROCR_VISIBLE_DEVICES": ""}, []),
+        ({"ROCR_VISIBLE_DEVICES": "1,0", "HIP_VISIBLE_DEVICES": "1"}, [0]),
+        ({"HIP_VISIBLE_DEVICES": "1", "CUDA_VISIBLE_DEVICES": "0"}, [1]),
+        ({"CUDA_VISIBLE_DEVICES": "0"}, [0]),
+        ({"GPU_DEVICE_ORDINAL": "1"}, [1]),
+        (dict.fromkeys(("ROCR_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"), "1"), [1]),
+    ],
+)
+def test_rocms_variables(bench, open_sensors, environment, visible):
+    Machine(bench, "epyc")
+    assert open_sensors().view(**environment) == {
+        "visible": visible,
+        "named": visible,
+        "shared": [],
+    }
+
+
+def test_rocm_does_not_count_a_gpu_whose_device_file_is_kept_from_the_job(bench, open_sensors):
+    Machine(bench, "epyc").set("dev/dri/renderD128", "")
+    assert open_sensors().view(ROCR_VISIBLE_DEVICES=0)["visible"] == [1]
+
+
+@pytest.mark.parametrize(
+    ("mask", "hierarchy", "visible", "shared"),
+    [
+        ("", "FLAT", [0, 1], []),
+        ("1", "COMPOSITE", [1], []),
+        ("1", "FLAT", [0], [0]),
+        ("2,3,9", "FLAT", [1], []),
+        ("0.1,1.0,1.1", "COMPOSITE", [0, 1], [0]),
+    ],
+)
+def test_level_zeros_mask(bench, machine, open_sensors, mask, hierarchy, visible, shared):
+    machine.unpack(
+        "[sys/class/drm/card{n}] n=0..1\ngt/gt0/id = 0\ngt/gt1/id = 1\n"
+        "device/uevent = DRIVER=i915\ndevice/uevent = PCI_SLOT_NAME=0000:{n + 1}8:00.0\n"
+    )
+    view = open_sensors().view(ZE_AFFINITY_MASK=mask, ZE_FLAT_DEVICE_HIERARCHY=hierarchy)
+    assert (view["visible"], view["shared"]) == (visible, shared)
+
+
+def test_no_value_of_a_variable_names_a_gpu_that_is_not_there(bench, open_sensors):
+    machine = Machine(bench, "laptop")
+    machine.add_gpu().divide(2)
+    machine.set("sys/class/hwmon/hwmon7/name", "amdgpu")
+    sensors, chance = open_sensors(), random.Random(1)
+    names = [
+        "CUDA_VISIBLE_DEVICES",
+        "ROCR_VISIBLE_DEVICES",
+        "HIP_VISIBLE_DEVICES",
+        "ZE_AFFINITY_MASK",
+    ]
+    pieces = ["0", "1", "-1", "9" * 25, ",", ",", ".", " ", "GPU-", "MIG-", "a1", "/", "="]
+    for _ in range(500):
+        view = sensors.view(
+            **{name: "".join(chance.choices(pieces, k=chance.randrange(6))) for name in names}
+        )
+        assert set(view["named"]) | set(view["shared"]) <= set(view["visible"]) <= {0, 1, 2, 3}
+
+
+def client(machine, pid, fd, number, lines, driver="i915", pci="0000:03:00.0"):
+    link = machine.path(f"proc/{pid}/fd/{fd}")
+    if not link.is_symlink():
+        link.symlink_to("/dev/dri/renderD128")
+    head = {"driver": driver, "pdev": pci, "client-id": number}
+    text = "\n".join(f"drm-{key}:\t{value}" for key, value in (head | lines).items())
+    machine.set(f"proc/{pid}/fdinfo/{fd}", f"pos:\t0\n{text}")
+
+
+def busy(**ms):
+    return {"engine-capacity-video": 2} | {f"engine-{e}": f"{t * 10**6} ns" for e, t in ms.items()}
+
+
+def test_fdinfo_counts_each_client_once_and_holds_through_a_dip(bench, open_sensors):
+    machine = Machine(bench, "laptop")
+
+    def show(render, video, copy):
+        for pid, fd in ((10, 4), (10, 5), (11, 4)):
+            client(machine, pid, fd, 7, busy(render=render, video=video))
+        client(machine, 20, 4, 8, busy(copy=copy))
+        client(machine, 20, 5, 8, busy(render=0), pci="0000:00:02.0")
+
+    show(5000, 0, 100)
+    sensors = open_sensors()
+    sensors.watch(), sensors.watch()
+    show(5400, 600, 200)
+    card, built_in = sensors.watch()
+    assert card["share"] == approx(
+        {"render": 0.4, "compute": 0, "copy": 0.1, "encode": 0, "decode": 0.3}
+    )
+    assert card["processes"] == approx({10: 0.7, 20: 0.1}) and not built_in["processes"]
+    show(5300, 600, 200)
+    assert sensors.watch()[0]["share"]["render"] == 0
+    show(5500, 600, 200)
+    shutil.rmtree(machine.root / "proc/10")
+    card = sensors.watch(500)[0]
+    assert card["seconds"]["render"] == approx(0.5)
+    assert card["processes"] == approx({11: 0.1, 20: 0.1})
+
+
+def test_fdinfo_in_cycles(machine, open_sensors):
+    machine.set("sys/class/hwmon/hwmon0/name", "xe")
+    lines = {"cycles-ccs": 1000, "total-cycles-ccs": 70000, "engine-capacity-ccs": 4}
+    client(machine, 10, 4, 1, lines, "xe")
+    sensors = open_sensors()
+    sensors.watch()
+    client(machine, 10, 4, 1, lines | {"cycles-ccs": 4000, "total-cycles-ccs": 71000}, "xe")
+    assert sensors.watch()[0]["share"]["compute"] == approx(0.75)
+
+
+def test_a_rocm_process_is_on_the_gpus_where_it_has_queues(bench, open_sensors):
+    machine = Machine(bench, "epyc")
+    for fd, pci in enumerate(("0000:c1:00.0", "0000:c6:00.0")):
+        client(machine, 10, fd, fd, {}, "amdgpu", pci)
+    machine.set("sys/class/kfd/kfd/proc/10/queues/0/gpuid", 51001)
+    machine.set("sys/class/drm/card0/device/gpu_busy_percent", 90)
+    sensors = open_sensors()
+    sensors.watch()
+    idle, used = sensors.watch()
+    assert not idle["processes"] and used["processes"] == {10: None}
+    assert used["share"]["compute"] == approx(0.9)

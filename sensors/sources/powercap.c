@@ -55,8 +55,8 @@ static void add_zone(struct pw_scan *scan, const char *entry)
     else if (!parse_package(name, &zone) && !identify_child(scan, folder, name, &zone))
         return;
     bool is_amd = scan->processor.is_amd;
-    struct pw_probe probe =
-        pw_package_probe(zone.kind, zone.package, is_amd ? -1 : zone.die, PW_RAPL_UPDATE_NS);
+    struct pw_probe probe = pw_rapl_probe(
+        zone.kind, (struct pw_die){.package = zone.package, .die = is_amd ? -1 : zone.die});
     if (zone.kind == PW_DOMAIN_PLATFORM)
         snprintf(probe.channel.name, sizeof probe.channel.name, "%s", name);
     probe.partial = is_amd && zone.kind == PW_DOMAIN_CORE; /* that of the first core alone */

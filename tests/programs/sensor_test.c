@@ -148,7 +148,8 @@ static json_t *read_gauges(void)
     for (int set = 0; set < 2; set++)
         for (size_t i = 0; i < pw_gauge_count(gauges[set]); i++)
             json_object_set_new(object, pw_gauge(gauges[set], i)->name,
-                                number(pw_gauge_read(gauges[set], i, now_ns)));
+                                json_pack("[of]", number(pw_gauge_read(gauges[set], i, now_ns)),
+                                          pw_gauge(gauges[set], i)->limit));
     return object;
 }
 
