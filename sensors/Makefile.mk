@@ -67,5 +67,8 @@ noinst_PROGRAMS += pwrwrap-sensor-test
 pwrwrap_sensor_test_SOURCES = tests/programs/sensor_test.c
 pwrwrap_sensor_test_LDADD = libsensors.la libcommon.la $(JANSSON_LIBS)
 
-EXTRA_DIST += tests/machines.py tests/sensor_test.py
-SYSTEM_TEST_FILES += tests/test_gauges.py tests/test_gpu_sensors.py tests/test_sources.py tests/test_uncore.py
+SYSTEM_TEST_FILES += \
+	tests/test_gauges.py \
+	tests/test_gpu_sensors.py \
+	tests/test_sources.py \
+	tests/test_uncore.py

@@ -25,7 +25,7 @@ static void read_neighbour(const struct pw_probe *probe, char *name)
 
 static int open_file(const struct pw_probe *probe)
 {
-    int fd = openat(probe->root_fd, probe->path, O_RDONLY | O_CLOEXEC);
+    int fd = openat(probe->root_fd, probe->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     return fd < 0 && (errno == EACCES || errno == EPERM)
                ? pw_handed_open(probe->root_fd, probe->path)
                : fd;

@@ -4,9 +4,9 @@ import os
 import shutil
 
 import pytest
-from harness import need, setting, warnings_with
-
-JOULE = 10**6
+from harness import setting, warnings_with
+from machines import Machine
+from sensor_test import JOULE, as_user
 
 
 def run_with(bench, *moves, prefix=(), **options):
@@ -109,12 +109,7 @@ def test_a_package_that_hwloc_does_not_know_is_idle(bench):
 
 def test_a_root_only_counter_gives_an_estimate_with_the_file_and_the_remedy(bench):
     bench.zone("intel-rapl:0", "package-0").chmod(0)
-    drop = (
-        [need("setpriv"), "--bounding-set=-dac_override,-dac_read_search"]
-        if os.geteuid() == 0
-        else []
-    )
-    done = bench.run(*drop, "pwrwrap", "-o", "run", "true")
+    done = bench.run(*as_user(), "pwrwrap", "-o", "run", "true")
     assert done.stderr.count("intel-rapl:0/energy_uj cannot be read: Permission denied") == 1
     report = bench.report()
     assert report["job"]["energy_kind"] == "estimated" and "chmod" in report["sources"][0]["remedy"]
@@ -124,6 +119,18 @@ def test_a_zone_that_leads_nowhere_gives_an_estimate(bench):
     shutil.rmtree(bench.zone("intel-rapl:0", "package-0").parent)
     report = bench.profile("true", mpi=None)
     assert report["job"]["energy_kind"] == "estimated" and warnings_with(report, "in a container")
+
+
+@pytest.mark.parametrize("gone", ["sys/devices/virtual/powercap", "sys/class/powercap"])
+def test_without_zones_the_registers_are_read_and_offline_cpus_skipped(bench, gone):
+    Machine(bench, "laptop")
+    for folder in (gone, "sys/class/hwmon"):
+        shutil.rmtree(bench.root / folder)
+    ticks = "".join(f"\\{byte:o}" for byte in (1000000 + 10 * 16384).to_bytes(8, "little"))
+    poke = f"printf '{ticks}' | dd of=root/dev/cpu/0/msr seek={0x611} oflag=seek_bytes conv=notrunc"
+    report = run_with(bench, poke)
+    assert report["job"]["energy_kind"] == "measured" and report["domains"][0]["source"] == "msr"
+    assert domains_of(report) == {"package-0": (10, True)}
 
 
 def test_a_counter_that_never_moves_is_no_measurement(bench):

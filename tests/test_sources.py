@@ -8,8 +8,14 @@ import pytest
 from harness import need, wait_until
 from machines import MACHINES, Machine
 from pytest import approx
-from sensor_test import EVERY, JOULE, QUICK, as_user, count_by_clock
-from sensor_test import open_sensors_fixture  # noqa: F401
+from sensor_test import (
+    EVERY,
+    JOULE,
+    QUICK,
+    as_user,
+    count_by_clock,
+    open_sensors_fixture,  # noqa: F401
+)
 
 ZONE = "sys/class/powercap/intel-rapl:{}/energy_uj".format
 HWMON = "sys/class/hwmon/hwmon{}/{}".format
@@ -200,6 +206,14 @@ def test_zenergy_does_not_count_one_socket_twice(bench, open_sensors):
     assert (sources["package-0"], sources["package-1"]) == ("zenergy", "amd_hsmp")
 
 
+def test_a_socket_that_tells_its_number_is_believed(bench, open_sensors):
+    machine = Machine(bench, "epyc")
+    remove(machine, "sys/class/powercap", "dev/cpu", HWMON(2, ""))
+    machine.set(HWMON(9, "device/firmware_node/uid"), "ID01")
+    machine.set(HWMON(10, "device/firmware_node/uid"), "ID00")
+    assert open_sensors().step() == {"package-0": 250, "package-1": 200, "gpu-0": 90}
+
+
 def test_an_mi250_has_one_meter_for_two_gpus(bench, open_sensors):
     Machine(bench, "epyc")
     sensors = open_sensors()
@@ -336,12 +350,17 @@ def test_every_way_of_opening_comes_to_the_same_meters(bench, open_sensors, name
 
 
 def comma_locale(bench):
-    folder = bench.folder / "de_DE.UTF-8"
+    folder = bench.folder / "comma"
     source = bench.folder / "numbers"
     source.write_text(
         'LC_NUMERIC\ndecimal_point ","\nthousands_sep "."\ngrouping 3\nEND LC_NUMERIC\n'
     )
-    bench.run(need("localedef"), "-c", "-i", source, folder, check=False)
+    charmap = bench.folder / "ascii"
+    characters = "".join(f"<U{i:04X}> /x{i:02x}\n" for i in range(128))
+    charmap.write_text(
+        f"<code_set_name> ASCII\n<escape_char> /\nCHARMAP\n{characters}END CHARMAP\n"
+    )
+    bench.run(need("localedef"), "-c", "-f", charmap, "-i", source, folder, check=False)
     env = bench.env | {"LOCPATH": str(bench.folder), "LANG": "C", "LC_NUMERIC": folder.name}
     env.pop("LC_ALL", None)
     if subprocess.check_output(["locale", "decimal_point"], env=env, text=True) != ",\n":

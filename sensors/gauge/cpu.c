@@ -71,7 +71,8 @@ static struct pw_dial open_cpus(int root_fd, const struct pw_die *package, enum 
         snprintf(cpus, sizeof cpus, "%d", package->cpu);
     for (struct pw_range range = {cpus}; pw_range_next(&range) >= 0;)
         count++;
-    for (struct pw_range range = {cpus}; (cpu = pw_range_next(&range)) >= 0; place++)
+    for (struct pw_range range = {cpus}; place < count && (cpu = pw_range_next(&range)) >= 0;
+         place++)
         if (place * PW_DIAL_FILES % count < PW_DIAL_FILES)
             pw_dial_open(&dial, root_fd, CPUFREQ "scaling_cur_freq", cpu);
     dial.scale = 1e-3;

@@ -46,7 +46,9 @@ void pw_dial_open(struct pw_dial *dial, int root_fd, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(path, sizeof path, format, arguments);
     va_end(arguments);
-    int fd = dial->fd_count < PW_DIAL_FILES ? openat(root_fd, path, O_RDONLY | O_CLOEXEC) : -1;
+    int fd = dial->fd_count < PW_DIAL_FILES
+                 ? openat(root_fd, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)
+                 : -1;
     if (fd >= 0)
         dial->fds[dial->fd_count++] = fd;
 }

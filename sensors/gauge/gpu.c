@@ -16,11 +16,12 @@ static double read_nvml(const struct pw_dial *dial)
     unsigned value;
     switch (dial->gauge.kind) {
     case PW_GAUGE_FREQUENCY:
-        return nvml->mhz(dial->handle, PW_NVML_CLOCK_SM, &value) ? NAN : value;
+        return nvml->mhz(dial->handle, PW_NVML_CLOCK_SM, &value) ? NAN : (double)value;
     case PW_GAUGE_TEMPERATURE:
-        return nvml->celsius(dial->handle, PW_NVML_TEMPERATURE_GPU, &value) ? NAN : value;
+        return nvml->celsius(dial->handle, PW_NVML_TEMPERATURE_GPU, &value) ? NAN : (double)value;
     default:
-        return nvml->pstate(dial->handle, &value) || value > PW_NVML_LAST_PSTATE ? NAN : value;
+        return nvml->pstate(dial->handle, &value) || value > PW_NVML_LAST_PSTATE ? NAN
+                                                                                 : (double)value;
     }
 }
 

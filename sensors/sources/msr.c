@@ -76,24 +76,33 @@ static void note_unreadable(struct pw_scan *scan, const struct device *device, u
     int errnum = errno;
     char fix[sizeof scan->obstacle->command];
     snprintf(fix, sizeof fix,
-             "f=/dev/cpu/msr_allowlist; l=$(cat $f; for r in %s; do grep -qi 0x0*$r $f || "
+             "f=/dev/cpu/msr_allowlist; l=$(cat $f; for r in %s; do grep -qi \"^0x0*$r\" $f || "
              "echo 0x$r 0x0; done); echo \"$l\" | dd of=$f bs=1M iflag=fullblock",
              scan->processor.is_amd ? "c0010299 c001029b" : "606 611 619");
     pw_obstruct(scan->obstacle, errnum == EACCES ? fix : "# virtual machines have no RAPL", errnum,
                 "register 0x%x of /%s cannot be read", address, device->path);
 }
 
+/* A domain that the model lacks can read as 0. The servers in the table all have DRAM. */
+static bool is_expected(const struct pw_processor *processor, enum pw_domain_kind kind)
+{
+    for (size_t i = 0; kind == PW_DOMAIN_DRAM && i < sizeof fixed_units / sizeof *fixed_units; i++)
+        if (processor->model == fixed_units[i].model)
+            return true;
+    return kind == PW_DOMAIN_PACKAGE;
+}
+
 static void add_counter(struct pw_scan *scan, const struct device *device, struct counter counter,
                         uint64_t units)
 {
-    bool is_needed = counter.kind == PW_DOMAIN_PACKAGE || counter.kind == PW_DOMAIN_DRAM;
+    bool is_needed = is_expected(&scan->processor, counter.kind);
     uint64_t value;
     if (read_register(device->fd, counter.address, &value) < 0) {
         if (counter.kind == PW_DOMAIN_PACKAGE || (is_needed && errno == EACCES))
             note_unreadable(scan, device, counter.address);
         return;
     }
-    if (!is_needed && (value & UINT32_MAX) == 0) /* so reads a domain that the model lacks */
+    if (!is_needed && (value & UINT32_MAX) == 0)
         return;
     struct pw_probe probe = pw_rapl_probe(counter.kind, device->die);
     probe.fd = fcntl(device->fd, F_DUPFD_CLOEXEC, 3);
