@@ -145,6 +145,14 @@ int pw_link_deliver(const struct pw_link *link, enum pw_message_kind kind,
     return fd >= 0 && pw_link_send(fd, message, size, passed_fd) < 0 ? discard(fd) : fd;
 }
 
+void pw_link_tell(const struct pw_link *link, enum pw_message_kind kind, int passed_fd)
+{
+    struct pw_header message;
+    int fd = pw_link_deliver(link, kind, &message, sizeof message, passed_fd);
+    if (fd >= 0)
+        close(fd);
+}
+
 static int wait_readable(int fd, int64_t deadline_ns)
 {
     struct pollfd watched = {.fd = fd, .events = POLLIN};

@@ -124,6 +124,9 @@ bool pw_is_launcher(const char *program);
 int pw_link_deliver(const struct pw_link *link, enum pw_message_kind kind,
                     struct pw_header *message, size_t size, int passed_fd);
 
+/* A message that is only a header, and wants no answer. */
+void pw_link_tell(const struct pw_link *link, enum pw_message_kind kind, int passed_fd);
+
 /* Fails with EADDRINUSE if the name is taken. The caller listens. */
 int pw_link_bind(const char *name);
 

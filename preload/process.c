@@ -79,11 +79,8 @@ static void attach(void)
     struct pw_page *page = recorder.flags & PW_LINK_SAMPLED ? create_page(true, &page_fd) : NULL;
     if (!page && !(page = create_page(false, &page_fd)))
         return;
-    struct pw_header message;
     pw_page = page;
-    int fd = pw_link_deliver(&recorder, PW_ATTACH, &message, sizeof message, page_fd);
-    if (fd >= 0)
-        close(fd);
+    pw_link_tell(&recorder, PW_ATTACH, page_fd);
     close(page_fd);
 }
 

@@ -72,6 +72,8 @@ struct pw_link pw_link_at_start(bool *may_join)
     if (!(link.flags & PW_LINK_AUTOMATIC) || !program || is_ours(program))
         return link;
     if (pw_is_launcher(program)) {
+        if (link.rank_pid == getpid()) /* the task was a script that has only set things up */
+            pw_link_tell(&link, PW_GOODBYE, -1);
         link = (struct pw_link){.flags = link.flags & (PW_LINK_AUTOMATIC | PW_LINK_SILENT)};
         hand_down(&link);
     } else if (!link.socket[0]) {

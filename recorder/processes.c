@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <hwloc/linux.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 enum { MAX_LIVE = 1024, STAT_SIZE = 1024 };
@@ -38,6 +39,22 @@ bool pw_process_has_ended(pid_t pid)
 {
     char line[STAT_SIZE];
     return !read_stat(pid, pid, line) || *pw_stat_field(line, PW_STAT_STATE) == 'Z';
+}
+
+int pw_process_wait_status(pid_t pid, int pid_fd)
+{
+    enum { STAT_EXIT_CODE = 52, INFO_EXIT = 1 << 3 };
+    char line[STAT_SIZE];
+    if (read_stat(pid, pid, line) && *pw_stat_field(line, PW_STAT_STATE) == 'Z')
+        return (int)strtol(pw_stat_field(line, (enum pw_stat_field)STAT_EXIT_CODE), NULL, 10);
+    struct { /* for PIDFD_GET_INFO, which older headers lack */
+        uint64_t mask, cgroup;
+        uint32_t ids[11];
+        int32_t exit_code;
+    } info = {.mask = INFO_EXIT};
+    return ioctl(pid_fd, _IOWR(0xff, 11, info), &info) == 0 && info.mask & INFO_EXIT
+               ? info.exit_code
+               : -1;
 }
 
 bool pw_processes_has(const struct pw_processes *processes, pid_t pid)

@@ -33,6 +33,10 @@ void pw_processes_count_reaped(struct pw_processes *processes);
 void pw_processes_place(const struct pw_processes *processes, pid_t only,
                         const struct pw_topology *topology, struct pw_placement *placement);
 
+/* How a process that is no child of ours has ended, as wait would tell. -1 if the kernel no longer
+ * knows, as before Linux 6.15 once its parent has waited. pid_fd may be -1. */
+int pw_process_wait_status(pid_t pid, int pid_fd);
+
 /* A zombie has ended. */
 bool pw_process_has_ended(pid_t pid);
 

@@ -9,6 +9,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/signalfd.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #define LATECOMER_WAIT_NS (5 * PW_NS_PER_S)
@@ -137,10 +138,14 @@ static void on_join(struct session *session, const struct pw_letter *letter)
     pw_link_send(letter->reply_fd, &welcome, sizeof welcome - 1, -1);
 }
 
+/* A program that the interposer cannot enter says no goodbye, so the kernel is asked. */
 static void end_member(struct session *session, struct pw_member *member, bool said_goodbye)
 {
+    int status = said_goodbye ? 0 : pw_process_wait_status(member->rank->pid, member->pid_fd);
     g_mutex_lock(&session->recorder->lock);
-    pw_member_end(member, said_goodbye);
+    pw_member_end(member, status >= 0 && WIFEXITED(status));
+    if (status >= 0 && WIFSIGNALED(status) && pw_member_stage(member) != PW_AFTER_MPI)
+        member->rank->complete = false;
     g_mutex_unlock(&session->recorder->lock);
     if (--session->live_count > 0) {
         if (!member->rank->complete) /* the launcher is about to kill the rest, perhaps us too */

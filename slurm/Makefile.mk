@@ -30,9 +30,9 @@ slurmexamplesdir = $(pkgdatadir)/slurm
 dist_slurmexamples_DATA = slurm/array.sbatch slurm/merge-later.sbatch slurm/steps.sbatch
 
 SYSTEM_TEST_FILES += tests/test_odd.py tests/test_survival.py
-EXTRA_DIST += tests/fuzz tests/soak.py tests/strays.py
-SYSTEM_TEST_FILES += tests/test_spank.py
-EXTRA_DIST += tests/cluster.py
+EXTRA_DIST += tests/fuzz
+SYSTEM_TEST_FILES += tests/test_slurm.py tests/test_spank.py
+dist_man_MANS += docs/man/spank_pwrwrap.8
 
 # The reader is compiled anew, with clang's sanitizers. What follows it is taken as it was built.
 FUZZ_CC = clang

@@ -6,6 +6,7 @@
 #
 #SBATCH --nodes=2
 #SBATCH --ntasks-per-node=2
+#SBATCH --exclusive
 #SBATCH --time=10
 set -u
 
@@ -15,7 +16,13 @@ export PWRWRAP_STEPS=$PWD/energy/$SLURM_JOB_ID
 sbatch --dependency="afterany:$SLURM_JOB_ID" --job-name=pwrwrap-merge --ntasks=1 --time=10 <<'MERGE'
 #!/bin/bash
 for run in "$PWRWRAP_STEPS"/*/; do
-    pwrwrap-merge "$run"
+    # Slurm's own figure for the step, where the site gathers one.
+    joules=$(sacct -nP -j "$(basename "$run")" -o ConsumedEnergyRaw 2>/dev/null)
+    if [[ $joules =~ ^[1-9][0-9]*$ ]]; then
+        pwrwrap-merge --total-joules "$joules" "$run"
+    else
+        pwrwrap-merge "$run"
+    fi
 done
 pwrwrap-report -o "$PWRWRAP_STEPS/report.txt" "$PWRWRAP_STEPS"
 MERGE

@@ -1,23 +1,25 @@
 #include "slurm/privileged.h"
 
+#include "common/file.h"
+
 #include <fcntl.h>
 #include <glob.h>
 #include <limits.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #define COUNTERS "/sys/class/powercap/intel-rapl*:*/energy_uj"
+#define SIBLINGS "/sys/devices/system/cpu/cpu0/topology/thread_siblings_list"
 
 enum { FIRST_HANDED_FD = 300 }; /* clear of those that shell scripts assign */
 
-/* Of a list such as "0-3,8". */
-static long count_cores(spank_t spank, spank_item_t item)
+/* Of a list such as "0-3,8", which may be NULL. */
+static long count_members(char *list)
 {
     long count = 0;
-    char *list = NULL;
-    spank_get_item(spank, item, &list);
     while (list && *list >= '0' && *list <= '9') {
         long first = strtol(list, &list, 10);
         count += (*list == '-' ? strtol(list + 1, &list, 10) : first) - first + 1;
@@ -26,15 +28,20 @@ static long count_cores(spank_t spank, spank_item_t item)
     return count;
 }
 
-/* Slurm tells the job's cores, but CPUs only of the step, which gives the CPUs of a core. */
+/* Slurm tells the job's cores, but CPUs only of the step, which gives the CPUs of one core. A
+ * batch step's count is that of the job's first node, so the hardware has to bear it out. */
 static bool holds_whole_node(spank_t spank, const struct pw_site *site)
 {
+    char *job_cores = NULL, *step_cores = NULL, siblings[64];
     uint16_t step_cpus = 0;
-    long step_cores = count_cores(spank, S_STEP_ALLOC_CORES);
-    long node_cpus = site->node_cpus ? site->node_cpus : sysconf(_SC_NPROCESSORS_ONLN);
+    spank_get_item(spank, S_JOB_ALLOC_CORES, &job_cores);
+    spank_get_item(spank, S_STEP_ALLOC_CORES, &step_cores);
     spank_get_item(spank, S_JOB_NCPUS, &step_cpus);
-    return step_cores > 0 && node_cpus > 0 &&
-           count_cores(spank, S_JOB_ALLOC_CORES) * (step_cpus / step_cores) >= node_cpus;
+    pw_read_text(AT_FDCWD, SIBLINGS, siblings, sizeof siblings);
+    long core_cpus =
+        MIN(step_cpus / MAX(count_members(step_cores), 1), MAX(count_members(siblings), 1));
+    long node_cpus = site->node_cpus ? site->node_cpus : sysconf(_SC_NPROCESSORS_ONLN);
+    return node_cpus > 0 && count_members(job_cores) * core_cpus >= node_cpus;
 }
 
 bool pw_hand_over_counters(spank_t spank, const struct pw_site *site)

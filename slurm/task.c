@@ -5,7 +5,9 @@
 #include "wrapper/preloading.h"
 
 #include <dlfcn.h>
+#include <elf.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -104,10 +106,38 @@ static int find_interposer(char path[PATH_MAX], struct pw_error *error)
     return access(path, R_OK) < 0 ? pw_fail(error, errno, "cannot read %s", path) : 0;
 }
 
+/* Whether the task's program, if it is given as a path, is one that no loader will start. */
+static bool is_static(const char *program)
+{
+    Elf64_Ehdr file;
+    Elf64_Phdr segment = {0};
+    int fd = strchr(program, '/') ? open(program, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
+    if (fd < 0)
+        return false;
+    bool is_elf = read(fd, &file, sizeof file) == sizeof file &&
+                  memcmp(file.e_ident, ELFMAG, SELFMAG) == 0 &&
+                  file.e_ident[EI_CLASS] == ELFCLASS64;
+    for (size_t i = 0; is_elf && i < file.e_phnum && segment.p_type != PT_INTERP; i++)
+        is_elf =
+            pread(fd, &segment, sizeof segment, (off_t)(file.e_phoff + i * sizeof segment)) > 0;
+    close(fd);
+    return is_elf && segment.p_type != PT_INTERP;
+}
+
+static int check_program(spank_t spank, struct pw_error *error)
+{
+    int count = 0;
+    char **words = NULL;
+    spank_get_item(spank, S_JOB_ARGV, &count, &words);
+    if (count > 0 && is_static(words[0]))
+        return pw_fail(error, 0, "%s is static, and needs pwrwrap in front of it", words[0]);
+    return 0;
+}
+
 static int turn_on(spank_t spank, const struct pw_site *site, int flags, struct pw_error *error)
 {
     char path[PATH_MAX], link[PW_LINK_SIZE];
-    if (find_interposer(path, error) < 0)
+    if (find_interposer(path, error) < 0 || check_program(spank, error) < 0)
         return -1;
     pw_link_format(&(struct pw_link){.flags = flags}, link);
     if (choose_folders(spank, site, !(flags & PW_LINK_NEXT_IS_RANK)) &&

@@ -77,6 +77,20 @@ def test_pwrwrap_inside_a_profiled_script_takes_over_with_its_options(login):
     assert "did not answer" not in done.stderr
 
 
+def test_a_task_that_becomes_mpirun_leaves_the_ranks_to_it(login):
+    script = f"exec {need('mpirun.openmpi')} -n 2 {login.compile('calls.c')} barriers"
+    login.env["SLURM_OVERLAP"] = "1"  # mpirun starts a step of its own
+    login.run("salloc", "-n2", "--pwrwrap=energy", "srun", "-n1", "bash", "-c", script)
+    task, launch = login.runs("energy").values()
+    assert task["job"]["complete"] and launch["job"]["complete"] and launch["job"]["ranks"] == 2
+
+
+def test_a_static_program_runs_and_is_told_what_it_needs(login):
+    program = login.compile("plain.c", None, "-static", compiler="cc")
+    done = login.run("srun", "-N2", "--pwrwrap", program)
+    assert done.stderr.count("is static, and needs pwrwrap in front of it") == 1
+
+
 def test_a_site_profiles_chosen_partitions_in_silence_and_users_can_opt_out(login):
     login.cluster.plug("default=on", "partitions=blue,green", f"output={login.folder}/site/%u")
     done = login.run("srun", "-N2", "-p", "green", "echo", "profiled")
@@ -176,3 +190,12 @@ def test_only_counters_of_the_sites_root_are_handed_over_and_only_to_read(login)
     lines = login.run(*listing, **as_nobody()).stdout.splitlines()
     (handed,) = [line for line in lines if str(login.root) in line]
     assert handed.startswith("lr-x") and handed.endswith(str(counter))
+
+
+def test_the_doctor_finds_the_counters_too(login):
+    login.zone("intel-rapl:0", "package-0").chmod(0o400)
+    doctor = ["srun", "--exclusive", "pwrwrap-doctor"]
+    assert "Permission denied" in login.run(*doctor, check=False, **as_nobody()).stdout
+    login.cluster.plug("rapl=exclusive", f"sysroot={login.root}")
+    found = login.run(*doctor, check=False, **as_nobody()).stdout
+    assert "package-0" in found and "energy_uj cannot be read" not in found

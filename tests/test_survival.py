@@ -53,6 +53,19 @@ def test_ranks_that_are_killed_in_an_endless_loop_lose_nothing(bench, mpi, numbe
     assert assert_unfinished_in_the_region(bench)["job"]["joules"] == pytest.approx(10)
 
 
+@pytest.mark.parametrize("is_killed", [False, True])
+def test_a_program_that_the_interposer_cannot_enter_is_known_by_its_end(bench, is_killed):
+    (bench.folder / "end.c").write_text(
+        f"#include <signal.h>\nint main(void) {{ return raise({9 * is_killed}); }}"
+    )
+    bench.run(need("cc"), "-static", "end.c", "-o", "end")
+    for run, script in (("direct", []), ("scripted", ["sh", "-c", 'exec "$0"'])):
+        job = bench.start("pwrwrap", "-o", run, *script, "./end")
+        wait_until((bench.folder / run / "rank-0.h5").exists)  # while it is still a zombie
+        bench.finish(job, check=False)
+        assert bench.report(run)["job"]["complete"] != is_killed
+
+
 def test_ctrl_c(bench):
     statuses = []
     for wrapper in ([], ["pwrwrap", "-o", "run"]):

@@ -24,17 +24,6 @@ static bool is_recorded_already(const struct pw_link *outer, const struct pw_lau
     return fd >= 0 && close(fd) == 0;
 }
 
-/* What the Slurm plugin records of a script ends where the script runs pwrwrap itself, whose
- * options would otherwise be lost. */
-static void take_over(struct pw_link *outer)
-{
-    struct pw_header message;
-    int fd = pw_link_deliver(outer, PW_GOODBYE, &message, sizeof message, -1);
-    if (fd >= 0)
-        close(fd);
-    outer->socket[0] = '\0';
-}
-
 static void warn_unrecorded(const struct pw_launch *launch, struct pw_error *error)
 {
     pw_fail(error, 0, "warning: %s; the program runs unrecorded", error->text);
@@ -84,9 +73,10 @@ static int prepare(struct pw_join *request, char **program, struct pw_error *err
 {
     char text[PW_LINK_SIZE];
     struct pw_link outer = pw_link_parse(getenv(PW_LINK_VARIABLE)), link = {.rank_pid = getpid()};
+    /* What the Slurm plugin records of a script ends here, or these options would be lost. */
     if (outer.flags & PW_LINK_AUTOMATIC)
-        take_over(&outer);
-    if (is_recorded_already(&outer, &request->launch))
+        pw_link_tell(&outer, PW_GOODBYE, -1);
+    else if (is_recorded_already(&outer, &request->launch))
         return 0;
     pw_quote_command(program, request->command, sizeof request->command);
     if (pw_arrange_preload(program, &request->options, error) < 0 ||
