@@ -91,13 +91,12 @@ static int start(struct session *session, const struct pw_join *request, GString
                  struct pw_error *error)
 {
     g_autoptr(GError) failure = NULL;
+    if (pw_recorder_start(session->recorder, request, warnings, error) < 0)
+        return -1;
+    /* Only now has this thread shed the binding of the rank that started the recorder. */
     session->saver = g_thread_pool_new(save_now, NULL, 1, TRUE, &failure);
     if (failure)
-        pw_fail(error, EAGAIN, "cannot start the thread that saves");
-    if (failure || pw_recorder_start(session->recorder, request, warnings, error) < 0) {
-        session->is_unable = is_bad_luck(errno);
-        return -1;
-    }
+        return pw_fail(error, EAGAIN, "cannot start the thread that saves");
     session->samplers = pw_samplers_create(session->recorder);
     session->next_save_ns = pw_now_ns() + FIRST_SAVE_NS;
     return 0;
@@ -107,8 +106,10 @@ static int admit(struct session *session, const struct pw_join *request, GString
                  struct pw_error *error)
 {
     struct pw_recorder *recorder = session->recorder;
-    if (!session->samplers &&
-        (session->refusal.text[0] || start(session, request, warnings, &session->refusal) < 0))
+    if (!session->samplers && !session->refusal.text[0] &&
+        start(session, request, warnings, &session->refusal) < 0)
+        session->is_unable = is_bad_luck(errno);
+    if (!session->samplers)
         return pw_fail(error, 0, "%s", session->refusal.text);
     if (recorder->members->len == PW_MAX_MEMBERS || request->launch.rank >= PW_MAX_RANKS)
         return pw_fail(error, 0, "more than %d ranks on a node, or %d in all", PW_MAX_MEMBERS,

@@ -45,13 +45,15 @@ fuzz-spool: tests/fuzz/spool.c $(librecord_la_SOURCES) pwrwrap-finisher$(EXEEXT)
 		$(DEFS) $(DEFAULT_INCLUDES) $(AM_CPPFLAGS) $(filter %.c,$^) $(ANALYSIS_LIBS)
 
 .PHONY: fuzz soak
-# It starts from the stored spool and from one of today's recorder.
+# It starts from the stored spool and from one of today's recorder. GLib leaks by design as its
+# table of interned texts grows, so leaks are left to the unit tests.
 fuzz: all fuzz-spool
 	rm -rf fuzz-run && $(MKDIR_P) fuzz-corpus
 	./pwrwrap --quiet --sample-source -o fuzz-run sh -c \
 		'until [ -s fuzz-run/*.spool ]; do :; done; cp fuzz-run/*.spool fuzz-corpus' 2>/dev/null
-	G_SLICE=always-malloc ./fuzz-spool -max_total_time=$(FUZZ_SECONDS) -max_len=32768 -timeout=20 \
-		-verbosity=0 -print_final_stats=1 fuzz-corpus $(srcdir)/tests/data/format-1/killed
+	G_SLICE=always-malloc ASAN_OPTIONS=detect_leaks=0 ./fuzz-spool -max_total_time=$(FUZZ_SECONDS) \
+		-max_len=32768 -timeout=20 -verbosity=0 -print_final_stats=1 \
+		fuzz-corpus $(srcdir)/tests/data/format-1/killed
 
 soak: all
 	$(TEST_PYTHON) -B -u $(srcdir)/tests/soak.py $(builddir)

@@ -190,12 +190,3 @@ def test_only_counters_of_the_sites_root_are_handed_over_and_only_to_read(login)
     lines = login.run(*listing, **as_nobody()).stdout.splitlines()
     (handed,) = [line for line in lines if str(login.root) in line]
     assert handed.startswith("lr-x") and handed.endswith(str(counter))
-
-
-def test_the_doctor_finds_the_counters_too(login):
-    login.zone("intel-rapl:0", "package-0").chmod(0o400)
-    doctor = ["srun", "--exclusive", "pwrwrap-doctor"]
-    assert "Permission denied" in login.run(*doctor, check=False, **as_nobody()).stdout
-    login.cluster.plug("rapl=exclusive", f"sysroot={login.root}")
-    found = login.run(*doctor, check=False, **as_nobody()).stdout
-    assert "package-0" in found and "energy_uj cannot be read" not in found

@@ -14,7 +14,8 @@ static void check_books(const struct pw_record *record)
     pw_books_add_node(books, record);
     g_autoptr(pw_job) job = pw_books_close(books);
     double booked = job->rank_joules + job->idle_joules + job->other_joules;
-    g_assert(fabs(booked - job->joules) <= 1e-6 * job->joules + 1e-12);
+    const double meter_step_joules = 1e-6;
+    g_assert(fabs(booked - job->joules) <= 1e-6 * job->joules + meter_step_joules);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
