@@ -4,7 +4,7 @@
 #include "analysis/model.h"
 #include "analysis/notes.h"
 #include "analysis/power_grid.h"
-#include "analysis/source/totals.h"
+#include "analysis/source/function_totals.h"
 #include "common/clock.h"
 
 #include <math.h>

@@ -316,6 +316,7 @@ void pw_design_clear(struct pw_design *design)
     g_free(design->event_unknowns);
     g_array_unref(design->functions);
     g_free(design->function_of_sample);
+    g_free(design->changes);
     g_array_unref(design->equations);
     g_array_unref(design->terms);
 }

@@ -43,6 +43,9 @@ struct pw_design {
     GArray *functions;       /* struct pw_fitted_function */
     int *function_of_sample; /* a row of those, or -1, for each sample of the intervals */
     double sample_seconds;
+    /* How often a thread's next sample is of another: a square with a row and a column for each
+     * function, after one for all else. */
+    double *changes;
     GArray *equations, *terms;
 };
 

@@ -2,7 +2,7 @@
  * bars therefore add up in full. */
 #include "analysis/join.h"
 
-#include "analysis/source/totals.h"
+#include "analysis/source/function_totals.h"
 
 static void append_all(GArray *to, const GArray *from)
 {

@@ -129,8 +129,10 @@ double pw_fit_variance(const struct pw_fit *fit, const struct pw_equation *equat
 
 static bool solve(struct pw_fit *fit)
 {
+    struct pw_system *system = pw_system_create(fit->design.unknown_count);
+    pw_allow_for_sampling(fit, system);
     pw_system_destroy(fit->system);
-    fit->system = pw_system_create(fit->design.unknown_count);
+    fit->system = system;
     EACH_EQUATION (equation, fit)
         pw_system_observe(fit->system, pw_terms_of(&fit->design, equation), equation->term_count,
                           equation->joules, pw_fit_variance(fit, equation));

@@ -24,7 +24,8 @@ static const struct pw_schema time_schema =
 
 #define PW_STRUCT struct pw_sample
 static const struct pw_schema sample_schema =
-    PW_SCHEMA(PW_FIELD(ns, "ns"), PW_FIELD(member, ""), PW_FIELD(phase, ""), PW_FIELD(address, ""));
+    PW_SCHEMA(PW_FIELD(ns, "ns"), PW_FIELD(member, ""), PW_FIELD(phase, ""), PW_FIELD(address, ""),
+              PW_FIELD(thread, ""));
 #undef PW_STRUCT
 
 #define PW_STRUCT struct pw_series

@@ -26,8 +26,8 @@ struct pw_time {
 /* Where one thread was at one moment. Only a socket's intervals have these, with --sample-source.
  */
 struct pw_sample {
-    int64_t ns;                     /* within a span */
-    int32_t member, phase, address; /* the last two as that rank numbers them */
+    int64_t ns;                             /* within a span */
+    int32_t member, phase, address, thread; /* the last three as that rank numbers them */
 };
 
 struct pw_span {

@@ -18,7 +18,7 @@ static int key_of_region(const struct pw_phase_index *index, int region)
     return region < 0 ? -1 : *PW_ROW(int, index->region_keys, region);
 }
 
-int pw_region_row(struct pw_phase_index *index, int parent, const char *name)
+int pw_index_region(struct pw_phase_index *index, int parent, const char *name)
 {
     name = g_intern_string(name);
     int row = pw_number_of(index->regions, parent, name);
@@ -41,7 +41,7 @@ static int find_phase(struct pw_phase_index *index, int region, const char *call
     return row;
 }
 
-int pw_phase_row(struct pw_phase_index *index, int region, enum pw_call call)
+int pw_index_phase(struct pw_phase_index *index, int region, enum pw_call call)
 {
     return find_phase(index, region, call_names[call], "");
 }
@@ -49,8 +49,8 @@ int pw_phase_row(struct pw_phase_index *index, int region, enum pw_call call)
 int pw_unmarked_row(struct pw_phase_index *index, enum pw_stage stage, bool paused)
 {
     if (paused)
-        return pw_phase_row(index, pw_region_row(index, -1, PW_PAUSED_NAME), PW_NO_CALL);
+        return pw_index_phase(index, pw_index_region(index, -1, PW_PAUSED_NAME), PW_NO_CALL);
     if (stage == PW_IN_MPI)
-        return pw_phase_row(index, -1, PW_NO_CALL);
+        return pw_index_phase(index, -1, PW_NO_CALL);
     return find_phase(index, -1, "", stage == PW_BEFORE_MPI ? "before-mpi" : "after-mpi");
 }

@@ -16,8 +16,8 @@ struct pw_phase_index {
 void pw_phase_index_init(struct pw_phase_index *index, struct pw_rank *rank, GHashTable *node_keys);
 
 /* parent and region are rows, or -1 for none. */
-int pw_region_row(struct pw_phase_index *index, int parent, const char *name);
-int pw_phase_row(struct pw_phase_index *index, int region, enum pw_call call);
+int pw_index_region(struct pw_phase_index *index, int parent, const char *name);
+int pw_index_phase(struct pw_phase_index *index, int region, enum pw_call call);
 
 /* The phase of time that no thread has marked. */
 int pw_unmarked_row(struct pw_phase_index *index, enum pw_stage stage, bool paused);

@@ -65,7 +65,7 @@ static void learn_regions(struct pw_view *view)
         size_t name_at = MIN(region.name_at, sizeof page->names - PW_MAX_NAME);
         g_autofree char *name = g_strndup(page->names + name_at, MIN(region.length, PW_MAX_NAME));
         PW_APPEND(view->region_rows, int,
-                  pw_region_row(view->index, user_region_row(view, region.parent), name));
+                  pw_index_region(view->index, user_region_row(view, region.parent), name));
     }
 }
 
@@ -77,10 +77,11 @@ static void learn_cell(struct pw_view *view, const struct pw_cell *cell, struct 
     if (view->is_outside_window && (region != PW_REGION_NONE || call != PW_NO_CALL))
         region = PW_REGION_PAUSED;
     if (region == PW_REGION_PAUSED || region == PW_REGION_OVERFLOW)
-        row = pw_region_row(view->index, -1,
-                            region == PW_REGION_PAUSED ? PW_PAUSED_NAME : PW_OVERFLOW_NAME);
+        row = pw_index_region(view->index, -1,
+                              region == PW_REGION_PAUSED ? PW_PAUSED_NAME : PW_OVERFLOW_NAME);
     call = call < PW_CALL_COUNT ? call : PW_NO_CALL;
-    known->phase = row < 0 && call == PW_NO_CALL ? UNMARKED : pw_phase_row(view->index, row, call);
+    known->phase =
+        row < 0 && call == PW_NO_CALL ? UNMARKED : pw_index_phase(view->index, row, call);
     known->thread = cell->thread % PW_MAX_THREADS;
 }
 

@@ -9,10 +9,13 @@ libanalysis_la_SOURCES += \
 	analysis/source/code.c \
 	analysis/source/code.h \
 	analysis/source/folded.c \
+	analysis/source/function_json.c \
 	analysis/source/function_model.c \
 	analysis/source/function_model.h \
+	analysis/source/function_text.c \
+	analysis/source/function_totals.c \
+	analysis/source/function_totals.h \
 	analysis/source/imbalance.c \
-	analysis/source/json.c \
 	analysis/source/listing.c \
 	analysis/source/listing.h \
 	analysis/source/location.h \
@@ -23,10 +26,7 @@ libanalysis_la_SOURCES += \
 	analysis/source/prices.c \
 	analysis/source/report.h \
 	analysis/source/symbols.c \
-	analysis/source/symbols.h \
-	analysis/source/text.c \
-	analysis/source/totals.c \
-	analysis/source/totals.h
+	analysis/source/symbols.h
 libanalysis_la_LIBADD += $(DEMANGLER_LIBS)
 WEB_ASSETS += analysis/source/web/source.css analysis/source/web/source.js
 
@@ -41,3 +41,16 @@ libanalysis_la_LIBADD += $(DW_LIBS)
 else
 libanalysis_la_SOURCES += analysis/source/no_binary.c
 endif
+
+SYSTEM_TEST_FILES += tests/test_functions.py tests/test_symbols.py
+UNIT_TEST_LIST += tests/unit/functions
+EXTRA_DIST += bench/sampling.py bench/steady.c examples/hybrid.c tests/sampled.py
+
+# Made on request only, since not every compiler has OpenMP.
+CLEANFILES += examples/hybrid
+examples/hybrid: examples/hybrid.c
+	$(MPI_LINK) -fopenmp -fno-omit-frame-pointer $(srcdir)/examples/hybrid.c $(LDFLAGS)
+
+CLEANFILES += bench/steady
+bench/steady: bench/steady.c
+	$(MPI_LINK) $(srcdir)/bench/steady.c $(LDFLAGS)

@@ -22,7 +22,6 @@ static const struct pw_phase_code *code_of_user(const struct pw_usage *usage, si
 struct candidate {
     int family, function;
     double samples;
-    double followed, repeated; /* by another sample of that rank, and by one of its own */
 };
 
 struct census {
@@ -52,34 +51,6 @@ static int count_sample(struct census *census, const struct pw_design *design,
     return number;
 }
 
-/* Leaves each sample's candidate in design->function_of_sample. */
-static void take_census(struct census *census, struct pw_design *design,
-                        const struct pw_usage *usage)
-{
-    const GArray *samples = usage->socket->intervals.samples;
-    g_autofree int *latest = g_new0(int, usage->record->ranks->len); /* by member; plus 1 */
-    for (guint i = 0; i < samples->len; i++) {
-        const struct pw_sample *sample = PW_ROW(struct pw_sample, samples, i);
-        int number = design->function_of_sample[i] = count_sample(census, design, usage, sample);
-        if (number < 0)
-            continue;
-        if (latest[sample->member]) {
-            struct candidate *before =
-                PW_ROW(struct candidate, census->candidates, latest[sample->member] - 1);
-            before->followed++;
-            before->repeated += latest[sample->member] - 1 == number;
-        }
-        latest[sample->member] = number + 1;
-    }
-}
-
-/* 1 if a sample of the function says nothing about the next, and 0 if the next is its own too. */
-static double brevity_of(const struct candidate *candidate, const struct census *census)
-{
-    double by_chance = MIN(candidate->samples / census->samples, MOST_SHARE);
-    return MIN((1 - candidate->repeated / MAX(candidate->followed, 1)) / (1 - by_chance), 1);
-}
-
 static void choose(const struct census *census, struct pw_design *design, guint sample_count)
 {
     guint count = census->candidates->len;
@@ -96,17 +67,56 @@ static void choose(const struct census *census, struct pw_design *design, guint 
         const struct candidate *chosen = &candidates[*number];
         PW_APPEND(design->functions, struct pw_fitted_function, chosen->family, chosen->function,
                   design->unknown_count++,
-                  PW_ROW(struct pw_family, design->families, chosen->family)->unknown,
-                  brevity_of(chosen, census));
+                  PW_ROW(struct pw_family, design->families, chosen->family)->unknown);
         rows[*number + 1] = (int)design->functions->len;
     }
     for (guint i = 0; i < sample_count; i++)
         design->function_of_sample[i] = rows[design->function_of_sample[i] + 1] - 1;
 }
 
+static double *changes_at(const struct pw_design *design, int from, int to)
+{
+    return &design->changes[(from + 1) * ((int)design->functions->len + 1) + to + 1];
+}
+
+/* 1 if a sample of the function says nothing about the next, and 0 if the next is its own too. */
+static double brevity_of(const struct pw_design *design, int row)
+{
+    double own = 0, all = 0;
+    for (int from = -1; from < (int)design->functions->len; from++) {
+        for (int to = -1; to < (int)design->functions->len; to++) {
+            all += *changes_at(design, from, to);
+            own += from == row ? *changes_at(design, from, to) : 0;
+        }
+    }
+    double by_chance = own * (1 - own / MAX(all, 1));
+    return by_chance > 0 ? MIN((own - *changes_at(design, row, row)) / by_chance, 1) : 1;
+}
+
+static void count_changes(struct pw_design *design, const GArray *samples)
+{
+    guint side = design->functions->len + 1;
+    g_autoptr(GHashTable) threads = pw_numbering_create();
+    g_autofree guint *latest = g_new0(guint, samples->len); /* by thread; plus 1 */
+    const struct pw_sample *all = (const void *)samples->data;
+    design->changes = g_new0(double, (size_t)side *side);
+    for (guint i = 0; i < samples->len; i++) {
+        guint *before =
+            &latest[pw_number_of(threads, all[i].member, GINT_TO_POINTER(all[i].thread))];
+        if (*before && pw_seconds(all[i].ns - all[*before - 1].ns) < 1.5 * design->sample_seconds)
+            ++*changes_at(design, design->function_of_sample[*before - 1],
+                          design->function_of_sample[i]);
+        *before = i + 1;
+    }
+    for (guint row = 0; row < design->functions->len; row++)
+        PW_ROW(struct pw_fitted_function, design->functions, row)->brevity =
+            brevity_of(design, (int)row);
+}
+
 void pw_choose_functions(struct pw_design *design, const struct pw_usage *usage)
 {
-    guint sample_count = usage->socket->intervals.samples->len;
+    const GArray *samples = usage->socket->intervals.samples;
+    guint sample_count = samples->len;
     if (!usage->code || sample_count == 0)
         return;
     g_autoptr(GHashTable) numbers = pw_numbering_create();
@@ -114,11 +124,14 @@ void pw_choose_functions(struct pw_design *design, const struct pw_usage *usage)
     g_autofree double *family_samples = g_new0(double, design->families->len + 1);
     struct census census = {numbers, candidates, family_samples, 0};
     design->function_of_sample = g_new(int, sample_count);
-    take_census(&census, design, usage);
+    for (guint i = 0; i < sample_count; i++) /* its candidate, for now */
+        design->function_of_sample[i] =
+            count_sample(&census, design, usage, PW_ROW(struct pw_sample, samples, i));
     choose(&census, design, sample_count);
     PW_EACH_RANK (rank, usage->record)
         if (rank->sample_hz > 0)
             design->sample_seconds = 1 / rank->sample_hz;
+    count_changes(design, samples);
 }
 
 /* A meter's reading is half an update old, on average. */
@@ -132,8 +145,7 @@ static int64_t meter_lag_ns(const struct pw_usage *usage)
     return update_ns / 2;
 }
 
-/* A sample stands for the time around it. Between two that differ, that puts the change halfway,
- * which is right on average, and so does not pull the functions' watts together. */
+/* A sample stands for the time around it, which puts a change halfway between two that differ. */
 void pw_add_function_terms(const struct pw_design *design, const struct pw_usage *usage,
                            const struct pw_row *row, guint *cursor, GArray *terms)
 {
@@ -161,6 +173,55 @@ void pw_add_function_terms(const struct pw_design *design, const struct pw_usage
             continue;
         PW_APPEND(terms, struct pw_term, own->unknown, seconds[i]);
         PW_APPEND(terms, struct pw_term, own->family_unknown, -seconds[i]);
+    }
+}
+
+static double extra_watts_of(const struct pw_design *design, const double *solution, int row)
+{
+    if (row < 0)
+        return 0;
+    const struct pw_fitted_function *own =
+        PW_ROW(struct pw_fitted_function, design->functions, row);
+    return solution[own->unknown] - solution[own->family_unknown];
+}
+
+/* Each change is placed to within a sample only. Least squares takes that noise for changes that
+ * the power did not follow, and pulls the functions' watts together. The noise is known, so its
+ * pull is given back: but no more of it than the residuals have room for. */
+void pw_allow_for_sampling(const struct pw_fit *fit, struct pw_system *system)
+{
+    const struct pw_design *design = &fit->design;
+    int count = (int)design->functions->len;
+    if (count == 0 || !fit->system)
+        return;
+    /* Near an interval's ends, part of the error falls outside it. */
+    double each = pow(design->sample_seconds, 2) / 12 *
+                  MAX(1 - design->sample_seconds / fit->mean_seconds, 0);
+    double pulls[MAX_FUNCTIONS + 1] = {0}, noise = 0;
+    for (int from = -1; from < count; from++) {
+        for (int to = -1; to < count; to++) {
+            double variance = *changes_at(design, from, to) * each;
+            double watts = extra_watts_of(design, fit->system->solution, from) -
+                           extra_watts_of(design, fit->system->solution, to);
+            pulls[from + 1] += variance * watts;
+            pulls[to + 1] -= variance * watts;
+            noise += variance * watts * watts;
+        }
+    }
+    const struct pw_series *intervals = &fit->usage->socket->intervals;
+    double all_seconds = 0, weighted_seconds = 0, squares = 0;
+    PW_EACH (const struct pw_span, span, intervals->spans)
+        all_seconds += pw_seconds(span->end_ns - span->start_ns);
+    EACH_EQUATION (equation, fit) {
+        weighted_seconds += equation->seconds / pw_fit_variance(fit, equation);
+        squares += pow(pw_fit_residual(fit, equation), 2) / pw_fit_variance(fit, equation);
+    }
+    double weight = noise > 0 ? MIN(weighted_seconds / all_seconds, squares / noise) : 0;
+    for (int row = 0; row < count; row++) {
+        const struct pw_fitted_function *own =
+            PW_ROW(struct pw_fitted_function, design->functions, row);
+        system->moments[own->unknown] += weight * pulls[row + 1];
+        system->moments[own->family_unknown] -= weight * pulls[row + 1];
     }
 }
 

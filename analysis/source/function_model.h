@@ -6,8 +6,7 @@
 #ifndef PW_FUNCTION_MODEL_H
 #define PW_FUNCTION_MODEL_H
 
-#include "analysis/design.h"
-#include "analysis/model.h"
+#include "analysis/fit.h"
 
 /* Fills design->functions, once the families are known. */
 void pw_choose_functions(struct pw_design *design, const struct pw_usage *usage);
@@ -15,6 +14,9 @@ void pw_choose_functions(struct pw_design *design, const struct pw_usage *usage)
 /* For intervals in order of time. *cursor starts at 0. */
 void pw_add_function_terms(const struct pw_design *design, const struct pw_usage *usage,
                            const struct pw_row *row, guint *cursor, GArray *terms);
+
+/* Adds to a new system what makes up for the samples' own noise, judged by the fit so far. */
+void pw_allow_for_sampling(const struct pw_fit *fit, struct pw_system *system);
 
 /* Lists the user's fitted functions in the model, and weighs them into its watts. */
 void pw_price_functions(const struct pw_design *design, const struct pw_usage *usage,

@@ -1,7 +1,7 @@
 #include "analysis/source/listing.h"
 
 #include "analysis/largest.h"
-#include "analysis/source/totals.h"
+#include "analysis/source/function_totals.h"
 #include "common/clock.h"
 
 #include <string.h>

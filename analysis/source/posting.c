@@ -56,7 +56,8 @@ static double coverage_of(const struct pw_phase_code *phase, double hz)
 static void add_use(struct sheet *sheet, const struct pw_function_use *use)
 {
     const struct worth *worth = &sheet->worths[use->phase];
-    const struct pw_job_phase *phase = rank_phase_of(sheet, use->phase);
+    const struct pw_job_phase *phase =
+        PW_ROW(struct pw_job_phase, sheet->job->phases, sheet->rows->job_phases[use->phase]);
     double samples = (double)use->samples;
     struct pw_job_share share = {-1, sheet->rows->job_phases[use->phase], use->function,
                                  samples * worth->sample_seconds, use->joules * worth->scale};

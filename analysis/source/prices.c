@@ -6,7 +6,6 @@
 #include <math.h>
 
 static const double Z_95 = 1.96;
-static const double BRIEF_DOUBT = 0.5;
 static const double UNFITTED_DOUBT = 0.6; /* of the watts, with no model to say more */
 
 struct prices {
@@ -76,7 +75,7 @@ static double deviation_watts(const struct prices *prices, int function, double 
     double prior = (1 - share) * (model->covariance ? model->prior_watts
                                                     : UNFITTED_DOUBT * prices->rest_watts / Z_95);
     return price ? hypot(sqrt(fitted_variance(prices, price)),
-                         prior * hypot(BRIEF_DOUBT * price->fitted.brevity, model->share_at_limit))
+                         prior * hypot(pow(price->fitted.brevity, 4), model->share_at_limit))
                  : prior;
 }
 

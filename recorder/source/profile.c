@@ -33,9 +33,10 @@ static void *row_at(const struct index *index, guint row)
 /* Appends the key, as a row, if it is not there. */
 static guint find_or_add(struct index *index, const void *key)
 {
-    uint64_t hash = 0;
-    for (const uint32_t *word = key; word < (const uint32_t *)key + index->key_size / 4; word++)
-        hash = pw_hash_number(hash + *word);
+    uint64_t words[3] = {0}, hash = 0; /* room for either kind of key */
+    memcpy(words, key, index->key_size);
+    for (size_t i = 0; i < G_N_ELEMENTS(words); i++)
+        hash = pw_hash_number(hash + words[i]);
     for (;; hash++) {
         guint16 *slot = &index->slots[hash % index->slot_count];
         if (!*slot)

@@ -131,11 +131,11 @@ static void on_sample(struct pw_sampling *sampling, const struct pw_ring_record 
         return;
     int32_t stack[PW_MAX_STACK_DEPTH];
     size_t depth = read_stack(sampling, subject, record->header, stack);
-    pw_profile_add(subject->profile, phase.row, thread_of(subject, (pid_t)sample->tid),
-                   phase.in_call, stack, depth);
+    int32_t thread = thread_of(subject, (pid_t)sample->tid);
+    pw_profile_add(subject->profile, phase.row, thread, phase.in_call, stack, depth);
     keep_for_fit(sampling, record->cpu,
                  (struct pw_sample){record->ns - sampling->recorder->origin_ns, rank->member,
-                                    phase.row, stack[0]});
+                                    phase.row, stack[0], thread});
 }
 
 static void on_comm(struct pw_sampling *sampling, const struct pw_ring_record *record)

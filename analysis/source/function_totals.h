@@ -1,6 +1,6 @@
-/* totals.h - the source tables of the whole job. */
-#ifndef PW_TOTALS_H
-#define PW_TOTALS_H
+/* function_totals.h - the source tables of the whole job. */
+#ifndef PW_FUNCTION_TOTALS_H
+#define PW_FUNCTION_TOTALS_H
 
 #include "analysis/source/catalogue.h"
 #include "analysis/source/symbols.h"

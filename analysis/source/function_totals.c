@@ -1,4 +1,4 @@
-#include "analysis/source/totals.h"
+#include "analysis/source/function_totals.h"
 
 #include "analysis/largest.h"
 #include "analysis/source/listing.h"

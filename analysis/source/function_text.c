@@ -1,8 +1,8 @@
 #include "analysis/largest.h"
 #include "analysis/report/wording.h"
+#include "analysis/source/function_totals.h"
 #include "analysis/source/report.h"
 #include "analysis/source/symbols.h"
-#include "analysis/source/totals.h"
 
 #include <string.h>
 

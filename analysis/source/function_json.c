@@ -2,8 +2,8 @@
 #include "analysis/largest.h"
 #include "analysis/report/json_value.h"
 #include "analysis/report/wording.h"
+#include "analysis/source/function_totals.h"
 #include "analysis/source/report.h"
-#include "analysis/source/totals.h"
 
 enum { PAGE_FUNCTIONS = 500, PAGE_FRAMES = 4000, PAGE_THREADS = 1000, PAGE_NAME_LENGTH = 160 };
 

@@ -1,0 +1,72 @@
+"""Runs programs with --sample-source, and reads the functions in their reports."""
+
+import os
+from collections import Counter
+
+import pytest
+from harness import warnings_with
+
+FLAGS = ("-D_GNU_SOURCE", "-fno-omit-frame-pointer")
+
+
+def need_feature(bench, name):
+    if f"{name} 1" not in (bench.build / "config.h").read_text():
+        pytest.skip(f"built without {name.removeprefix('HAVE_').lower()}")
+
+
+def record(bench, *command, mpi=None, **options):
+    need_feature(bench, "HAVE_LIBDW")
+    done = bench.wrap("--sample-source", *command, mpi=mpi, **options)
+    if "cannot use perf_event_open" in done.stderr:
+        pytest.skip("perf_event_open is not allowed here")
+    return done
+
+
+def phase_key(row):
+    return (*row["path"], row["call"])
+
+
+def assert_adds_up(shares, phases):
+    joules = Counter()
+    for share in shares:
+        joules[phase_key(share)] += share["joules"]
+    for phase in phases:
+        assert joules[phase_key(phase)] == pytest.approx(phase["joules"], rel=1e-6, abs=1e-9)
+
+
+def report_of(bench, *options):
+    """In every report that a test reads, functions must add up to their phases."""
+    report = bench.report("run", *options)
+    functions = report["functions"]
+    assert not warnings_with(report, "left out")
+    assert_adds_up([share for row in functions for share in row["phases"]], report["phases"])
+    assert sum(row["joules"] for row in functions) == pytest.approx(report["job"]["rank_joules"])
+    for rank in report["ranks"]:
+        assert_adds_up(rank["functions"], rank["phases"])
+        assert sum(thread["joules"] for thread in rank["threads"]) <= rank["joules"] * (1 + 1e-9)
+    for row in functions:
+        assert row["seconds"] >= 0 and row["joules_error"] >= 0
+        assert sum(line["joules"] for line in row["lines"]) <= row["joules"] * (1 + 1e-9)
+        assert row["total_joules"] >= row["joules"] * (1 - 1e-9) >= 0
+    return report
+
+
+def profile(bench, *command, **options):
+    record(bench, *command, **options)
+    return report_of(bench)
+
+
+def functions_of(report):
+    """By name. Of several with one name, the largest."""
+    return {row["function"]: row for row in reversed(report["functions"])}
+
+
+def line_with(path, text):
+    (number,) = (n for n, line in enumerate(path.read_text().splitlines(), 1) if text in line)
+    return number
+
+
+def metered(bench):
+    """Gives the node one socket with a counter, which the caller moves."""
+    bench.env |= {"HWLOC_SYNTHETIC": f"pack:1 pu:{os.cpu_count()}", "HWLOC_THISSYSTEM": "1"}
+    return bench.zone("intel-rapl:0", "package-0", 0)

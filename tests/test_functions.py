@@ -1,0 +1,219 @@
+"""--sample-source, --delay and --duration, with real samples of real programs."""
+
+import os
+import shutil
+import signal
+
+import h5py
+import pytest
+from harness import calls_of, need, phases_of, wait_until, warnings_with
+from sampled import FLAGS, functions_of, line_with, metered, phase_key, profile, record, report_of
+
+
+@pytest.fixture
+def program(bench):
+    return bench.compile("functions.c", "openmpi", *FLAGS)
+
+
+def test_work_in_a_known_ratio_gets_energy_in_that_ratio(bench, program):
+    functions = functions_of(profile(bench, "--sample-rate", "1999", program, "steps", 60))
+    heavy, light = functions["heavy"], functions["light"]
+    assert heavy["joules"] / (heavy["joules"] + light["joules"]) == pytest.approx(0.75, abs=0.03)
+    assert functions["folded_in"]["joules"] == pytest.approx(light["joules"], rel=0.15)
+    source = bench.source / "tests/programs/functions.c"
+    assert (heavy["module"], heavy["file"]) == ("functions", str(source))
+    assert heavy["line"] == line_with(source, "void heavy(")
+    for name in ("heavy", "folded_in"):
+        hottest = max(functions[name]["lines"], key=lambda line: line["joules"])
+        assert hottest["line"] == line_with(source, f"the line of {name}")
+
+
+def test_a_hot_and_a_cool_function_get_their_own_watts(bench, program):
+    counter = metered(bench)
+    truth = record(bench, "--interval", "10", program, "draw", counter, 60).stdout.split()
+    functions = functions_of(report_of(bench))
+    for name, joules in zip(("hot", "cool"), truth, strict=True):
+        assert functions[name]["fitted"]
+        assert functions[name]["joules"] == pytest.approx(float(joules), rel=0.05)
+    flat = functions_of(report_of(bench, "--model", "cpu-time"))
+    assert flat["cool"]["joules"] > 1.3 * float(truth[1]) and not flat["cool"]["fitted"]
+
+
+def test_samples_belong_to_their_phase_however_short(bench, mpi):
+    program = bench.compile("functions.c", mpi, *FLAGS)
+    report = profile(bench, program, "brief", mpi=mpi, ranks=1)
+    functions = functions_of(report)
+    assert [phase_key(share) for share in functions["heavy"]["phases"]] == [("a;b", None)]
+    assert [phase_key(share) for share in functions["light"]["phases"]] == [(None,)]
+    in_mpi = [row for row in report["ranks"][0]["functions"] if row["call"] == "MPI_Allreduce"]
+    assert any("libmpi" in (row["module"] or "") for row in in_mpi)
+    assert calls_of(report["ranks"][0])["MPI_Allreduce"] == 1000000
+    assert max(thread["mpi_seconds"] for thread in report["ranks"][0]["threads"]) > 0
+    assert "\n[a:b];" in "\n" + bench.run("pwrwrap-report", "--format", "folded", "run").stdout
+
+
+def test_a_long_interval_loses_no_samples(bench, program):
+    report = profile(bench, "--interval", "5000", program, "brief", mpi="openmpi", ranks=1)
+    assert report["sampling"]["lost_samples"] < 0.05 * report["sampling"]["samples"]
+    assert [phase_key(row) for row in functions_of(report)["heavy"]["phases"]] == [("a;b", None)]
+
+
+def test_short_lived_threads_and_children_are_sampled(bench, program):
+    report = profile(bench, "sh", "-c", f"'{program}' offspring; true")
+    functions = functions_of(report)
+    assert functions["light"]["seconds"] == pytest.approx(functions["heavy"]["seconds"], rel=0.35)
+    threads = [row for row in report["ranks"][0]["threads"] if row["work_seconds"] > 0.008]
+    assert len(threads) >= 11 and "mayfly" in {thread["name"] for thread in threads}
+
+
+def test_it_works_with_the_preloaded_library_alone(bench, program):
+    record(bench, "true")
+    shutil.rmtree(bench.folder / "run")
+    settings = [f"LD_PRELOAD={bench.preload}", "PWRWRAP_SAMPLE_SOURCE=1", "PWRWRAP_OUTPUT=run"]
+    bench.run(*bench.launcher(ranks=1), "env", *settings, program, "brief")
+    assert {"heavy", "light"} <= functions_of(report_of(bench)).keys()
+
+
+def test_no_signal_reaches_the_program(bench, program):
+    assert "light" in functions_of(profile(bench, program, "unsignalled"))
+
+
+def test_time_in_the_kernel_is_not_given_to_other_functions(bench, program):
+    functions = functions_of(profile(bench, program, "in_kernel"))
+    unseen = functions.get("[kernel]") or functions["(not sampled)"]
+    assert unseen["seconds"] == pytest.approx(0.5, rel=0.25)
+    assert functions["light"]["joules"] < 0.6 * unseen["joules"]
+
+
+def test_where_perf_is_denied_it_says_so_and_records_the_rest(bench, program):
+    denied = bench.compile("denied.c", None, compiler="cc")
+    done = bench.run(denied, "pwrwrap", "-o", "run", "--sample-source", program, "steps", 3)
+    assert done.stderr.count("kernel.perf_event_paranoid=2") == 1
+    report = bench.report()
+    assert warnings_with(report, "--sample-source cannot use perf_event_open: permission denied")
+    assert report["job"]["complete"] and report["ranks"][0]["joules"] > 0
+    assert "functions" not in report
+
+
+def test_without_the_flag_nothing_is_sampled(bench, program):
+    assert "functions" not in bench.profile(program, "steps", 3, mpi=None)
+    with h5py.File(bench.folder / "run/rank-0.h5") as file:
+        assert "stack_hits" not in file["rank"] and "samples" not in file["node/socket-0/intervals"]
+
+
+def test_a_killed_program_keeps_its_functions(bench, program):
+    record(bench, "true")
+    shutil.rmtree(bench.folder / "run")
+    job = bench.start("pwrwrap", "-o", "run", "--sample-source", program, "endless")
+    wait_until(
+        lambda: any(
+            os.fsencode(program) + b"\0build-id" in spool.read_bytes()
+            for spool in bench.folder.glob("run/*.spool")
+        )
+    )
+    job.send_signal(signal.SIGKILL)
+    bench.finish(job, check=False)
+    report = report_of(bench)
+    assert not report["job"]["complete"] and report["functions"][0]["function"] == "light"
+
+
+def test_folded_stacks_have_callers_and_add_up(bench, program):
+    report = profile(bench, program, "steps", 20)
+    lines = bench.run("pwrwrap-report", "--format", "folded", "run").stdout.splitlines()
+    stacks = {line.rpartition(" ")[0]: int(line.rpartition(" ")[2]) for line in lines}
+    total_uj = sum(int(line.rpartition(" ")[2]) for line in lines)
+    assert total_uj == pytest.approx(report["job"]["rank_joules"] * 1e6, abs=len(lines))
+    assert any(stack.endswith(";main;run_scenario;steps;step;folded_in") for stack in stacks)
+    assert max(stacks, key=stacks.get).endswith(";heavy")
+
+
+def test_the_text_report_has_functions_lines_and_threads(bench, program):
+    record(bench, program, "steps", 20)
+    line = line_with(bench.source / "tests/programs/functions.c", "the line of heavy")
+    assert "\nheavy " in bench.run("pwrwrap-report", "run").stdout
+    for by, text in (
+        ("function", "\nfolded_in "),
+        ("line", f"\nfunctions.c:{line} "),
+        ("thread", "Spinning"),
+    ):
+        table = bench.run("pwrwrap-report", "--by", by, "run").stdout
+        assert text in table
+        assert all(
+            len(row) <= 80
+            for row in table.splitlines()
+            if not row.startswith(("Command", "Warning"))
+        )
+
+
+def hybrid(bench, *flags):
+    output = bench.folder / "hybrid"
+    source = bench.source / "examples/hybrid.c"
+    bench.run(need("mpicc.openmpi"), "-O2", "-g", "-fopenmp", source, "-o", output, *flags)
+    bench.env |= {"OMP_NUM_THREADS": "2", "OMPI_MCA_hwloc_base_binding_policy": "none"}
+    return output
+
+
+def imbalances(report):
+    return [finding for finding in report["findings"] if finding["kind"] == "thread-imbalance"]
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_the_hybrid_example_shows_its_imbalance(bench, compiler):
+    bench.env |= {"OMPI_CC": need(compiler), "OMP_WAIT_POLICY": "active"}
+    if bench.run(
+        compiler, "-fopenmp", "-E", "-include", "omp.h", "-xc", "-", check=False
+    ).returncode:
+        pytest.skip(f"{compiler} has no OpenMP")
+    report = profile(bench, hybrid(bench), 60, mpi="openmpi", ranks=1)
+    first, second = (thread for thread in report["ranks"][0]["threads"] if thread["openmp"])
+    assert second["work_seconds"] / first["work_seconds"] == pytest.approx(3, rel=0.3)
+    assert first["spin_joules"] > 0 and first["spin_seconds"] > 0.3 * first["work_seconds"]
+    line = line_with(bench.source / "examples/hybrid.c", "#pragma omp")
+    region = functions_of(report)[f"potential (OpenMP region at line {line})"]
+    assert (region["kind"], region["line"]) == ("parallel region", line)
+    assert any(row["kind"] == "openmp runtime" for row in report["functions"])
+    (finding,) = imbalances(report)
+    assert finding["ranks"] == [0] and "uneven" in finding["title"]
+
+
+@pytest.mark.parametrize(("arguments", "count"), [((), 1), (("even",), 0)])
+def test_sleeping_threads_are_judged_by_their_work(bench, arguments, count):
+    bench.env["OMP_WAIT_POLICY"] = "passive"
+    report = profile(bench, hybrid(bench), 60, *arguments, mpi="openmpi")
+    assert len(imbalances(report)) == count
+
+
+@pytest.mark.parametrize("sampled", [False, True])
+def test_a_window_books_the_rest_as_paused(bench, program, sampled):
+    run = record if sampled else type(bench).wrap
+    window = ["--delay", "1s", "--duration", "0.4"]
+    calls = int(run(bench, *window, program, "stages", mpi="openmpi", ranks=1).stdout)
+    report = report_of(bench) if sampled else bench.report()
+    (rank,) = report["ranks"]
+    phases = phases_of(rank)
+    inside = sum(phase["seconds"] for phase in rank["phases"] if phase["region"] != "(paused)")
+    assert inside == pytest.approx(0.4, abs=0.15)
+    assert sum(phase["seconds"] for phase in rank["phases"]) == pytest.approx(
+        rank["seconds"], rel=0.02
+    )
+    assert calls_of(rank)["MPI_Barrier"] == calls > phases["(paused)", "MPI_Barrier"]["calls"] > 0
+    assert ("(paused)", "MPI_Finalize") in phases and ("MPI_Finalize",) not in phases
+    if sampled:
+        functions = functions_of(report)
+        assert "heavy" in functions and "light" not in functions
+        assert functions["(paused)"]["joules"] > functions["heavy"]["joules"]
+
+
+def test_a_delay_longer_than_the_run_is_pointed_out(bench):
+    bench.env["PWRWRAP_DELAY"] = "60"
+    report = bench.profile("true", mpi=None)
+    assert warnings_with(report, "ended before --delay")
+    assert [phase["region"] for phase in report["phases"]] == ["(paused)"]
+
+
+@pytest.mark.parametrize(
+    "option", ["--delay=-1", "--delay=1,5", "--duration=0", "--duration=nan", "--sample-rate=1e6"]
+)
+def test_a_bad_value_is_refused_by_name(bench, option):
+    done = bench.wrap(option, "true", mpi=None, check=False)
+    assert done.returncode == 125 and option.split("=")[0] + ":" in done.stderr
