@@ -44,7 +44,7 @@ endif
 
 SYSTEM_TEST_FILES += tests/test_functions.py tests/test_symbols.py
 UNIT_TEST_LIST += tests/unit/functions
-EXTRA_DIST += bench/sampling.py bench/steady.c examples/hybrid.c tests/sampled.py
+EXTRA_DIST += bench/sampling.py bench/steady.c examples/hybrid.c
 
 # Made on request only, since not every compiler has OpenMP.
 CLEANFILES += examples/hybrid
