@@ -97,7 +97,7 @@ def split_debug_file(bench, program):
 
 
 def test_a_stripped_binary_gives_offsets_until_its_debug_file_is_found(bench):
-    program = build(bench, "-Wl,--build-id=0xabcdef0123")
+    program = build(bench, "-Wl,--build-id=0xabcdef0123456789")
     (heavy,) = re.findall(r"^0*(\w+) t heavy$", bench.run(need("nm"), program).stdout, re.M)
     debug = split_debug_file(bench, program)
     report = profile(bench, program, "steps", 10)
@@ -105,7 +105,7 @@ def test_a_stripped_binary_gives_offsets_until_its_debug_file_is_found(bench):
     assert report["functions"][0]["function"] == f"functions+0x{heavy}"
 
     (bench.folder / "debug/.build-id/ab").mkdir(parents=True)
-    debug.rename(bench.folder / "debug/.build-id/ab/cdef0123.debug")
+    debug.rename(bench.folder / "debug/.build-id/ab/cdef0123456789.debug")
     program.unlink()
     assert own_names(merged(bench, "--debug-dir", "debug")) >= NAMES
 

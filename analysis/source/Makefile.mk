@@ -15,6 +15,7 @@ libanalysis_la_SOURCES += \
 	analysis/source/function_text.c \
 	analysis/source/function_totals.c \
 	analysis/source/function_totals.h \
+	analysis/source/hits.c \
 	analysis/source/imbalance.c \
 	analysis/source/listing.c \
 	analysis/source/listing.h \
@@ -25,6 +26,7 @@ libanalysis_la_SOURCES += \
 	analysis/source/posting.h \
 	analysis/source/prices.c \
 	analysis/source/report.h \
+	analysis/source/sheet.h \
 	analysis/source/symbols.c \
 	analysis/source/symbols.h
 libanalysis_la_LIBADD += $(DEMANGLER_LIBS)

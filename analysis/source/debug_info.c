@@ -185,39 +185,68 @@ static const char *symbol_of(Dwarf_Die *function, const char *in_table)
     return name ? name : in_table ? in_table : "(unnamed)";
 }
 
-/* The last function to start before the region, in its file. */
-static const char *find_parent(const struct unit *unit, const struct pw_location *region)
+/* The last function that fits and starts no later than the region, in its file; else NULL. */
+static Dwarf_Die *last_before(const struct unit *unit, const struct pw_location *region,
+                              bool (*fits)(const char *symbol))
 {
-    const char *parent = "";
+    Dwarf_Die *nearest = NULL;
     int nearest_line = 0;
     PW_EACH (Dwarf_Die, function, unit->functions) {
         int line = line_of(function, DW_AT_decl_line);
-        if (line <= nearest_line || line > region->function_line ||
-            strcmp(file_of(function, DW_AT_decl_file), region->function_file) != 0 ||
-            pw_outlined_from(symbol_of(function, NULL)))
-            continue;
-        parent = pw_plain_name(symbol_of(function, NULL));
-        nearest_line = line;
+        if (line > nearest_line && line <= region->function_line &&
+            fits(symbol_of(function, NULL)) &&
+            strcmp(file_of(function, DW_AT_decl_file), region->function_file) == 0) {
+            nearest = function;
+            nearest_line = line;
+        }
     }
-    return parent;
+    return nearest;
+}
+
+/* clang makes two functions of a region: one at the directive, and one for the body. */
+static bool is_directive(const char *symbol)
+{
+    return pw_outlined_from(symbol) && !strstr(symbol, "_debug__");
+}
+
+static bool is_written(const char *symbol)
+{
+    return !pw_outlined_from(symbol);
+}
+
+/* gfortran puts a main of its own into a program. */
+static bool is_written_in_fortran(const char *symbol)
+{
+    return is_written(symbol) && strcmp(symbol, "main") != 0;
+}
+
+static void name_region(struct unit *unit, Dwarf_Die *function, const char *symbol,
+                        struct pw_location *region)
+{
+    if (region->function_line == 0)
+        read_line(&unit->die, opening_row(unit, function), &region->function_file,
+                  &region->function_line);
+    Dwarf_Die *found = is_directive(symbol) ? NULL : last_before(unit, region, is_directive);
+    if (found)
+        region->function_line = line_of(found, DW_AT_decl_line);
+    /* Fortran's symbols outside modules, such as MAIN__, are not the names that were written. */
+    const char *parent = pw_outlined_from(symbol);
+    if ((!*parent || g_str_has_suffix(parent, "_")) &&
+        (found = last_before(unit, region, *parent ? is_written_in_fortran : is_written)))
+        parent = pw_plain_name(symbol_of(found, NULL));
+    region->function = pw_region_name(parent, region->function_line);
+    region->kind = PW_PARALLEL_REGION;
 }
 
 static struct pw_location describe(struct unit *unit, Dwarf_Die *function, const char *in_table)
 {
-    const char *symbol = symbol_of(function, in_table), *parent = pw_outlined_from(symbol);
+    const char *symbol = symbol_of(function, in_table);
     struct pw_location location = {.function = pw_plain_name(symbol),
                                    .kind = PW_CODE,
                                    .function_file = file_of(function, DW_AT_decl_file),
                                    .function_line = line_of(function, DW_AT_decl_line)};
-    if (!parent)
-        return location;
-    if (location.function_line == 0)
-        read_line(&unit->die, opening_row(unit, function), &location.function_file,
-                  &location.function_line);
-    if (!*parent || g_str_has_suffix(parent, "_")) /* as is MAIN__, and Fortran outside modules */
-        parent = *find_parent(unit, &location) ? find_parent(unit, &location) : parent;
-    location.function = pw_region_name(parent, location.function_line);
-    location.kind = PW_PARALLEL_REGION;
+    if (pw_outlined_from(symbol))
+        name_region(unit, function, symbol, &location);
     return location;
 }
 
@@ -245,8 +274,7 @@ static struct pw_location add_inlined_calls(struct unit *unit, Dwarf_Die scope, 
         struct pw_location inner = describe(unit, &scope, NULL);
         outer.file = file_of(&scope, DW_AT_call_file);
         outer.line = line_of(&scope, DW_AT_call_line);
-        /* clang makes two functions of one region. */
-        if (strcmp(outer.kind, PW_PARALLEL_REGION) != 0 || strcmp(inner.kind, outer.kind) != 0)
+        if (strcmp(inner.function, outer.function) != 0) /* as are clang's two for a region */
             g_array_append_val(locations, outer);
         outer = inner;
     }

@@ -6,6 +6,7 @@
 #include "format/numbering.h"
 
 #include <math.h>
+#include <string.h>
 
 enum { MAX_FUNCTIONS = 48, LEAST_SAMPLES = 50 };
 static const double LEAST_SHARE = 0.005; /* of the socket's samples */
@@ -139,7 +140,8 @@ static int64_t meter_lag_ns(const struct pw_usage *usage)
 {
     int64_t update_ns = 0;
     PW_EACH (const struct pw_domain, domain, usage->record->node.domains)
-        if ((guint)domain->socket < usage->record->sockets->len &&
+        if (strcmp(domain->kind, "package") == 0 &&
+            (guint)domain->socket < usage->record->sockets->len &&
             usage->record->sockets->pdata[domain->socket] == usage->socket)
             update_ns = CLAMP(domain->update_ns, update_ns, PW_NS_PER_S);
     return update_ns / 2;

@@ -2,36 +2,20 @@
 #include "analysis/source/posting.h"
 
 #include "analysis/largest.h"
+#include "analysis/source/sheet.h"
 
 #include <math.h>
-#include <string.h>
 
 enum { MOST_RANK_FUNCTIONS = 100 };
 static const double Z_95 = 1.96;
 static const double CLOCK_TOLERANCE = 0.02; /* by which CPU time and samples may always differ */
 
-/* What a phase's samples are worth. */
-struct worth {
-    double sample_seconds;
-    double scale; /* of the joules that were posted to its functions */
-};
-
-struct sheet {
-    struct pw_code *code;
-    struct pw_job *job;
-    const struct pw_rank_code *own;
-    const struct pw_rank_rows *rows;
-    struct worth *worths;       /* by the rank's phase */
-    struct pw_catalogue shares; /* the rank's own, as the phase_functions of a job for that */
-    double *sampling_variances; /* by function, for all ranks */
-};
-
-static const struct pw_job_phase *rank_phase_of(const struct sheet *sheet, int phase)
+static const struct pw_job_phase *rank_phase_of(const struct pw_sheet *sheet, int phase)
 {
     return PW_ROW(struct pw_job_phase, sheet->job->rank_phases, sheet->rows->rank_phases[phase]);
 }
 
-static void add_no_code(struct sheet *sheet, int phase, const char *name, double seconds,
+static void add_no_code(struct pw_sheet *sheet, int phase, const char *name, double seconds,
                         double joules)
 {
     if (seconds <= 0 && joules <= 0)
@@ -53,9 +37,9 @@ static double coverage_of(const struct pw_phase_code *phase, double hz)
                                                                                 : 1;
 }
 
-static void add_use(struct sheet *sheet, const struct pw_function_use *use)
+static void add_use(struct pw_sheet *sheet, const struct pw_function_use *use)
 {
-    const struct worth *worth = &sheet->worths[use->phase];
+    const struct pw_worth *worth = &sheet->worths[use->phase];
     const struct pw_job_phase *phase =
         PW_ROW(struct pw_job_phase, sheet->job->phases, sheet->rows->job_phases[use->phase]);
     double samples = (double)use->samples;
@@ -77,7 +61,7 @@ static void add_use(struct sheet *sheet, const struct pw_function_use *use)
 }
 
 /* scale takes in what the node drew beyond its sockets. */
-static void add_phase(struct sheet *sheet, int index, double scale)
+static void add_phase(struct pw_sheet *sheet, int index, double scale)
 {
     const struct pw_rank *rank = sheet->own->rank;
     const struct pw_phase_code *phase = &sheet->own->phases[index];
@@ -85,7 +69,7 @@ static void add_phase(struct sheet *sheet, int index, double scale)
     double off_seconds =
         MAX(PW_ROW(struct pw_phase, rank->phases, index)->seconds - phase->cpu_seconds,
             phase->held_seconds);
-    sheet->worths[index] = (struct worth){
+    sheet->worths[index] = (struct pw_worth){
         coverage * phase->cpu_seconds / MAX((double)phase->samples, 1), coverage * scale};
     for (size_t i = 0; i < phase->use_count; i++)
         add_use(sheet, &phase->uses[i]);
@@ -97,7 +81,7 @@ static void add_phase(struct sheet *sheet, int index, double scale)
 }
 
 /* Several of the rank's phases may be one to the user. */
-static void add_phases(struct sheet *sheet)
+static void add_phases(struct pw_sheet *sheet)
 {
     const struct pw_job_rank *rank =
         PW_ROW(struct pw_job_rank, sheet->job->ranks, sheet->rows->rank);
@@ -120,7 +104,7 @@ static void add_phases(struct sheet *sheet)
     }
 }
 
-static void add_rank_functions(struct sheet *sheet)
+static void add_rank_functions(struct pw_sheet *sheet)
 {
     const GArray *shares = sheet->shares.job->phase_functions;
     g_autofree double *joules = g_new(double, shares->len + 1);
@@ -143,151 +127,17 @@ static void add_rank_functions(struct sheet *sheet)
     pw_catalogue_clear(&pooled);
 }
 
-struct amount {
-    double seconds, joules;
-};
-
-static struct amount amount_of(const struct sheet *sheet, const struct pw_hit *hit)
-{
-    const struct pw_function_use *use =
-        pw_use_at(sheet->code, sheet->own, hit->phase, hit->address);
-    const struct pw_phase_code *phase = &sheet->own->phases[hit->phase];
-    double joules = use ? use->joules / (double)use->samples
-                        : phase->busy_joules / MAX((double)phase->samples, 1);
-    return (struct amount){(double)hit->samples * sheet->worths[hit->phase].sample_seconds,
-                           (double)hit->samples * joules * sheet->worths[hit->phase].scale};
-}
-
-static int add_frames(struct sheet *sheet, int parent, int phase, int32_t address)
-{
-    guint count;
-    const struct pw_job_place *places = pw_places_at(sheet->code, sheet->own, address, &count);
-    for (guint i = 0; i < count; i++)
-        parent = pw_add_frame(&sheet->code->catalogue,
-                              &(struct pw_job_frame){parent, phase, places[i].function});
-    return parent;
-}
-
-/* The frame that a caller last was, which holds for one phase. */
-struct known_caller {
-    int phase; /* plus 1 */
-    int frame;
-};
-
-/* NOLINTNEXTLINE(misc-no-recursion): no deeper than a stack */
-static int frame_of_caller(struct sheet *sheet, struct known_caller *known, int row, int phase)
-{
-    if (row < 0)
-        return -1;
-    const struct pw_caller *caller = PW_ROW(struct pw_caller, sheet->own->rank->callers, row);
-    if (known[row].phase != phase + 1)
-        known[row] = (struct known_caller){
-            phase + 1, add_frames(sheet, frame_of_caller(sheet, known, caller->parent, phase),
-                                  phase, caller->address)};
-    return known[row].frame;
-}
-
-static void add_stacks_and_lines(struct sheet *sheet)
-{
-    const struct pw_rank *rank = sheet->own->rank;
-    g_autofree struct known_caller *known = g_new0(struct known_caller, rank->callers->len + 1);
-    PW_EACH (const struct pw_hit, hit, rank->stack_hits) {
-        struct amount amount = amount_of(sheet, hit);
-        int phase = sheet->rows->job_phases[hit->phase];
-        int row = add_frames(sheet, frame_of_caller(sheet, known, hit->caller, phase), phase,
-                             hit->address);
-        PW_ROW(struct pw_job_frame, sheet->job->frames, row)->seconds += amount.seconds;
-        PW_ROW(struct pw_job_frame, sheet->job->frames, row)->joules += amount.joules;
-        guint count;
-        const struct pw_job_place *place =
-            pw_places_at(sheet->code, sheet->own, hit->address, &count);
-        place += count - 1;
-        if (place->line > 0)
-            pw_add_line(&sheet->code->catalogue,
-                        &(struct pw_job_line){place->function, place->file, place->line,
-                                              amount.seconds, amount.joules, ""});
-        sheet->job->samples += hit->samples;
-    }
-}
-
-/* By the outermost function, so that what is inlined into a region counts as that. */
-static const struct pw_job_function *function_of(const struct sheet *sheet,
-                                                 const struct pw_hit *hit)
-{
-    guint count;
-    return PW_ROW(struct pw_job_function, sheet->job->functions,
-                  pw_places_at(sheet->code, sheet->own, hit->address, &count)->function);
-}
-
-static bool is_openmp(const struct pw_job_function *function)
-{
-    return strcmp(function->kind, PW_OPENMP_RUNTIME) == 0 ||
-           strcmp(function->kind, PW_PARALLEL_REGION) == 0;
-}
-
-/* libomp yields as it spins, and libc has no frame pointers to show who called. */
-static bool is_spinning(const struct pw_job_thread *thread, const struct pw_job_function *function)
-{
-    return strcmp(function->kind, PW_OPENMP_RUNTIME) == 0 ||
-           (thread->in_team && g_str_has_suffix(function->name, "sched_yield"));
-}
-
-static void add_thread_hit(const struct sheet *sheet, struct pw_job_thread *thread,
-                           const struct pw_hit *hit, struct amount amount)
-{
-    thread->seconds += amount.seconds;
-    thread->joules += amount.joules;
-    if (hit->in_call) {
-        thread->mpi_seconds += amount.seconds;
-        thread->mpi_joules += amount.joules;
-    } else if (is_spinning(thread, function_of(sheet, hit))) {
-        thread->spin_seconds += amount.seconds;
-        thread->spin_joules += amount.joules;
-    }
-}
-
-static int by_tid(const void *left, const void *right)
-{
-    guint a = (guint)((const struct pw_job_thread *)left)->tid - 1; /* 0 comes last */
-    guint b = (guint)((const struct pw_job_thread *)right)->tid - 1;
-    return (a > b) - (a < b);
-}
-
-/* The threads of a phase get, together, what its functions did. */
-static void add_threads(struct sheet *sheet)
-{
-    const struct pw_rank *rank = sheet->own->rank;
-    g_autoptr(GArray) threads = PW_ARRAY_OF(struct pw_job_thread);
-    g_autofree double *totals = g_new0(double, rank->phases->len + 1);
-    PW_EACH (const struct pw_thread_name, thread, rank->threads)
-        PW_APPEND(threads, struct pw_job_thread, rank->rank, thread->tid, thread->name);
-    PW_EACH (const struct pw_hit, hit, rank->thread_hits) {
-        totals[hit->phase] += amount_of(sheet, hit).joules;
-        if (hit->thread >= 0 && is_openmp(function_of(sheet, hit)))
-            PW_ROW(struct pw_job_thread, threads, hit->thread)->in_team = true;
-    }
-    PW_EACH (const struct pw_hit, hit, rank->thread_hits) {
-        struct amount amount = amount_of(sheet, hit);
-        double joules =
-            sheet->own->phases[hit->phase].busy_joules * sheet->worths[hit->phase].scale;
-        amount.joules *= totals[hit->phase] > 0 ? joules / totals[hit->phase] : 0;
-        if (hit->thread >= 0)
-            add_thread_hit(sheet, PW_ROW(struct pw_job_thread, threads, hit->thread), hit, amount);
-    }
-    g_array_sort(threads, by_tid);
-    g_array_append_vals(sheet->job->threads, threads->data, threads->len);
-}
-
-static void add_rank(struct sheet sheet)
+static void add_rank(struct pw_sheet sheet)
 {
     const struct pw_rank *rank = sheet.own->rank;
     g_autoptr(pw_job) scratch = pw_job_create();
-    g_autofree struct worth *worths = sheet.worths = g_new0(struct worth, rank->phases->len + 1);
+    g_autofree struct pw_worth *worths = sheet.worths =
+        g_new0(struct pw_worth, rank->phases->len + 1);
     pw_catalogue_init(&sheet.shares, scratch);
     add_phases(&sheet);
     add_rank_functions(&sheet);
-    add_stacks_and_lines(&sheet);
-    add_threads(&sheet);
+    pw_add_stacks_and_lines(&sheet);
+    pw_add_threads(&sheet);
     pw_catalogue_clear(&sheet.shares);
     sheet.job->sample_hz = rank->sample_hz;
     sheet.job->lost_samples += rank->lost_samples;
@@ -302,8 +152,8 @@ void pw_book_functions(struct pw_code *code, const struct pw_rank_rows *rows)
     g_autofree double *variances = g_new0(double, count + 1);
     for (guint member = 0; member < code->ranks->len; member++)
         if (code->ranks->pdata[member])
-            add_rank((struct sheet){code, job, code->ranks->pdata[member], &rows[member],
-                                    .sampling_variances = variances});
+            add_rank((struct pw_sheet){code, job, code->ranks->pdata[member], &rows[member],
+                                       .sampling_variances = variances});
     for (guint i = 0; i < count; i++) {
         struct pw_job_function *function = PW_ROW(struct pw_job_function, job->functions, i);
         function->joules_error = hypot(function->joules_error, Z_95 * sqrt(variances[i]));
