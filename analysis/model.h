@@ -14,18 +14,21 @@
 
 #define PW_DEFAULT_WATTS_PER_CPU 5.0
 
+enum { PW_REST_OF_PHASE = -1 }; /* in place of a function: those that have no watts of their own */
+
 /* A function with watts of its own, in one phase over all ranks of the socket. */
 struct pw_fitted_function {
     int family, function;
     int unknown, family_unknown;
-    double brevity; /* from 0 to 1: how far it comes and goes between two samples */
+    int prior_unknown; /* what it is drawn towards */
+    double brevity;    /* from 0 to 1: how far it comes and goes between two samples */
 };
 
 /* Its part in the watts of one user. */
 struct pw_function_price {
     struct pw_fitted_function fitted;
     double share;       /* of the user's CPU time */
-    double extra_watts; /* beyond those of the user's other code; may be negative */
+    double extra_watts; /* beyond those of its family; may be negative */
 };
 
 /* How a user's price can be wrong, beyond what the covariance says. All in watts. */

@@ -69,7 +69,7 @@ static void add_priors(const struct pw_fit *fit, struct pw_system *system)
     for (int phase = PW_POOL_UNKNOWN; phase < fit->design.phase_unknown_limit; phase++)
         pw_system_tie(system, phase, PW_MEAN_UNKNOWN, PHASE_DEVIATION * fit->scale_watts);
     PW_EACH (const struct pw_fitted_function, function, fit->design.functions)
-        pw_system_tie(system, function->unknown, function->family_unknown,
+        pw_system_tie(system, function->unknown, function->prior_unknown,
                       PHASE_DEVIATION * fit->scale_watts);
     for (int column = 0; column < fit->usage->width; column++)
         if (fit->design.event_unknowns[column] >= 0)

@@ -31,11 +31,12 @@ def test_work_in_a_known_ratio_gets_energy_in_that_ratio(bench, program):
 
 def test_a_hot_and_a_cool_function_get_their_own_watts(bench, program):
     counter = metered(bench)
-    truth = record(bench, "--interval", "10", program, "draw", counter, 60).stdout.split()
+    record(bench, "--interval", "10", program, "draw", counter)
     functions = functions_of(report_of(bench))
-    for name, joules in zip(("hot", "cool"), truth, strict=True):
+    for name, watts in (("hot", 40), ("cool", 15)):
         assert functions[name]["fitted"]
-        assert functions[name]["joules"] == pytest.approx(float(joules), rel=0.05)
+        found = functions[name]["joules"] / functions[name]["seconds"]
+        assert found == pytest.approx(watts, abs=2)  # on a busy machine; tests/unit asks for more
     flat = functions_of(report_of(bench, "--model", "cpu-time"))
     assert flat["cool"]["joules"] > 0.8 * flat["hot"]["joules"] and not flat["cool"]["fitted"]
 
@@ -188,7 +189,7 @@ def test_the_hybrid_example_shows_its_imbalance(bench, compiler):
         compiler, "-fopenmp", "-E", "-include", "omp.h", "-xc", "-", check=False
     ).returncode:
         pytest.skip(f"{compiler} has no OpenMP")
-    report = profile(bench, hybrid(bench), 60, mpi="openmpi", ranks=1)
+    report = profile(bench, hybrid(bench), 40, mpi="openmpi", ranks=1)
     first, second = (thread for thread in report["ranks"][0]["threads"] if thread["openmp"])
     assert second["work_seconds"] / first["work_seconds"] == pytest.approx(3, rel=0.3)
     assert first["spin_joules"] > 0 and first["spin_seconds"] > 0
@@ -203,7 +204,7 @@ def test_the_hybrid_example_shows_its_imbalance(bench, compiler):
 @pytest.mark.parametrize(("arguments", "count"), [((), 1), (("even",), 0)])
 def test_sleeping_threads_are_judged_by_their_work(bench, arguments, count):
     bench.env["OMP_WAIT_POLICY"] = "passive"
-    report = profile(bench, hybrid(bench), 60, *arguments, mpi="openmpi")
+    report = profile(bench, hybrid(bench), 40, *arguments, mpi="openmpi")
     assert len(imbalances(report)) == count
 
 

@@ -182,6 +182,7 @@ static const char *symbol_of(Dwarf_Die *function, const char *in_table)
         if (names[i] && (pw_is_mangled(names[i]) || pw_outlined_from(names[i])))
             return names[i];
     const char *name = text_of(function, DW_AT_name);
+    name = name ? name : names[0];
     return name ? name : in_table ? in_table : "(unnamed)";
 }
 
@@ -211,7 +212,7 @@ static bool is_directive(const char *symbol)
 
 static bool is_written(const char *symbol)
 {
-    return !pw_outlined_from(symbol);
+    return !pw_outlined_from(symbol) && *symbol != '.'; /* as clang's own helpers start */
 }
 
 /* gfortran puts a main of its own into a program. */

@@ -8,7 +8,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { MAX_FUNCTIONS = 48, LEAST_SAMPLES = 50 };
+enum { MAX_FUNCTIONS = 48, MAX_ROWS = 2 * MAX_FUNCTIONS, LEAST_SAMPLES = 50 };
 static const double LEAST_SHARE = 0.005; /* of the socket's samples */
 static const double MOST_SHARE = 0.98;   /* of its phase: beyond that, the two are one */
 
@@ -52,27 +52,51 @@ static int count_sample(struct census *census, const struct pw_design *design,
     return number;
 }
 
+/* Its row; else that of its family's rest; else -1. */
+static int find_fitted(const struct pw_design *design, int family, int function)
+{
+    int rest = -1;
+    for (int row = 0; row < (int)design->functions->len; row++) {
+        const struct pw_fitted_function *fitted =
+            PW_ROW(struct pw_fitted_function, design->functions, row);
+        if (fitted->family == family && fitted->function == function)
+            return row;
+        rest = fitted->family == family && fitted->function == PW_REST_OF_PHASE ? row : rest;
+    }
+    return rest;
+}
+
+static void add_function(struct pw_design *design, int family, int function)
+{
+    int of_family = PW_ROW(struct pw_family, design->families, family)->unknown;
+    if (find_fitted(design, family, PW_REST_OF_PHASE) < 0)
+        PW_APPEND(design->functions, struct pw_fitted_function, family, PW_REST_OF_PHASE,
+                  design->unknown_count++, of_family, of_family);
+    int of_rest = PW_ROW(struct pw_fitted_function, design->functions,
+                         find_fitted(design, family, PW_REST_OF_PHASE))
+                      ->unknown;
+    PW_APPEND(design->functions, struct pw_fitted_function, family, function,
+              design->unknown_count++, of_family, of_rest);
+}
+
 static void choose(const struct census *census, struct pw_design *design, guint sample_count)
 {
     guint count = census->candidates->len;
     const struct candidate *candidates = (const void *)census->candidates->data;
     g_autofree double *sizes = g_new(double, count + 1);
-    g_autofree int *rows = g_new0(int, count + 1); /* both plus 1 */
+    g_autofree int *rows = g_new0(int, count + 1);
     for (guint i = 0; i < count; i++)
         sizes[i] = candidates[i].samples > MOST_SHARE * census->family_samples[candidates[i].family]
                        ? 0
                        : candidates[i].samples;
     g_autoptr(GArray) largest =
         pw_largest(sizes, count, MAX_FUNCTIONS, MAX(LEAST_SHARE * census->samples, LEAST_SAMPLES));
-    PW_EACH (const int, number, largest) {
-        const struct candidate *chosen = &candidates[*number];
-        PW_APPEND(design->functions, struct pw_fitted_function, chosen->family, chosen->function,
-                  design->unknown_count++,
-                  PW_ROW(struct pw_family, design->families, chosen->family)->unknown);
-        rows[*number + 1] = (int)design->functions->len;
-    }
-    for (guint i = 0; i < sample_count; i++)
-        design->function_of_sample[i] = rows[design->function_of_sample[i] + 1] - 1;
+    PW_EACH (const int, number, largest)
+        add_function(design, candidates[*number].family, candidates[*number].function);
+    for (guint i = 0; i < count; i++)
+        rows[i] = find_fitted(design, candidates[i].family, candidates[i].function);
+    for (int *of = design->function_of_sample; of < design->function_of_sample + sample_count; of++)
+        *of = *of < 0 ? -1 : rows[*of];
 }
 
 static double *changes_at(const struct pw_design *design, int from, int to)
@@ -159,7 +183,7 @@ void pw_add_function_terms(const struct pw_design *design, const struct pw_usage
     while (*cursor < samples->len &&
            PW_ROW(struct pw_sample, samples, *cursor)->ns <= start_ns - reach_ns)
         ++*cursor;
-    double seconds[MAX_FUNCTIONS] = {0};
+    double seconds[MAX_ROWS] = {0};
     for (guint i = *cursor; i < samples->len; i++) {
         int64_t ns = PW_ROW(struct pw_sample, samples, i)->ns;
         if (ns >= end_ns + reach_ns)
@@ -199,7 +223,7 @@ void pw_allow_for_sampling(const struct pw_fit *fit, struct pw_system *system)
     /* Near an interval's ends, part of the error falls outside it. */
     double each = pow(design->sample_seconds, 2) / 12 *
                   MAX(1 - design->sample_seconds / fit->mean_seconds, 0);
-    double pulls[MAX_FUNCTIONS + 1] = {0}, noise = 0;
+    double pulls[MAX_ROWS + 1] = {0}, noise = 0;
     for (int from = -1; from < count; from++) {
         for (int to = -1; to < count; to++) {
             double variance = *changes_at(design, from, to) * each;
@@ -227,15 +251,6 @@ void pw_allow_for_sampling(const struct pw_fit *fit, struct pw_system *system)
     }
 }
 
-static const struct pw_fitted_function *find_fitted(const struct pw_design *design, int family,
-                                                    int function)
-{
-    PW_EACH (const struct pw_fitted_function, fitted, design->functions)
-        if (fitted->family == family && fitted->function == function)
-            return fitted;
-    return NULL;
-}
-
 void pw_price_functions(const struct pw_design *design, const struct pw_usage *usage,
                         const double *solution, size_t user, struct pw_model *model)
 {
@@ -244,19 +259,20 @@ void pw_price_functions(const struct pw_design *design, const struct pw_usage *u
     doubt->first_function = model->function_prices->len;
     if (!phase || design->functions->len == 0)
         return;
-    /* What no sample has seen, such as time in the kernel, belongs to the rest. */
+    /* What no sample has seen, such as time in the kernel, keeps the phase's watts. */
     double all_samples =
         MAX((double)phase->samples,
             pw_use_of(usage, usage->totals, user)[PW_RANK_CPU_S] / design->sample_seconds);
-    for (const struct pw_function_use *use = phase->uses; use < phase->uses + phase->use_count;
-         use++) {
-        const struct pw_fitted_function *fitted =
-            find_fitted(design, design->family_of_user[user], use->function);
-        if (!fitted)
+    double shares[MAX_ROWS + 1] = {0}; /* after one for no row */
+    for (size_t i = 0; i < phase->use_count; i++)
+        shares[find_fitted(design, design->family_of_user[user], phase->uses[i].function) + 1] +=
+            (double)phase->uses[i].samples / all_samples;
+    for (int row = 0; row < (int)design->functions->len; row++) {
+        if (shares[row + 1] == 0)
             continue;
-        struct pw_function_price price = {*fitted, (double)use->samples / all_samples,
-                                          solution[fitted->unknown] -
-                                              solution[fitted->family_unknown]};
+        struct pw_function_price price = {
+            *PW_ROW(struct pw_fitted_function, design->functions, row), shares[row + 1],
+            extra_watts_of(design, solution, row)};
         model->cpu_watts[user] += price.share * price.extra_watts;
         g_array_append_val(model->function_prices, price);
         doubt->function_count++;

@@ -1,7 +1,7 @@
 /* function_model.h - the largest functions' part in a socket's power model.
  *
- * Such a function has watts of its own in a phase. The time that its samples stand for is priced at
- * those in place of the phase's, which thereby become the watts of the rest. So all that a phase's
+ * Such a function has watts of its own in a phase, and the phase's other functions share some. The
+ * time that samples stand for is priced at those in place of the phase's. So all that a phase's
  * exact time tells is kept, and samples only add what they know beyond it. */
 #ifndef PW_FUNCTION_MODEL_H
 #define PW_FUNCTION_MODEL_H

@@ -12,23 +12,23 @@ struct prices {
     const struct pw_model *model;
     const struct pw_function_price *list;
     guint count;
-    double rest_watts; /* of a function that is not in the list; static power and events too */
+    double base_watts; /* to which their extra watts come; with static power and events */
 };
 
 static struct prices prices_of(const struct pw_split *split, size_t user)
 {
     const struct pw_model *model = split->model;
     const double *use = pw_use_of(split->usage, split->usage->totals, user);
-    struct prices prices = {model, .rest_watts = model->static_watts};
+    struct prices prices = {model, .base_watts = model->static_watts};
     if (use[PW_RANK_CPU_S] > 0)
-        prices.rest_watts += pw_dynamic_joules(split->usage, model, user, use) / use[PW_RANK_CPU_S];
+        prices.base_watts += pw_dynamic_joules(split->usage, model, user, use) / use[PW_RANK_CPU_S];
     if (!model->doubts || model->doubts[user].function_count == 0)
         return prices;
     prices.count = model->doubts[user].function_count;
     prices.list = PW_ROW(struct pw_function_price, model->function_prices,
                          model->doubts[user].first_function);
     for (guint i = 0; i < prices.count; i++)
-        prices.rest_watts -= prices.list[i].share * prices.list[i].extra_watts;
+        prices.base_watts -= prices.list[i].share * prices.list[i].extra_watts;
     return prices;
 }
 
@@ -43,7 +43,8 @@ static const struct pw_function_price *find_price(const struct prices *prices, i
 static double watts_of(const struct prices *prices, int function)
 {
     const struct pw_function_price *price = find_price(prices, function);
-    return MAX(prices->rest_watts + (price ? price->extra_watts : 0),
+    price = price ? price : find_price(prices, PW_REST_OF_PHASE);
+    return MAX(prices->base_watts + (price ? price->extra_watts : 0),
                MAX(prices->model->static_watts, 1e-9));
 }
 
@@ -73,7 +74,7 @@ static double deviation_watts(const struct prices *prices, int function, double 
     const struct pw_model *model = prices->model;
     const struct pw_function_price *price = find_price(prices, function);
     double prior = (1 - share) * (model->covariance ? model->prior_watts
-                                                    : UNFITTED_DOUBT * prices->rest_watts / Z_95);
+                                                    : UNFITTED_DOUBT * prices->base_watts / Z_95);
     return price ? hypot(sqrt(fitted_variance(prices, price)),
                          prior * hypot(pow(price->fitted.brevity, 4), model->share_at_limit))
                  : prior;

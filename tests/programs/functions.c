@@ -66,46 +66,44 @@ static void brief(void)
 static struct {
     int fd;
     clock_t before;
-    double joules[2];
+    double joules;
 } meter;
 
-static void charge(int which, double watts)
+static void charge(double watts)
 {
     char text[32];
     clock_t now = clock();
-    meter.joules[which] += watts * (double)(now - meter.before) / CLOCKS_PER_SEC;
+    meter.joules += watts * (double)(now - meter.before) / CLOCKS_PER_SEC;
     meter.before = now;
-    snprintf(text, sizeof text, "%020.0f", (meter.joules[0] + meter.joules[1]) * 1e6);
+    snprintf(text, sizeof text, "%020.0f", meter.joules * 1e6);
     REQUIRE(pwrite(meter.fd, text, 20, 0) == 20);
 }
 
 static OWN_FUNCTION void hot(long slices)
 {
-    for (; slices > 0; slices--, charge(0, 40))
-        BURN(500);
+    for (; slices > 0; slices--, charge(40))
+        BURN(1000);
 }
 
 static OWN_FUNCTION void cool(long slices)
 {
-    for (; slices > 0; slices--, charge(1, 15))
-        BURN(500);
+    for (; slices > 0; slices--, charge(15))
+        BURN(1000);
 }
 
 /* Moves the counter by 40 W in one function and 15 W in the other, for equal times. */
 static void draw(void)
 {
-    long longest = strtol(arguments[1], NULL, 10);
     meter.fd = open(arguments[0], O_WRONLY);
     usleep(500000); /* shows that this meter has no static power */
     pwrwrap_region_begin("work");
     meter.before = clock();
-    for (long left = 3000, slices; left > 0; left -= slices) {
-        slices = longest / 4 + lrand48() % (longest * 3 / 4);
+    for (long left = 1500, slices; left > 0; left -= slices) {
+        slices = 20 + lrand48() % 60;
         hot(slices);
         cool(slices);
     }
     pwrwrap_region_end("work");
-    printf("%f %f\n", meter.joules[0], meter.joules[1]);
 }
 
 /* Each is closed before the next, which is likely to get its addresses. */
