@@ -1,8 +1,8 @@
 /* page.h - the memory that an application shares with the recorder.
  *
- * The application writes and the recorder only reads. No read needs a retry, since a sampler may
- * have preempted the writer: each word makes sense alone, and tables publish an entry by a count
- * or flag that is stored last. */
+ * The application writes and the recorder reads, but for one word. No read needs a retry, since a
+ * sampler may have preempted the writer: each word makes sense alone, and tables publish an entry
+ * by a count or flag that is stored last. */
 #ifndef PW_PAGE_H
 #define PW_PAGE_H
 
@@ -56,8 +56,10 @@ struct pw_cell {
      * it opened, so one load tells the time spent at any moment. */
     _Atomic uint64_t clock;
     _Atomic uint64_t calls;
-    uint16_t region, call, thread;
-    _Atomic uint16_t ready;
+    uint16_t region, call;
+    _Atomic uint16_t owner; /* 1 + its thread; stored last */
+    /* While it is open: the cell of an untimed call that is in progress, or 0. See pacing.h. */
+    _Atomic uint16_t untimed_cell;
     _Atomic uint64_t opened_ticks;
 };
 
@@ -112,6 +114,7 @@ struct pw_page {
     uint32_t has_journals;
     _Atomic uint32_t journal_count;
     struct pw_page_fault faults[PW_FAULT_COUNT];
+    _Alignas(64) _Atomic uint32_t samples; /* the recorder counts them here */
     _Alignas(64) _Atomic uint64_t trace_count;
     _Alignas(64) _Atomic uint64_t trace[PW_TRACE_LENGTH]; /* a ring of the latest MPI calls */
     struct pw_cell cells[PW_MAX_CELLS];                   /* 0 is never used */

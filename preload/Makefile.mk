@@ -7,6 +7,8 @@ libpwrwrap_preload_la_SOURCES = \
 	preload/interposer.h \
 	preload/kokkos.c \
 	preload/lifecycle.c \
+	preload/pacing.c \
+	preload/pacing.h \
 	preload/process.c \
 	preload/regions.c \
 	preload/stderr.c \

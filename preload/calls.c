@@ -51,12 +51,20 @@ pw_word pw_call_carefully(struct pw_entry *entry, const void *caller, const void
         pw_thread_select_region(thread);
 
     struct pw_frame frame;
-    pw_enter(thread, &frame, pw_thread_call_cell(thread, entry->call), entry->call, caller, false);
+    struct pw_cell *cell = pw_thread_call_cell(thread, entry->call);
+    bool is_paced = pw_needs_pacing(thread, entry->call, cell);
+    /* An untimed call that a longjmp has left, or from which this one is made, ends here. */
+    atomic_store_explicit(&thread->open->untimed_cell, 0, memory_order_relaxed);
+    pw_enter(thread, &frame, cell, entry->call, caller, false);
+    uint64_t ticks = is_paced ? pw_ticks() : 0;
     pw_word result = forward(target, words);
+    ticks = is_paced ? pw_ticks() - ticks : 0;
     if (entry->edge == PW_EDGE_start)
         pw_mpi_has_started(thread);
     pw_leave(thread, false);
     thread->outermost = outer;
+    if (is_paced)
+        pw_pace(thread, entry->call, cell, ticks);
     if (entry->edge == PW_EDGE_end)
         pw_mpi_has_ended();
     return result;

@@ -1,10 +1,11 @@
 /* calls.h - the hot path: what is added to each MPI call.
  *
- * The usual case is inline and calls nothing. All else goes through pw_call_carefully. */
+ * The usual cases, timed and untimed, are inline and call nothing. All else goes through
+ * pw_call_carefully. */
 #ifndef PW_CALLS_H
 #define PW_CALLS_H
 
-#include "preload/interposer.h"
+#include "preload/pacing.h"
 
 #define PW_INLINE static inline __attribute__((always_inline))
 
@@ -39,18 +40,40 @@ PW_INLINE bool pw_has_missed_pause(const struct pw_thread *thread)
     return thread->paused != atomic_load_explicit(&pw_page->paused, memory_order_relaxed);
 }
 
-PW_INLINE bool pw_is_usual(const struct pw_thread *thread, enum pw_call call)
+PW_INLINE bool pw_is_outermost(const struct pw_thread *thread)
 {
-    return PW_LIKELY(thread) && PW_LIKELY(!thread->outermost) &&
-           PW_LIKELY(thread->call_cells[call]) && PW_LIKELY(!pw_has_missed_pause(thread));
+    return PW_LIKELY(thread) && PW_LIKELY(!thread->outermost);
 }
 
-PW_INLINE void pw_trace(struct pw_page *page, uint32_t site, uint64_t now_ticks, uint64_t gap_ticks)
+PW_INLINE bool pw_may_go_untimed(const struct pw_thread *thread, enum pw_call call)
 {
+    return thread->countdowns[call] > PW_TIME_A_SAMPLE && thread->last_call == call &&
+           PW_LIKELY(!pw_has_missed_sample(thread));
+}
+
+PW_INLINE bool pw_is_usual(const struct pw_thread *thread, enum pw_call call)
+{
+    uint16_t cell = thread->call_cells[call];
+    return PW_LIKELY(cell) && PW_LIKELY(!pw_has_missed_pause(thread)) &&
+           (PW_LIKELY(thread->countdowns[call] == PW_TIME_ALL)
+                ? PW_LIKELY(!pw_is_due_for_review(&pw_page->cells[cell]))
+                : thread->last_call != call);
+}
+
+PW_INLINE void pw_count(struct pw_thread *thread, struct pw_frame *frame, struct pw_cell *cell,
+                        enum pw_call call, const void *caller, uint64_t now_ticks,
+                        int64_t gap_ticks)
+{
+    struct pw_page *page = pw_page;
+    frame->seal = (uintptr_t)frame;
+    thread->outermost = frame;
+    pw_add(&cell->calls, 1);
+    if (PW_UNLIKELY(!thread->traces))
+        return;
+    uint32_t site = (uint32_t)(uintptr_t)caller + ((uint32_t)call << 16);
     uint64_t count = atomic_load_explicit(&page->trace_count, memory_order_relaxed);
     atomic_store_explicit(&page->trace[count % PW_TRACE_LENGTH],
-                          pw_trace_event(site, now_ticks, (int64_t)gap_ticks),
-                          memory_order_relaxed);
+                          pw_trace_event(site, now_ticks, gap_ticks), memory_order_relaxed);
     atomic_store_explicit(&page->trace_count, count + 1, memory_order_release);
 }
 
@@ -60,13 +83,28 @@ PW_INLINE void pw_enter(struct pw_thread *thread, struct pw_frame *frame, struct
     uint64_t now_ticks = pw_ticks(); /* first, so that the rest overlaps with it */
     if (!is_inline)
         pw_note_switch(thread, cell, now_ticks);
-    frame->seal = (uintptr_t)frame;
-    thread->outermost = frame;
-    pw_add(&cell->calls, 1);
+    thread->last_call = (uint16_t)call;
     pw_switch_to(thread, cell, now_ticks);
-    if (PW_LIKELY(thread->traces))
-        pw_trace(pw_page, (uint32_t)(uintptr_t)caller + ((uint32_t)call << 16), now_ticks,
-                 now_ticks - thread->returned_ticks);
+    pw_count(thread, frame, cell, call, caller, now_ticks,
+             (int64_t)(now_ticks - thread->returned_ticks));
+}
+
+/* The call before was of the same kind and in the same region, so its cell is there. */
+PW_INLINE void pw_enter_untimed(struct pw_thread *thread, struct pw_frame *frame, enum pw_call call,
+                                const void *caller)
+{
+    uint16_t cell = thread->call_cells[call];
+    thread->countdowns[call]--;
+    atomic_store_explicit(&thread->open->untimed_cell, cell, memory_order_relaxed);
+    pw_count(thread, frame, &pw_page->cells[cell], call, caller, thread->returned_ticks, 0);
+}
+
+PW_INLINE void pw_leave_untimed(struct pw_thread *thread, enum pw_call call)
+{
+    atomic_store_explicit(&thread->open->untimed_cell, 0, memory_order_relaxed);
+    thread->outermost = NULL;
+    if (PW_UNLIKELY(pw_has_missed_sample(thread)))
+        pw_time_afterwards(thread, call);
 }
 
 PW_INLINE void pw_leave(struct pw_thread *thread, bool is_inline)

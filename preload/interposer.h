@@ -19,6 +19,14 @@ struct pw_open_region {
     uint16_t region;
 };
 
+/* One kind of call, as of its last review or sample. See pacing.h. */
+struct pw_pace {
+    const struct pw_cell *cell;
+    uint64_t ticks, clock, calls;
+    uint64_t untimed; /* how many calls were then let go untimed */
+    uint64_t cold_until_ticks;
+};
+
 /* A thread's private state. When the thread exits, the next new thread takes it over. */
 struct pw_thread {
     const struct pw_frame *outermost; /* the call in progress */
@@ -28,7 +36,9 @@ struct pw_thread {
     uint64_t returned_ticks;
     uint32_t paused; /* as this thread last saw it */
     bool traces;     /* it started MPI, so its calls go to the trace */
-    uint16_t id, region;
+    uint16_t id, region, last_call;
+    uint32_t seen_samples;
+    uint8_t countdowns[PW_CALL_COUNT];
 
     struct pw_journal *journal; /* NULL without --sample-source */
     uint32_t depth;             /* may exceed what the stack holds */
@@ -38,6 +48,7 @@ struct pw_thread {
     struct pw_open_region stack[PW_MAX_DEPTH];
 
     /* Large, but only the parts in use are ever touched. Row 0 stays empty. */
+    struct pw_pace paces[PW_CALL_COUNT];
     uint16_t region_cell[PW_MAX_REGIONS];
     uint16_t region_row[PW_MAX_REGIONS];
     uint16_t rows[PW_MAX_REGIONS + 1][PW_CALL_COUNT];
@@ -96,6 +107,8 @@ static inline void pw_note_switch(struct pw_thread *thread, const struct pw_cell
 static inline void pw_switch_now(struct pw_thread *thread, struct pw_cell *cell)
 {
     uint64_t now_ticks = pw_ticks();
+    atomic_store_explicit(&thread->open->untimed_cell, 0, memory_order_relaxed);
+    thread->last_call = PW_NO_CALL;
     pw_note_switch(thread, cell, now_ticks);
     pw_switch_to(thread, cell, now_ticks);
 }

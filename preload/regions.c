@@ -190,6 +190,7 @@ void pw_set_paused(bool paused)
     struct pw_thread *thread = pw_thread();
     if (!thread || atomic_exchange(&pw_page->paused, paused) == paused)
         return;
+    pw_page->samples++; /* so that other threads time their next calls, and see the change */
     follow_stack(thread);
     if (paused)
         pw_add(&thread->between_calls->calls, 1);

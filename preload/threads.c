@@ -51,8 +51,7 @@ static PW_COLD uint16_t add_cell(struct pw_thread *thread, uint16_t region, enum
     struct pw_cell *cell = &pw_page->cells[thread->next_cell];
     cell->region = region;
     cell->call = (uint16_t)call;
-    cell->thread = thread->id;
-    cell->ready = 1;
+    cell->owner = thread->id + 1;
     return (uint16_t)thread->next_cell++;
 }
 

@@ -39,20 +39,30 @@
         return CALL_CAREFULLY(count);            \
     }
 
-#define FAST(symbol, call, count, ierror, edge)                                     \
-    PW_EXPORT pw_word symbol(PARAMETERS(count))                                     \
-    {                                                                               \
-        ENTRY(symbol, call, ierror, edge);                                          \
-        void *target = atomic_load_explicit(&entry.target, memory_order_relaxed);   \
-        struct pw_thread *thread = pw_self;                                         \
-        if (PW_UNLIKELY(!target || !pw_is_usual(thread, call)))                     \
-            return CALL_CAREFULLY(count);                                           \
-        struct pw_frame frame;                                                      \
-        pw_enter(thread, &frame, &pw_page->cells[thread->call_cells[call]], call,   \
-                 __builtin_return_address(0), true);                                \
-        pw_word result = ((pw_word(*)(PARAMETERS(count)))target)(ARGUMENTS(count)); \
-        pw_leave(thread, true);                                                     \
-        return result;                                                              \
+#define FAST(symbol, call, count, ierror, edge)                                   \
+    PW_EXPORT pw_word symbol(PARAMETERS(count))                                   \
+    {                                                                             \
+        ENTRY(symbol, call, ierror, edge);                                        \
+        pw_word (*target)(PARAMETERS(count)) =                                    \
+            atomic_load_explicit(&entry.target, memory_order_relaxed);            \
+        struct pw_thread *thread = pw_self;                                       \
+        struct pw_frame frame;                                                    \
+        pw_word result;                                                           \
+        if (PW_UNLIKELY(!target || !pw_is_outermost(thread)))                     \
+            return CALL_CAREFULLY(count);                                         \
+        if (pw_may_go_untimed(thread, call)) {                                    \
+            pw_enter_untimed(thread, &frame, call, __builtin_return_address(0));  \
+            result = target(ARGUMENTS(count));                                    \
+            pw_leave_untimed(thread, call);                                       \
+            return result;                                                        \
+        }                                                                         \
+        if (PW_UNLIKELY(!pw_is_usual(thread, call)))                              \
+            return CALL_CAREFULLY(count);                                         \
+        pw_enter(thread, &frame, &pw_page->cells[thread->call_cells[call]], call, \
+                 __builtin_return_address(0), true);                              \
+        result = target(ARGUMENTS(count));                                        \
+        pw_leave(thread, true);                                                   \
+        return result;                                                            \
     }
 
 /* PMPI_X too, so that calls are seen behind a tool that comes before this library. */

@@ -43,8 +43,8 @@ void pw_gauge_log_describe(struct pw_gauge_log *log, const struct pw_gauges *gau
     for (size_t i = 0; i < pw_gauge_count(gauges); i++) {
         const struct pw_gauge *gauge = pw_gauge(gauges, i);
         const char *kind = pw_intern_printf("%s%s", gauge->gpu < 0 ? "" : "gpu-", gauge->quantity);
-        describe(log, (struct pw_node_gauge){gauge->name, kind, gauge->unit}, gauge->package,
-                 gauge->gpu);
+        describe(log, (struct pw_node_gauge){gauge->name, kind, gauge->unit, .limit = gauge->limit},
+                 gauge->package, gauge->gpu);
     }
 }
 

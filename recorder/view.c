@@ -20,12 +20,15 @@ struct pw_view *pw_view_create(int page_fd, pid_t pid, struct pw_phase_index *in
     bool has_journals = size == pw_page_size(true);
     if (size != pw_page_size(has_journals))
         return NULL;
-    const struct pw_page *page = mmap(NULL, size, PROT_READ, MAP_SHARED, page_fd, 0);
+    struct pw_page *page = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, page_fd, 0);
     if (page == MAP_FAILED)
         return NULL;
     struct pw_view *view = g_new(struct pw_view, 1);
-    *view =
-        (struct pw_view){.page = page, .has_journals = has_journals, .pid = pid, .index = index};
+    *view = (struct pw_view){.page = page,
+                             .samples = &page->samples,
+                             .has_journals = has_journals,
+                             .pid = pid,
+                             .index = index};
     view->region_rows = PW_ARRAY_OF(int);
     view->cells = PW_ARRAY_OF(struct known_cell);
     return view;
@@ -82,7 +85,7 @@ static void learn_cell(struct pw_view *view, const struct pw_cell *cell, struct 
     call = call < PW_CALL_COUNT ? call : PW_NO_CALL;
     known->phase =
         row < 0 && call == PW_NO_CALL ? UNMARKED : pw_index_phase(view->index, row, call);
-    known->thread = cell->thread % PW_MAX_THREADS;
+    known->thread = (uint16_t)(cell->owner - 1) % PW_MAX_THREADS;
 }
 
 static guint count_cells(struct pw_view *view)
@@ -97,7 +100,7 @@ static guint count_cells(struct pw_view *view)
 static bool is_learnt(struct pw_view *view, guint cell)
 {
     struct known_cell *known = PW_ROW(struct known_cell, view->cells, cell);
-    if (known->phase == UNSEEN && view->page->cells[cell].ready)
+    if (known->phase == UNSEEN && view->page->cells[cell].owner)
         learn_cell(view, &view->page->cells[cell], known);
     return known->phase != UNSEEN;
 }
@@ -169,28 +172,67 @@ static void share_among_threads(const GArray *threads, GArray *times, GArray *st
             add_stays(thread, thread->marked_seconds / total, stays);
 }
 
+struct advance {
+    struct pw_view *view;
+    struct pw_cursor *cursor;
+    const struct pw_moment *now;
+    GArray *threads, *times;
+};
+
+static void advance_cell(const struct advance *advance, guint index, int64_t ticks)
+{
+    struct pw_view *view = advance->view;
+    const struct known_cell *known = PW_ROW(struct known_cell, view->cells, index);
+    int64_t *seen_ticks = PW_ROW(int64_t, advance->cursor->cell_ticks, index);
+    if (ticks <= *seen_ticks || !is_learnt(view, index))
+        return;
+    double seconds = (double)(ticks - *seen_ticks) * advance->now->seconds_per_tick;
+    *seen_ticks = ticks;
+    struct thread_time *thread = time_of_thread(advance->threads, known->thread);
+    note_opening(thread, &view->page->cells[index], known->phase, ticks, advance->now);
+    if (known->phase == UNMARKED)
+        return;
+    thread->marked_seconds += seconds;
+    PW_APPEND(advance->times, struct pw_time, view->index->rank->member, known->phase,
+              (float)seconds);
+}
+
+/* The cell of the untimed call that the thread of an open cell is in; else 0. */
+static guint untimed_cell_of(const struct pw_view *view, const struct pw_cell *cell)
+{
+    guint untimed = cell->untimed_cell;
+    return untimed < view->cells->len ? untimed : 0;
+}
+
+/* An untimed call that holds a sample has the time since the last timed change of phase. */
+static void advance_open_cell(const struct advance *advance, guint index, uint64_t clock,
+                              uint64_t until_ticks)
+{
+    const struct pw_cell *cells = advance->view->page->cells;
+    uint64_t opened_ticks = MIN(cells[index].opened_ticks, until_ticks);
+    guint untimed = untimed_cell_of(advance->view, &cells[index]);
+    uint64_t untimed_clock = cells[untimed].clock;
+    if (untimed && clock == cells[index].clock && !(untimed_clock & 1)) {
+        advance_cell(advance, untimed, (int64_t)(untimed_clock / 2 + until_ticks - opened_ticks));
+        until_ticks = opened_ticks;
+    }
+    advance_cell(advance, index, pw_cell_ticks(clock, until_ticks));
+}
+
 void pw_view_advance(struct pw_view *view, struct pw_cursor *cursor, const struct pw_moment *now,
                      GArray *times, GArray *stays)
 {
     g_autoptr(GArray) threads = PW_ARRAY_OF(struct thread_time);
+    struct advance advance = {view, cursor, now, threads, times};
     uint64_t until_ticks = view->frozen_ticks ? view->frozen_ticks : now->ticks;
+    ++*view->samples;
     g_array_set_size(cursor->cell_ticks, count_cells(view));
     for (guint i = 0; i < view->cells->len; i++) {
-        const struct known_cell *known = PW_ROW(struct known_cell, view->cells, i);
-        const struct pw_cell *cell = &view->page->cells[i];
-        uint64_t clock = atomic_load_explicit(&cell->clock, memory_order_relaxed);
-        int64_t *seen_ticks = PW_ROW(int64_t, cursor->cell_ticks, i);
-        int64_t ticks = pw_cell_ticks(clock, until_ticks);
-        if (ticks <= *seen_ticks || !is_learnt(view, i))
-            continue;
-        double seconds = (double)(ticks - *seen_ticks) * now->seconds_per_tick;
-        *seen_ticks = ticks;
-        struct thread_time *thread = time_of_thread(threads, known->thread);
-        note_opening(thread, cell, known->phase, ticks, now);
-        if (known->phase == UNMARKED)
-            continue;
-        thread->marked_seconds += seconds;
-        PW_APPEND(times, struct pw_time, view->index->rank->member, known->phase, (float)seconds);
+        uint64_t clock = atomic_load_explicit(&view->page->cells[i].clock, memory_order_relaxed);
+        if (clock & 1)
+            advance_open_cell(&advance, i, clock, until_ticks);
+        else
+            advance_cell(&advance, i, pw_cell_ticks(clock, until_ticks));
     }
     share_among_threads(threads, times, stays);
 }
@@ -223,11 +265,15 @@ static void collect_faults(const struct pw_page *page, GArray *warnings)
 void pw_view_collect(struct pw_view *view)
 {
     struct pw_rank *rank = view->index->rank;
+    int untimed_phase = UNMARKED;
     rank->last_phase = -1;
     for (guint i = count_cells(view); i-- > 0;) {
         struct known_cell *known = PW_ROW(struct known_cell, view->cells, i);
         uint64_t calls = view->page->cells[i].calls;
         bool is_open = view->page->cells[i].clock & 1;
+        guint untimed = is_open ? untimed_cell_of(view, &view->page->cells[i]) : 0;
+        if (untimed && is_learnt(view, untimed))
+            untimed_phase = PW_ROW(struct known_cell, view->cells, untimed)->phase;
         if ((calls == known->calls && !is_open) || !is_learnt(view, i) || known->phase < 0)
             continue;
         struct pw_phase *phase = PW_ROW(struct pw_phase, rank->phases, known->phase);
@@ -237,6 +283,7 @@ void pw_view_collect(struct pw_view *view)
         if (is_open)
             rank->last_phase = known->phase;
     }
+    rank->last_phase = untimed_phase < 0 ? rank->last_phase : untimed_phase;
     collect_faults(view->page, rank->warnings);
 }
 

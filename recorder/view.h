@@ -8,6 +8,7 @@
 
 struct pw_view {
     const struct pw_page *page;
+    _Atomic uint32_t *samples; /* the one word of it that the recorder writes */
     bool has_journals;
     bool is_outside_window; /* all then counts as paused, whatever the page says */
     pid_t pid;

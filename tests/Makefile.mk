@@ -40,6 +40,8 @@ SYSTEM_TEST_FILES += \
 	tests/test_install.py \
 	tests/test_interposer.py \
 	tests/test_iterations.py \
+	tests/test_node_meters.py \
+	tests/test_polling.py \
 	tests/test_powercap.py \
 	tests/test_regions.py \
 	tests/test_wrapper.py

@@ -92,7 +92,8 @@ def test_a_shared_gpu_is_split_by_utilisation(bench, gpus):
     assert gpu_joules(report) == approx([60, 15], abs=1)
     assert gpu_domains(report)[0]["shared"]
     levels = report["ranks"][0]["phases"][0]["levels"]
-    assert levels["gpu-frequency"] == approx(1410) and levels["gpu-temperature"] == approx(35)
+    assert levels["gpu-frequency"] == {"mean": approx(1410), "unit": "MHz"}
+    assert levels["gpu-temperature"] == {"mean": approx(35), "unit": "C"}
 
 
 def test_power_is_integrated_where_there_is_no_counter(bench, machine):

@@ -1,0 +1,26 @@
+"""In a polling loop most calls go untimed. All are counted, and a long one is still seen."""
+
+import signal
+
+from harness import phases_of, warnings_with
+
+SLEEP_SECONDS, SLACK_SECONDS = 0.3, 0.05
+
+
+def test_one_long_call_among_millions_gets_its_time_and_a_sleep_does_not(bench, mpi):
+    done = bench.wrap(bench.compile("polling.c", mpi), 500, mpi=mpi, ranks=1)
+    calls, waiting, polling = map(float, done.stdout.split()[-3:])
+    phases = phases_of(bench.report()["ranks"][0])
+    inside, between = phases["polling", "MPI_Wait"], phases["polling", None]
+    assert inside["calls"] == calls
+    assert waiting + polling / 20 <= inside["seconds"] <= waiting + polling + SLACK_SECONDS
+    assert SLEEP_SECONDS - 0.01 <= between["seconds"] <= SLEEP_SECONDS + polling + SLACK_SECONDS
+
+
+def test_a_rank_that_is_killed_in_an_untimed_call_was_last_seen_there(bench):
+    program = bench.compile("polling.c")
+    job = bench.start("pwrwrap", "-o", "run", program, 60000)
+    assert job.stdout.readline() == "waiting\n"
+    job.send_signal(signal.SIGKILL)
+    bench.finish(job, check=False)
+    assert warnings_with(bench.report(), 'last seen in MPI_Wait in region "polling"')
