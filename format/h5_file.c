@@ -112,8 +112,10 @@ static hid_t create_in_memory(GByteArray *image)
     H5Pset_fapl_core(properties, 1 << 16, false);
     H5Pset_file_image_callbacks(properties, &callbacks);
     H5Pset_libver_bounds(properties, H5F_LIBVER_V18, H5F_LIBVER_V18);
+    g_auto(pw_hid) creation = H5Pcreate(H5P_FILE_CREATE);
+    H5Pset_obj_track_times(creation, false); /* so that the same job gives the same bytes */
     /* HDF5 first tries the name on disk, where this one cannot exist. */
-    return H5Fcreate("/dev/null/image", H5F_ACC_TRUNC, H5P_DEFAULT, properties);
+    return H5Fcreate("/dev/null/image", H5F_ACC_TRUNC, creation, properties);
 }
 
 int pw_h5_save(const char *path, const char *format, bool (*fill)(hid_t file, const void *context),
