@@ -38,8 +38,7 @@ static GByteArray *perform(const GByteArray *packed, void *context)
     struct task task = {.origins = origins};
     pw_unpack_object(&(struct pw_bytes){packed->data, packed->len}, &task, &task_schema);
     if (task.kind == LABEL) {
-        PW_EACH (struct pw_origin, origin, origins)
-            pw_origin_label(worker->dir, origin);
+        pw_origins_label(worker->dir, origins);
         return pack_task(&task);
     }
     g_autoptr(pw_record) record =

@@ -2,7 +2,26 @@
 
 #include "analysis/progress.h"
 
+#include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
+
+enum { FILES_AHEAD = 32, LABEL_BYTES = 128 << 10, RANK_FILE_BYTES = 16 << 20 };
+
+/* To be called before each origin is read. Waiting for one small file after another would take
+ * half as long as all the work on them, so the kernel is told of those to come. */
+static void fetch_ahead(const char *dir, const struct pw_origin *origins, size_t count, size_t at,
+                        off_t bytes)
+{
+    for (size_t i = at ? at + FILES_AHEAD : 1; i <= at + FILES_AHEAD && i < count; i++) {
+        g_autofree char *path = g_build_filename(dir, origins[i].file, NULL);
+        int fd = pw_is_archived(&origins[i]) ? -1 : open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+        if (fd >= 0) {
+            posix_fadvise(fd, 0, bytes, POSIX_FADV_WILLNEED);
+            close(fd);
+        }
+    }
+}
 
 GArray *pw_origins_list(const char *dir, const struct pw_inputs *inputs, struct pw_error *error)
 {
@@ -34,7 +53,7 @@ static int read_label(const char *path, const struct pw_origin *origin, struct p
     return 0;
 }
 
-void pw_origin_label(const char *dir, struct pw_origin *origin)
+static void label_one(const char *dir, struct pw_origin *origin)
 {
     struct pw_error error;
     struct pw_rank_label label;
@@ -48,6 +67,14 @@ void pw_origin_label(const char *dir, struct pw_origin *origin)
     origin->run_id = label.run_id;
     origin->node = label.name;
     origin->started_unix_ns = label.started_unix_ns;
+}
+
+void pw_origins_label(const char *dir, GArray *origins)
+{
+    for (guint i = 0; i < origins->len; i++) {
+        fetch_ahead(dir, PW_ROW(struct pw_origin, origins, 0), origins->len, i, LABEL_BYTES);
+        label_one(dir, PW_ROW(struct pw_origin, origins, i));
+    }
 }
 
 /* The run that claimed the folder; if it has no file here, the one with the most. */
@@ -123,6 +150,7 @@ struct pw_record *pw_origins_read(const char *dir, struct pw_origin *origins, gu
     const struct pw_origin *last_used = NULL;
     for (struct pw_origin *origin = origins; origin < origins + count; origin++) {
         struct pw_error error;
+        fetch_ahead(dir, origins, count, (size_t)(origin - origins), RANK_FILE_BYTES);
         /* A spool holds all that was written from it. */
         if (last_used &&
             (pw_is_spool(last_used) || (pw_is_archived(origin) && origin->rank == last_used->rank)))
@@ -154,8 +182,7 @@ int pw_each_record(const char *dir, const char *activity,
         pw_inputs_list(dir, &inputs, error) < 0 ? NULL : pw_origins_list(dir, &inputs, error);
     if (!origins)
         return -1;
-    PW_EACH (struct pw_origin, origin, origins)
-        pw_origin_label(dir, origin);
+    pw_origins_label(dir, origins);
     pw_origins_sort(dir, origins, left_out);
     struct pw_progress progress = pw_progress_start(activity, pw_node_count(origins));
     for (guint first = 0, count; first < origins->len; first += count) {

@@ -10,8 +10,8 @@
 /* The inputs, still without their run and node, and then the records in job.h5. */
 GArray *pw_origins_list(const char *dir, const struct pw_inputs *inputs, struct pw_error *error);
 
-/* Fills in the run and the node. */
-void pw_origin_label(const char *dir, struct pw_origin *origin);
+/* Fills in the run and the node of each. */
+void pw_origins_label(const char *dir, GArray *origins);
 
 /* Moves those with a problem, which includes being of another run, to left_out, and sorts the rest
  * by node. */

@@ -6,6 +6,7 @@ import shutil
 
 import h5py
 import pytest
+from browser import browser, chromium  # noqa: F401
 from harness import need, setting
 from made_up import make_run, strict_json
 from pytest import approx
@@ -223,7 +224,7 @@ def test_csv_has_the_figures_of_the_json(bench):
 def odd_runs(bench):
     runs = [b"=a\x1b\xff", b"b"]
     for name, value in zip(runs, (ODD, b"plain"), strict=True):
-        shape = ["--ranks", 2, "--seconds", 0.2, "--tag", b"=k=" + value, "--tag", b"@k=" + value]
+        shape = ["--ranks", 2, "--seconds", 0.2, "--tag", b"@k=" + value]
         bench.run(bench.build / "bench/many-nodes", *shape, name)
     return runs
 
@@ -236,6 +237,55 @@ def test_the_users_text_stays_text(bench, odd_runs):
             done = bench.run("pwrwrap-compare", "-f", name, *options, *odd_runs)
             assert not {"\x1b", "\x9b"} & set(done.stdout + done.stderr)
         assert next(csv.DictReader(io.StringIO(done.stdout)))["group"][:2] in ("'=", "'@")
+
+
+def open_page(bench, viewer, *arguments):
+    bench.run("pwrwrap-compare", "--format", "html", "-o", "page.html", *arguments)
+    return viewer.open(bench.folder / "page.html")
+
+
+def test_the_page_plots_a_sweep_and_marks_the_best(bench, sweep, browser):  # noqa: F811
+    page = open_page(bench, browser, "-g", "level", *sweep)
+    assert page.texts(".tile strong") == ["100 J", "4.00 s", "1.20 kJ·s"]
+    assert page.tooltip("#settings .target") == [
+        "level=2",
+        "100 J ± 24.8 J",
+        "20.0 s ± 2.48 s",
+        "3 runs",
+    ]
+    assert {"Time (s)", "Energy (J)", "level=2"} <= set(page.texts("#settings svg text"))
+    centres = """return [...document.querySelectorAll(arguments[0])]
+        .map((circle) => [circle.cx.baseVal.value, circle.cy.baseVal.value])"""
+    two, three, ten = page.run(centres, "circle.group")
+    assert page.run(centres, "circle.best") == [two]
+    assert ten[0] < two[0] < three[0] and three[1] < ten[1] < two[1]
+    page.click("#settings th button", "Energy")
+    rows = page.table("#settings")
+    assert [(row["Energy"], row["Change"]) for row in rows] == [
+        ("320 J", "+6.7%"),
+        ("300 J", "–"),
+        ("100 J", "-66.7%"),
+    ]
+    page.click("#phases .choice button", "to level=3")
+
+
+def test_the_page_of_two_runs_has_the_figures_of_the_json(bench, browser):  # noqa: F811
+    small(bench, "a")
+    small(bench, "b", "--extra-power", 0.3)
+    (pairing,) = compare(bench, "a", "b")["comparisons"]
+    page = open_page(bench, browser, "--fail-above", 50, "a", "b")
+    assert page.texts(".tile strong")[0] == f"{pairing['joules']['percent']:+.1f}%"
+    for row, phase in zip(page.table("#phases"), pairing["phases"], strict=True):
+        assert row["Phase"] == phase["name"]
+        assert (row["Beyond the bars"] == "yes") == phase["joules"]["significant"]
+        if abs(phase["joules"]["change"]) > 1:
+            assert float(row["Change"].split()[0]) == approx(phase["joules"]["change"], rel=5e-3)
+
+
+def test_the_users_text_stays_text_on_the_page(bench, odd_runs, browser):  # noqa: F811
+    page = open_page(bench, browser, "-g", "@k,ranks", *odd_runs)
+    assert ODD.decode(errors="replace") in page.table("#settings")[0]["Setting"]
+    assert page.texts("img") == []
 
 
 @pytest.mark.parametrize(

@@ -14,8 +14,8 @@ function signed(text, value) {
   return Number.isFinite(value) && value > 0 ? `+${text}` : text;
 }
 
-function signedPercent(value) {
-  return signed(percent(value, 100), value);
+function percentChange(value) {
+  return Number.isFinite(value) ? signedPercent(value / 100) : ABSENT;
 }
 
 function verdict(change) {
@@ -31,7 +31,7 @@ function timeWithError(group) {
 // The top.
 
 function changeTile(title, change, show) {
-  return [title, signedPercent(change.percent), `${show(change.before)} to ${show(change.after)}`];
+  return [title, percentChange(change.percent), `${show(change.before)} to ${show(change.after)}`];
 }
 
 function pairTiles(pairing) {
@@ -49,7 +49,7 @@ function bestTiles() {
   const tile = (title, key, show) => {
     const group = groups[data.best[key]];
     const change = pairings.get(group)?.[key].percent;
-    const against = group === baseline ? "the baseline" : signedPercent(change);
+    const against = group === baseline ? "the baseline" : percentChange(change);
     return [title, show(group[key]), `${shortened(group.name, 60)} (${against})`];
   };
   return tiles([
@@ -184,7 +184,7 @@ function showSettings() {
     siColumn(ENERGY, (group) => group.joules, "J"),
     groups.some((group) => group.joules_error !== null) &&
       siColumn("± 95%", (group) => group.joules_error, "J"),
-    numberColumn("Change", (group) => pairings.get(group)?.joules.percent, signedPercent),
+    numberColumn("Change", (group) => pairings.get(group)?.joules.percent, percentChange),
     siColumn("Mean power", (group) => group.joules / group.seconds, "W"),
     textColumn("Remarks", remarksOn),
   ];
@@ -217,7 +217,7 @@ function changesView(pairing, kind, title) {
     siColumn("After", (row) => row.joules.after, "J"),
     numberColumn("Change", (row) => row.joules.change, (joules) => signed(si(joules, "J"), joules)),
     siColumn("± 95%", (row) => row.joules.change_error, "J"),
-    numberColumn("Percent", (row) => row.joules.percent, signedPercent),
+    numberColumn("Percent", (row) => row.joules.percent, percentChange),
     textColumn("Beyond the bars", (row) => (row.joules.significant ? "yes" : "no")),
   ];
   return [
