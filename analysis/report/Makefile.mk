@@ -77,3 +77,12 @@ bin_PROGRAMS += pwrwrap-report
 pwrwrap_report_SOURCES = analysis/report/main.c analysis/report/options.c analysis/report/options.h
 pwrwrap_report_LDADD = $(ANALYSIS_LIBS)
 dist_man_MANS += docs/man/pwrwrap-report.1
+
+dist_pkgdata_DATA += examples/plot_job.py
+
+SYSTEM_TEST_FILES += \
+	tests/test_exports.py \
+	tests/test_findings.py \
+	tests/test_page.py \
+	tests/test_report.py \
+	tests/test_steps.py

@@ -154,7 +154,7 @@ static void list_crowds(const struct pw_load *load, GArray *crowds)
 }
 
 /* With a CPU each, they would be done in a part of the time. The rest of their energy is at stake.
- * Ranks that mostly sleep do not hinder each other. */
+ * Ranks that mostly sleep do not hinder each other. On a busy node, less of the CPUs is theirs. */
 static double crowd_joules(const struct crowd *crowd)
 {
     double joules = 0, cpu_seconds = 0, seconds = 0;
@@ -163,7 +163,9 @@ static double crowd_joules(const struct crowd *crowd)
         cpu_seconds += crowd->ranks[i]->cpu_seconds;
         seconds = fmax(seconds, crowd->ranks[i]->seconds);
     }
-    if (cpu_seconds < LEAST_USE_OF_CROWDED_CPUS * crowd->cpu_count * seconds)
+    const struct pw_load *load = crowd->load;
+    double own_share = load->rank_joules / (load->rank_joules + load->node->other_joules);
+    if (cpu_seconds < LEAST_USE_OF_CROWDED_CPUS * own_share * crowd->cpu_count * seconds)
         return 0;
     return joules * (1 - (double)crowd->cpu_count / crowd->rank_count);
 }

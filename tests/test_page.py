@@ -1,0 +1,210 @@
+"""The HTML report, in headless Chromium. No step may log to the console or make a request."""
+
+import re
+import shutil
+
+import pytest
+from browser import browser, chromium  # noqa: F401
+from drawn_up import ODD_TEXTS, Job, Rank, odd_job, rich_job
+from made_up import make_run
+from pytest import approx
+
+PREFIXES = {"n": 1e-9, "µ": 1e-6, "m": 1e-3, "": 1, "k": 1e3, "M": 1e6, "G": 1e9}
+
+
+@pytest.fixture
+def show(bench, browser):  # noqa: F811
+    def page(run, *options):
+        run = run.write(bench.folder / "run") if isinstance(run, Job) else run
+        bench.run("pwrwrap-report", "--format", "html", "-o", "page.html", *options, run)
+        return browser.open(bench.folder / "page.html")
+
+    return page
+
+
+def value_of(text):
+    number, prefix = re.match(r"([-+\d.,]+) ?([nµmkMG]?)", text).groups()
+    return float(number.replace(",", "")) * PREFIXES[prefix]
+
+
+def shown(value):
+    """To three digits."""
+    return approx(value, rel=0.0051)
+
+
+def tiles(page):
+    return dict(zip(page.texts(".tile :first-child"), page.texts(".tile strong"), strict=True))
+
+
+def visit_every_view(page):
+    script = """for (const button of document.querySelectorAll(".choice button")) {
+            button.click();
+            for (const each of document.querySelectorAll("th, .more")) each.click();
+            for (const mark of document.querySelectorAll(".target, .cell, circle"))
+                mark.dispatchEvent(new PointerEvent("pointermove"));
+            const bad = document.querySelector("main").innerHTML.match(/.{40}(NaN|undefined|null)/);
+            if (bad) return bad[0];
+        }"""
+    assert page.run(script) is None
+
+
+def test_the_figures_are_the_jsons(bench, show):
+    report = bench.report(make_run(bench, ranks=24))
+    page, job = show("run"), report["job"]
+    keys = {"Energy": "joules", "Mean power": "mean_watts", "Peak power": "peak_watts"}
+    for title, key in (keys | {"Time": "seconds"}).items():
+        assert value_of(tiles(page)[title]) == shown(job[key])
+    assert page.texts(".finding h3") == [finding["title"] for finding in report["findings"]]
+    assert page.texts(".remedy") == [f"Remedy {f['remedy']}" for f in report["findings"]]
+    assert sum(map(value_of, page.texts("#power .legend b"))) == shown(job["joules"])
+
+    page.run("for (const button of document.querySelectorAll('.more')) button.click()")
+    phases = {" > ".join([*p["path"], *filter(None, [p["call"]])]): p for p in report["phases"]}
+    for section, name, rows in (
+        ("#phases", "Phase", phases),
+        ("#ranks", "Rank", {str(rank["rank"]): rank for rank in report["ranks"]}),
+        ("#regions", "Region", {region["region"]: region for region in report["regions"]}),
+    ):
+        table = {row[name].removesuffix(" *"): row for row in page.table(section)}
+        assert table.keys() == rows.keys()
+        for key, row in table.items():
+            figures = [value_of(row[column]) for column in ("Time", "Energy", "± 95%")]
+            assert figures == shown([rows[key][k] for k in ("seconds", "joules", "joules_error")])
+    assert page.texts("#nodes td:has(.badge)") == ["node0003high"]
+    assert len(page.texts("#nodes .outlier")) == 1
+    visit_every_view(page)
+
+
+def test_the_first_screen_has_the_totals_and_the_findings(show):
+    job = Job([Rank({"": (50, 10), "MPI_Wait": (50, 10)}), Rank({"": (100, 10)})])
+    job.root |= {"energy_kind": "estimated", "complete": 0}
+    page = show(job, "--carbon-intensity", "360", "--price", "1800", "--currency", "<EUR>")
+    assert page.texts("header .badge") == ["estimated", "incomplete"]
+    assert (tiles(page)["CO₂e"], tiles(page)["Cost"]) == ("200 mg", "1.00 <EUR>")
+    assert tiles(page)["pwrwrap’s own cost"] == "0.15%" and len(page.texts(".finding")) == 2
+    assert (
+        page.run("return document.getElementById('findings').getBoundingClientRect().bottom") < 700
+    )
+
+
+def test_tables_sort_by_number_and_by_name(show):
+    watts = {"n10": 3, "n9": 2000, "n100": 0.004, "n2": 50}
+    page = show(Job([Rank({"": (100, each)}, node) for node, each in watts.items()]))
+
+    def nodes_after(heading):
+        page.click("#ranks th", heading)
+        return [row["Node"] for row in page.table("#ranks")]
+
+    assert nodes_after("Energy") == ["n9", "n2", "n10", "n100"]
+    assert nodes_after("Energy") == ["n100", "n10", "n2", "n9"]
+    assert nodes_after("Node") == ["n2", "n9", "n10", "n100"]
+    assert page.texts("th[aria-sort=ascending]") == ["Node"]
+
+
+def test_the_tree_sorts_within_its_levels_and_folds(show):
+    page = show(Job([Rank({"b/x": (1, 1), "b/y": (5, 1), "a/z": (2, 1)})]))
+
+    def regions():
+        return "".join(row["Region"] for row in page.table("#regions"))
+
+    assert regions() == "byxaz"
+    page.click("#regions th", "Region")
+    assert regions() == "azbxy"
+    page.click("#regions .twig")
+    assert regions() == "abxy"
+
+
+def test_charts_have_axes_units_and_tooltips(show):
+    page = show(rich_job())
+    assert page.texts("#power .title") == ["Power (W)", "Time (s)"]
+    assert (
+        page.texts("#phases .title") == ["Energy (J)"] and len(page.texts("#phases .whisker")) == 3
+    )
+    assert page.texts("#iterations .title") == ["Energy per iteration (J)", "Iteration"]
+    assert page.tooltip("#phases .target")[:2] == ["solve", "1.44 kJ ± 72.0 J"]
+    assert page.tooltip("#ranks .cell") == ["solve", "Rank 0 on n0", "720 J in 60.0 s"]
+    assert page.tooltip("#power rect")[2] == "GPUs: 16.0 W"
+    assert page.tooltip("#iterations rect")[1] in ("30.0 J each", "50.0 J each")
+    assert page.tooltip("h1") == []
+
+
+def test_gauges_domains_and_the_outside_total_show(show):
+    page = show(rich_job())
+    assert "the total here is 90.0% of that" in page.texts("header .note")[0]
+    assert page.table("#meters")[1]["Remarks"] == "from power readings, shared"
+    page.click("#meters .choice button", "Gauges")
+    assert page.table("#meters")[0]["Highest"] == "70.0 °C"
+    page.click("#phases .choice button", "Gauges")
+    assert page.table("#phases")[0]["Frequency"] == "2.40 GHz"
+    page.click("#phases .choice button", "By domain")
+    assert page.table("#phases")[0]["GPUs"] == "360 J"
+    visit_every_view(page)
+
+
+def test_dark_follows_the_system_and_the_button(show):
+    page = show(Job())
+
+    def is_dark():
+        colour = page.run("return getComputedStyle(document.body).backgroundColor")
+        return int(re.search(r"\d+", colour)[0]) < 128
+
+    def prefer(*schemes):
+        features = [{"name": "prefers-color-scheme", "value": scheme} for scheme in schemes]
+        page.driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": features})
+
+    assert not is_dark()
+    prefer("dark")
+    assert show("run") and is_dark()
+    page.click("#theme")
+    assert not is_dark()
+    prefer()
+
+
+@pytest.mark.parametrize("odd", ODD_TEXTS, ids=range(len(ODD_TEXTS)))
+def test_users_text_stays_text(show, odd):
+    page = show(odd_job(odd))
+    visit_every_view(page)
+    valid = odd.encode(errors="surrogateescape").decode(errors="replace")
+    assert page.texts("h1") == [valid] and f"{valid} = {valid}" in page.texts("#provenance dd")
+    assert len(page.texts("script")) == 2 and page.texts("img") == []
+    assert page.driver.title != "run" and len(page.texts("section")) >= 8
+
+
+def test_old_short_and_empty_runs_have_a_page(bench, show):
+    shutil.copytree(bench.source / "tests/data/format-1/merged", bench.folder / "old")
+    assert tiles(show("old"))["Peak power"] == "–"
+    bench.run("pwrwrap", "-o", "short", "true")
+    for run in ("old", "short", Job([Rank({"": (0, 0)})])):
+        page = show(run)
+        visit_every_view(page)
+        assert page.texts("nav a")[-1] == "Provenance"
+
+
+def test_10000_ranks_on_as_many_nodes_make_a_small_page(bench, show):
+    phases = {"solve": (95, 10), "MPI_Wait": (5, 10)}
+    job = Job([Rank(phases if n != 7777 else {"solve": (100, 30)}, f"n{n}") for n in range(10000)])
+    page = show(job)
+    assert (bench.folder / "page.html").stat().st_size < 2e6
+    assert len(page.texts("#ranks .cell")) <= 2 * 200
+    page.click("#ranks th", "In MPI")
+    page.click("#ranks th", "In MPI")
+    assert (
+        page.table("#ranks")[0]["Rank"] == "7777" and page.table("#nodes")[0]["Node"] == "n7777high"
+    )
+
+
+def test_thousands_of_long_names_make_a_page_under_5_mb(bench, show):
+    phases = {("<" * 255, "<" * 255, f"{n:<<255}"): (1, 1) for n in range(4000)}
+    page = show(Job([Rank(phases)]))
+    assert (bench.folder / "page.html").stat().st_size < 5e6
+    assert page.texts("#regions .note")[-1] == "The 1,000 largest of 4,002."
+
+
+def test_a_folder_of_steps(bench, show):
+    for name, start in (("7.0", 0), ("<b>7.1", 50)):
+        Job(start=start, name=name).write(bench.folder / "job" / name)
+    page = show("job")
+    assert tiles(page)["Energy"] == "6.00 kJ" and page.texts("b") == []
+    rows = [(row["Step"], row["Counted"]) for row in page.table("#steps")]
+    assert rows == [("7.0", "4.00 kJ"), ("<b>7.1", "2.00 kJ")]
+    assert page.tooltip("#steps .target") == ["7.0", "./app", "4.00 kJ in 100 s"]
