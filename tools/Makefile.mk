@@ -1,3 +1,5 @@
+libcommon_la_SOURCES += common/priors.h
+
 # The part of common/ that needs GLib.
 noinst_LTLIBRARIES += libtext.la
 libtext_la_SOURCES = common/cli.c common/cli.h common/escape.c common/escape.h
