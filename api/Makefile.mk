@@ -1,13 +1,23 @@
 lib_LTLIBRARIES += libpwrwrap.la
-libpwrwrap_la_SOURCES = api/fortran.c api/regions.c
-libpwrwrap_la_LDFLAGS = $(AM_LDFLAGS) -version-info 0:0:0
+libpwrwrap_la_SOURCES = \
+	api/fortran.c \
+	api/meter.c \
+	api/meter.h \
+	api/meter_fortran.c \
+	api/meter_open.c \
+	api/regions.c
+libpwrwrap_la_LDFLAGS = $(AM_LDFLAGS) -version-info 1:0:1 -export-symbols-regex '^pwrwrap_'
+libpwrwrap_la_LIBADD = libsensors.la libcommon.la
 include_HEADERS = api/pwrwrap.h api/pwrwrap.f90
 
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = api/pwrwrap.pc
 
 pythonmoduledir = $(pkgdatadir)/python/pwrwrap
-dist_pythonmodule_DATA = api/python/pwrwrap/__init__.py api/python/pwrwrap/py.typed
+dist_pythonmodule_DATA = \
+	api/python/pwrwrap/__init__.py \
+	api/python/pwrwrap/meter.py \
+	api/python/pwrwrap/py.typed
 
 if HAVE_FORTRAN
 nodist_include_HEADERS = pwrwrap.mod
@@ -17,4 +27,12 @@ pwrwrap.mod: api/pwrwrap.f90
 	$(AM_V_GEN)$(FORTRAN) -c $(srcdir)/api/pwrwrap.f90 -o pwrwrap-mod.o && rm pwrwrap-mod.o && touch $@
 endif
 
-dist_man_MANS += docs/man/pwrwrap_region_begin.3
+dist_man_MANS += docs/man/pwrwrap_meter_open.3 docs/man/pwrwrap_region_begin.3
+
+EXTRA_PROGRAMS += bench/meter
+CLEANFILES += bench/meter
+bench_meter_SOURCES = bench/meter.c
+bench_meter_LDADD = libpwrwrap.la libsensors.la libcommon.la
+bench_meter_LDFLAGS = $(AM_LDFLAGS) -no-install
+
+SYSTEM_TEST_FILES += tests/test_meter.py

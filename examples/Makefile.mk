@@ -1,5 +1,11 @@
 EXTRA_DIST += examples/kernels.c examples/stencil.c examples/validate.py
 
+noinst_PROGRAMS += examples/meter
+examples_meter_SOURCES = examples/meter.c
+examples_meter_CPPFLAGS = -I$(srcdir)/api
+examples_meter_LDADD = libpwrwrap.la
+examples_meter_LDFLAGS = $(AM_LDFLAGS) -no-install
+
 MPI_LINK = $(AM_V_CCLD)$(MKDIR_P) $(@D) && $(MPICC) -D_GNU_SOURCE $(AM_CFLAGS) $(CFLAGS) \
 	-I$(srcdir)/api -o $@
 MPI_LINK_LIBS = $(LDFLAGS) -L.libs -Wl,-rpath,$(abs_builddir)/.libs -lpwrwrap $(LIBC_LIBS)

@@ -6,7 +6,7 @@
     @pwrwrap.region("assemble")
     def assemble(): ...
 
-Run without pwrwrap, all of this does nothing.
+Run without pwrwrap, all of this does nothing. For a meter that needs no pwrwrap, see pwrwrap.meter.
 """
 
 from __future__ import annotations

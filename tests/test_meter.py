@@ -1,0 +1,157 @@
+"""libpwrwrap's meter, from C, Fortran and Python."""
+
+import errno
+import json
+import re
+import sys
+
+import pytest
+from harness import need, setting
+
+IN_TOTAL, ESTIMATED, INTEGRATED, TOO_SHORT, TOO_LONG, GAP = (1 << bit for bit in range(6))
+JOULE = 1_000_000
+
+
+def meter(bench, *steps, events="none"):
+    done = bench.run(bench.compile("metering.c", compiler="cc"), events, *steps)
+    return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def values(entries):
+    return {name: entry["value"] for name, entry in entries.items()}
+
+
+@pytest.fixture
+def package(bench):
+    return bench.zone("intel-rapl:0", "package-0", 0)
+
+
+@pytest.fixture
+def ten_joules(bench, package):
+    """A command during which the package draws 8 J, 5 of them in its cores, and the DRAM 2 J."""
+    core = bench.zone("intel-rapl:0:0", "core", 0)
+    dram = bench.zone("intel-rapl:0:1", "dram", 0)
+    return setting({package: 8 * JOULE, core: 5 * JOULE, dram: 2 * JOULE}) + "; sleep 0.02"
+
+
+def test_each_domain_is_given_and_none_is_counted_twice(bench, ten_joules):
+    (reading,) = meter(bench, "start", ten_joules, "stop", "read")
+    assert values(reading["domains"]) == {"package-0": 8, "core-0": 5, "dram-0": 2}
+    assert [domain["flags"] for domain in reading["domains"].values()] == [IN_TOTAL, 0, IN_TOTAL]
+    assert (reading["joules"], reading["flags"]) == (10, 0)
+    assert reading["seconds"] >= 0.02
+
+
+def test_a_span_holds_all_between_start_and_stop_and_nothing_else(bench, package):
+    to = [setting({package: microjoules}) for microjoules in (100, 107, 200, 203)]
+    steps = [to[0], "start", to[1], "stop", to[2], "read", "start", to[3], "read", "stop", "read"]
+    assert [reading["joules"] for reading in meter(bench, *steps)] == [7e-6, 3e-6, 3e-6]
+
+
+def test_a_span_shorter_than_the_sensor_can_resolve_says_so(bench, package):
+    readings = meter(bench, *["start", "stop", "read"] * 5)
+    assert any(reading["flags"] & TOO_SHORT for reading in readings)
+
+
+def test_a_wrap_is_counted_and_a_span_that_could_hide_one_says_so(bench):
+    package = bench.zone("intel-rapl:0", "package-0", 9 * JOULE, range_uj=10 * JOULE)
+    (reading,) = meter(bench, "start", setting({package: 2 * JOULE}), "sleep 0.2", "stop", "read")
+    assert (reading["joules"], reading["flags"]) == (3, TOO_LONG)
+
+
+def test_reading_while_running_sees_every_wrap(bench):
+    package = bench.zone("intel-rapl:0", "package-0", 0, range_uj=10 * JOULE)
+    steps = [step for j in (6, 2, 8, 4) for step in (setting({package: j * JOULE}), "read")]
+    assert [reading["joules"] for reading in meter(bench, "start", *steps)] == [6, 12, 18, 24]
+
+
+def test_a_sensor_that_fails_costs_that_span_of_that_sensor(bench, package):
+    other = bench.zone("intel-rapl:1", "package-1", 0)
+    spoil, mend = f"echo rubbish > '{package}'", setting({package: 50 * JOULE})
+    steps = ["start", spoil, setting({other: 4 * JOULE}), "stop", "read"]
+    steps += ["start", mend, "read", setting({package: 51 * JOULE}), "stop", "read"]
+    steps += ["start", setting({package: 53 * JOULE}), "stop", "read"]
+    failed, _, partial, sound = meter(bench, *steps)
+    assert values(failed["domains"]) == {"package-0": None, "package-1": 4}
+    assert [(r["joules"], r["flags"] & GAP) for r in (failed, partial, sound)] == [
+        (4, GAP),
+        (1, GAP),
+        (2, 0),
+    ]
+
+
+def test_without_sensors_the_energy_is_an_estimate_with_the_reason(bench):
+    bench.env["PWRWRAP_WATTS_PER_CPU"] = "20.5"
+    done = bench.run(bench.compile("metering.c", compiler="cc"), "", "start", "work", "read")
+    reading = json.loads(done.stdout)
+    assert reading["flags"] == ESTIMATED
+    assert reading["joules"] == pytest.approx(2.05, rel=0.1)
+    assert "powercap: unavailable because" in done.stderr
+
+
+def test_counters_cover_the_span_and_threads_older_than_the_meter(bench):
+    steps = ["work", "start", "work", "thread", "stop", "work", "read"]
+    (reading,) = meter(bench, *steps, events="page-faults")
+    if not reading["counters"]:
+        pytest.skip("perf_event_open is not allowed")
+    assert reading["counters"]["page-faults"]["value"] == pytest.approx(2000, abs=50)
+
+
+def test_a_meter_starts_no_thread(bench, package):
+    program = bench.compile("metering.c", compiler="cc")
+    done = bench.run(program, "", "start", "ls /proc/$PPID/task", "stop")
+    assert len(done.stdout.split()) == 2  # the program's own
+
+
+def test_misuse_is_refused(bench):
+    assert meter(bench, "read") == [{"errno": errno.EINVAL}]
+    assert bench.run("./metering", "", "stop", check=False).returncode == 1
+    assert "no-such-event" in bench.run("./metering", "no-such-event", check=False).stderr
+    bench.env["PWRWRAP_WATTS_PER_CPU"] = "2,5"
+    assert "'2,5' is not a number" in bench.run("./metering", "", check=False).stderr
+
+
+def test_fortran(bench, ten_joules):
+    lines = bench.run(bench.compile("metered.F90", compiler="gfortran"), ten_joules).stdout
+    refusal, *rest = lines.splitlines()
+    assert refusal.startswith("T ") and "no-such-event" in refusal
+    assert rest == ["10.000 F", "package-0 8.000 T", "core-0 5.000 F", "dram-0 2.000 T"]
+
+
+PYTHON = """
+import os, sys
+import pytest
+from pwrwrap.meter import Flag, Meter, MeterError
+
+with Meter("none") as meter:
+    os.system(sys.argv[1])
+reading = meter.read()
+assert (reading.joules, reading.flags, reading.counters) == (10, 0, {})
+assert (reading.domains["dram-0"].value, reading.domains["dram-0"].flags) == (2, Flag.IN_TOTAL)
+with meter:
+    pass
+assert meter.read().joules == 0 and reading.joules == 10
+meter.close()
+for mistake in (meter.start, meter.stop, meter.read, lambda: Meter("no-such-event")):
+    pytest.raises(MeterError, mistake)
+"""
+
+
+def test_python(bench, ten_joules):
+    bench.env["PYTHONPATH"] = str(bench.source / "api/python")
+    bench.env["LD_LIBRARY_PATH"] = str(bench.build / ".libs")
+    bench.run(sys.executable, "-c", PYTHON, ten_joules)
+
+
+def test_the_example_runs(bench):
+    lines = bench.run(bench.build / "examples/meter").stdout
+    assert re.search(r"by columns: \d+\.\d+ J estimated", lines)
+
+
+def test_the_library_exports_its_own_names_and_loads_only_libc(bench):
+    library = bench.build / ".libs/libpwrwrap.so"
+    names = bench.run(need("nm"), "-D", "--defined-only", library).stdout.split()[2::3]
+    assert "pwrwrap_meter_open" in names
+    assert [name for name in names if not name.startswith("pwrwrap_")] == []
+    needed = re.findall(r"NEEDED.*\[(.*?)[.-]", bench.run("readelf", "-d", library).stdout)
+    assert set(needed) <= {"libc", "libdl", "libpthread", "ld"}
