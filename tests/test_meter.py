@@ -7,6 +7,8 @@ import sys
 
 import pytest
 from harness import need, setting
+from machines import Machine
+from sensor_test import count_by_clock
 
 IN_TOTAL, ESTIMATED, INTEGRATED, TOO_SHORT, TOO_LONG, GAP = (1 << bit for bit in range(6))
 JOULE = 1_000_000
@@ -95,6 +97,32 @@ def test_counters_cover_the_span_and_threads_older_than_the_meter(bench):
     if not reading["counters"]:
         pytest.skip("perf_event_open is not allowed")
     assert reading["counters"]["page-faults"]["value"] == pytest.approx(2000, abs=50)
+
+
+def test_a_gpu_gives_energy_and_engine_use_over_the_same_span(bench, package):
+    machine = Machine(bench)
+    machine.add_gpu().draw(200).run({1: 40})
+    machine.add_gpu(energy_mj=None, power_mw=100_000)
+    (reading,) = meter(bench, "start", "sleep 0.5", "stop", "read")
+    gpus = [reading["domains"][name] for name in ("gpu-0", "gpu-1")]
+    assert [gpu["value"] / reading["seconds"] for gpu in gpus] == pytest.approx([200, 100], rel=0.2)
+    assert [gpu["flags"] & INTEGRATED for gpu in gpus] == [0, INTEGRATED]
+    assert reading["engines"]["gpu-0-compute"]["value"] == pytest.approx(0.4, rel=0.2)
+
+
+def test_a_whole_node_meter_is_the_total(bench):
+    Machine(bench, "cray-ex")
+    folder = bench.root / "sys/cray/pm_counters"
+    draw = f"cd '{folder}'; echo 12044825201 J > energy; echo 1744825131 J > cpu_energy"
+    (reading,) = meter(bench, "start", draw, "stop", "read")
+    assert (reading["joules"], values(reading["domains"])["rest"]) == (100, 70)
+
+
+def test_uncore_events_are_counted(bench):
+    count_by_clock(Machine(bench, "intel-two-socket"), "uncore_*")
+    (reading,) = meter(bench, "start", "true", "stop", "read", events="bandwidth")
+    traffic = reading["counters"]["dram-read@package-0"]
+    assert traffic["kind"] == "uncore" and traffic["value"] > 0
 
 
 def test_a_meter_starts_no_thread(bench, package):

@@ -91,8 +91,9 @@ class _Reading(ctypes.Structure):
 def _library() -> ctypes.CDLL:
     """The one installed with this file, in PREFIX/share/pwrwrap/python; else the loader's."""
     prefix = Path(__file__, "../../../../..").resolve()
-    beside = (prefix / folder / _LIBRARY for folder in ("lib", "lib64"))
-    library = ctypes.CDLL(str(next(filter(Path.exists, beside), _LIBRARY)))
+    folders = ("lib", "lib64", "lib/*-linux-*")
+    beside = (path for folder in folders for path in prefix.glob(f"{folder}/{_LIBRARY}"))
+    library = ctypes.CDLL(str(next(beside, _LIBRARY)))
     library.pwrwrap_meter_open.restype = ctypes.c_void_p
     library.pwrwrap_meter_error.restype = ctypes.c_char_p
     library.pwrwrap_meter_read.restype = ctypes.POINTER(_Reading)

@@ -1,0 +1,48 @@
+/* diagnosis.h - what pwrwrap-doctor finds on one node. Its texts last as long as the process. */
+#ifndef PW_DIAGNOSIS_H
+#define PW_DIAGNOSIS_H
+
+#include "format/link.h"
+#include "format/schema.h"
+#include "sensors/events.h"
+#include "tools/taps.h"
+
+/* docs/doctor.md lists the statuses. */
+struct pw_finding {
+    const char *name, *status, *detail;
+    const char *remedy, *command;         /* each may be NULL or empty */
+    const struct pw_source_state *source; /* NULL for a check */
+};
+
+/* A meter under load. */
+struct pw_trial {
+    const struct pw_meter *meter;
+    const char *status;
+    double joules, watts;
+};
+
+struct pw_diagnosis {
+    struct pw_launch launch;
+    int root_fd;
+    struct pw_event_list events;
+    const char *energy_kind, *verdict;
+    bool trustworthy;         /* the CPUs are metered, and all that is in the total counts */
+    GArray *sources, *checks; /* of findings */
+    GArray *trials;
+};
+
+/* Each adds its findings. The first runs the load. */
+void pw_examine_sensors(struct pw_diagnosis *diagnosis);
+void pw_examine_software(struct pw_diagnosis *diagnosis);
+void pw_examine_machine(struct pw_diagnosis *diagnosis);
+
+#define PW_FIND(diagnosis, ...) PW_APPEND((diagnosis)->checks, struct pw_finding, __VA_ARGS__)
+
+/* Libraries are loaded in a child, which this hidden option makes print the version of one. */
+#define PW_PROBE_OPTION "probe-library"
+int pw_probe_library(const char *name);
+
+void pw_diagnosis_text(const struct pw_diagnosis *diagnosis, GString *out);
+void pw_diagnosis_json(const struct pw_diagnosis *diagnosis, GString *out);
+
+#endif

@@ -1,0 +1,126 @@
+/* A diagnosis as text and as JSON. */
+#include "config.h"
+
+#include "common/escape.h"
+#include "tools/doctor/diagnosis.h"
+#include "tools/json.h"
+
+struct page {
+    GString *out;
+    const char *prefix;
+};
+
+static G_GNUC_PRINTF(2, 3) void add_line(const struct page *page, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *line = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_string_append(page->out, page->prefix);
+    pw_append_printable(page->out, g_strchomp(line));
+    g_string_append_c(page->out, '\n');
+}
+
+static bool is_given(const char *text)
+{
+    return text && *text;
+}
+
+static const char *role_of(const struct pw_meter *meter)
+{
+    if (meter->in_total || meter->passed_over)
+        return meter->in_total ? "in the total" : "spare";
+    return meter->channel->kind == PW_DOMAIN_NODE ? "the sum of its parts" : "overlaps others";
+}
+
+static void add_trials(const struct page *page, const struct pw_diagnosis *diagnosis,
+                       const struct pw_source_state *source)
+{
+    PW_EACH (const struct pw_trial, trial, diagnosis->trials) {
+        const struct pw_meter *meter = trial->meter;
+        if (meter->source == source)
+            add_line(page, "    %-14s %-8s %s%s%s", meter->channel->name, trial->status,
+                     isnan(trial->watts) ? "" : pw_intern_printf("%s, ", pw_si(trial->watts, "W")),
+                     role_of(meter), meter->channel->integrated ? ", integrated from power" : "");
+    }
+}
+
+/* Most of what is absent is hardware that the node never had, so its cure is only an aside. */
+static void add_finding(const struct page *page, const struct pw_finding *finding)
+{
+    const char *detail = finding->detail, *remedy = finding->remedy, *command = finding->command;
+    if (strcmp(finding->status, "absent") == 0 && is_given(command)) {
+        add_line(page, "  %-16s %-8s %s (with that hardware, as root: %s)", finding->name,
+                 finding->status, detail, command);
+        return;
+    }
+    add_line(page, "  %-16s %-8s %s", finding->name, finding->status,
+             is_given(detail) || !finding->source ? detail : finding->source->ops->covers);
+    if (is_given(remedy) && !(is_given(command) && g_str_has_suffix(remedy, command)))
+        add_line(page, "%28s%s", "", remedy);
+    if (is_given(command))
+        add_line(page, "%28sas root: %s", "", command);
+}
+
+/* Launchers pass on the lines of several nodes mixed, so there each line names its node. */
+void pw_diagnosis_text(const struct pw_diagnosis *diagnosis, GString *out)
+{
+    const struct pw_launch *launch = &diagnosis->launch;
+    bool is_alone = launch->size > 0 && launch->size == launch->local_size;
+    const struct page page = {out, is_alone ? "" : pw_intern_printf("%s: ", launch->node)};
+    add_line(&page, "pwrwrap " PACKAGE_VERSION " on %s", launch->node);
+    add_line(&page, "Energy sources");
+    for (int absent = 0; absent < 2; absent++) {
+        PW_EACH (const struct pw_finding, finding, diagnosis->sources) {
+            if ((finding->source->status == PW_SOURCE_ABSENT) != absent)
+                continue;
+            add_finding(&page, finding);
+            add_trials(&page, diagnosis, finding->source);
+        }
+    }
+    add_line(&page, "Checks");
+    PW_EACH (const struct pw_finding, finding, diagnosis->checks)
+        add_finding(&page, finding);
+    add_line(&page, "%s", diagnosis->verdict);
+}
+
+static json_t *findings_of(const GArray *findings)
+{
+    json_t *list = json_array();
+    PW_EACH (const struct pw_finding, finding, findings) {
+        const struct pw_source_state *source = finding->source;
+        json_t *entry = json_pack(
+            "{so ss so so so}", "name", pw_json_text(finding->name), "status", finding->status,
+            source ? "reason" : "detail", pw_json_text(finding->detail), "remedy",
+            pw_json_text(finding->remedy), "command", pw_json_text(finding->command));
+        if (source) {
+            json_object_set_new(entry, "available",
+                                json_boolean(source->status == PW_SOURCE_USED ||
+                                             source->status == PW_SOURCE_PASSED_OVER));
+            json_object_set_new(entry, "covers", pw_json_text(source->ops->covers));
+        }
+        json_array_append_new(list, entry);
+    }
+    return list;
+}
+
+static json_t *trials_of(const GArray *trials)
+{
+    json_t *list = json_array();
+    PW_EACH (const struct pw_trial, trial, trials) {
+        json_t *domain = pw_json_domain(trial->meter, trial->watts, trial->joules);
+        json_object_set_new(domain, "status", json_string(trial->status));
+        json_array_append_new(list, domain);
+    }
+    return list;
+}
+
+void pw_diagnosis_json(const struct pw_diagnosis *diagnosis, GString *out)
+{
+    pw_append_json_line(
+        out,
+        json_pack("{ss ss ss sb so so so}", "node", diagnosis->launch.node, "version",
+                  PACKAGE_VERSION, "energy_kind", diagnosis->energy_kind, "trustworthy",
+                  diagnosis->trustworthy, "sources", findings_of(diagnosis->sources), "domains",
+                  trials_of(diagnosis->trials), "checks", findings_of(diagnosis->checks)));
+}

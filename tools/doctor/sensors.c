@@ -1,0 +1,172 @@
+/* Energy sources, counters and gauges: which open, and which then count under a load. */
+#include "common/clock.h"
+#include "common/escape.h"
+#include "common/file.h"
+#include "sensors/perf.h"
+#include "sensors/uncore.h"
+#include "tools/doctor/load.h"
+#include "tools/surroundings.h"
+
+#include <errno.h>
+#include <math.h>
+
+static bool is_faulty(const struct pw_trial *trial)
+{
+    return strcmp(trial->status, "ok") != 0 && strcmp(trial->status, "resting") != 0;
+}
+
+static void add_word(GString *list, const char *word)
+{
+    g_string_append_printf(list, "%s%s", list->len ? ", " : "", word);
+}
+
+static struct pw_finding judge_source(const struct pw_source_state *source, const GArray *trials)
+{
+    static const char *const statuses[] = {[PW_SOURCE_ABSENT] = "absent",
+                                           [PW_SOURCE_BLOCKED] = "blocked",
+                                           [PW_SOURCE_PASSED_OVER] = "spare",
+                                           [PW_SOURCE_USED] = "ok"};
+    const struct pw_obstacle *obstacle = &source->obstacle;
+    struct pw_finding finding = {source->ops->name, statuses[source->status], obstacle->reason.text,
+                                 obstacle->remedy,  obstacle->command,        source};
+    g_autoptr(GString) faults = g_string_new(NULL);
+    PW_EACH (const struct pw_trial, trial, trials)
+        if (trial->meter->source == source && trial->meter->probe && is_faulty(trial))
+            add_word(faults, pw_intern_printf("%s %s", trial->meter->channel->name, trial->status));
+    if (faults->len > 0) {
+        finding.status = "faulty";
+        finding.detail = pw_intern_printf("it opens, but under load: %s%s%s", faults->str,
+                                          *finding.detail ? "; and " : "", finding.detail);
+        if (!*finding.remedy)
+            finding.remedy = "a virtual machine may show meters that never count; on bare metal, "
+                             "check the firmware's power settings and the kernel's log";
+    } else if (source->status == PW_SOURCE_USED && *finding.detail) {
+        finding.status = "partial";
+    }
+    return finding;
+}
+
+static void give_verdict(struct pw_diagnosis *diagnosis, const struct pw_taps *taps)
+{
+    g_autoptr(GString) sound = g_string_new(NULL), faulty = g_string_new(NULL);
+    PW_EACH (const struct pw_trial, trial, diagnosis->trials)
+        if (trial->meter->in_total)
+            add_word(is_faulty(trial) ? faulty : sound, trial->meter->channel->name);
+    bool covered = pw_sensors_cover_cpus(&taps->sensors);
+    diagnosis->energy_kind = covered ? "measured" : sound->len ? "mixed" : "estimated";
+    diagnosis->trustworthy = covered && faulty->len == 0 && !taps->hung;
+    diagnosis->verdict = pw_intern_printf(
+        "%s%s%s%s%s%s",
+        covered ? "" : "No sensor covers the CPUs, so their energy will be estimated. ",
+        sound->len ? "Measured: " : "", sound->str, sound->len ? ". " : "",
+        faulty->len ? pw_intern_printf("Not to be trusted: %s. ", faulty->str) : "",
+        taps->hung ? "A source hangs as it opens, so this list is incomplete." : "");
+}
+
+/* perf's own explanation has the cause, and this the cure. */
+static const char *perf_command(const struct pw_diagnosis *diagnosis, int errnum)
+{
+    char level[16];
+    pw_read_text(diagnosis->root_fd, "proc/sys/kernel/perf_event_paranoid", level, sizeof level);
+    bool is_barred = (errnum == EACCES || errnum == EPERM) && strtol(level, NULL, 10) > 2;
+    return is_barred ? "sysctl kernel.perf_event_paranoid=2" : NULL;
+}
+
+static void judge_counter(struct pw_diagnosis *diagnosis, const char *name,
+                          const struct pw_perf_event *event)
+{
+    if (event->fd < 0) {
+        bool is_denied = event->errnum == EACCES || event->errnum == EPERM;
+        PW_FIND(diagnosis, name, is_denied ? "blocked" : "absent", pw_perf_explain(event->errnum),
+                NULL, perf_command(diagnosis, event->errnum));
+    } else if (event->count.total > 0) {
+        PW_FIND(diagnosis, name, "ok", pw_intern_printf("%.3g under load", event->count.total));
+    } else if (event->count.behind) {
+        PW_FIND(diagnosis, name, "faulty", "it opens, but never gets a hardware counter",
+                "another program or the NMI watchdog holds them", "sysctl kernel.nmi_watchdog=0");
+    } else {
+        PW_FIND(diagnosis, name, "faulty", "it opens, but stays at zero under load",
+                "in a virtual machine, the host must pass the processor's counters through");
+    }
+}
+
+static void judge_counters(struct pw_diagnosis *diagnosis, const struct pw_event_list *events,
+                           struct pw_perf *perf)
+{
+    pw_perf_read(perf);
+    for (size_t i = 0; i < events->count; i++) {
+        const char *name = g_intern_string(events->events[i].name);
+        if (events->events[i].reason[0])
+            PW_FIND(diagnosis, name, "absent", g_intern_string(events->events[i].reason));
+        else
+            judge_counter(diagnosis, name, &perf->events[i]);
+    }
+    pw_perf_close(perf);
+}
+
+static const char *status_by_cure(const struct pw_obstacle *obstacle)
+{
+    return !obstacle->command[0] || strstr(obstacle->command, "modprobe") ? "absent" : "blocked";
+}
+
+static void judge_uncore(struct pw_diagnosis *diagnosis, struct pw_uncore *uncore)
+{
+    pw_uncore_read(uncore);
+    for (size_t i = 0; i < uncore->event_count; i++) {
+        const struct pw_uncore_event *event = &uncore->events[i];
+        const struct pw_obstacle *obstacle = &event->obstacle;
+        if (obstacle->reason.text[0])
+            PW_FIND(diagnosis, event->name, event->counted ? "partial" : status_by_cure(obstacle),
+                    obstacle->reason.text, obstacle->remedy, obstacle->command);
+    }
+    for (size_t i = 0; i < uncore->count; i++) {
+        const struct pw_uncore_count *count = &uncore->counts[i];
+        if (count->box[0])
+            continue;
+        if (count->total > 0)
+            PW_FIND(diagnosis, count->name, "ok",
+                    pw_intern_printf("%s under load", pw_si(count->total, count->unit)));
+        else
+            PW_FIND(diagnosis, count->name, "faulty", "it opens, but stays at zero under load",
+                    "the event's code or filter may not suit this processor");
+    }
+}
+
+static void judge_gauges(struct pw_diagnosis *diagnosis, const char *name,
+                         const struct pw_gpus *gpus)
+{
+    g_autoptr(GArray) levels = PW_ARRAY_OF(struct pw_level);
+    g_autoptr(GString) quantities = g_string_new(NULL);
+    if (!pw_surroundings_list(pw_surroundings_open(diagnosis->root_fd, gpus), levels,
+                              pw_now_ns() + 2 * pw_overdue_ns(0))) {
+        PW_FIND(diagnosis, name, "faulty", "a sensor does not answer");
+        return;
+    }
+    PW_EACH (const struct pw_level, level, levels)
+        if (!strstr(quantities->str, level->gauge.quantity))
+            add_word(quantities, level->gauge.quantity);
+    PW_FIND(diagnosis, name, levels->len ? "ok" : "absent",
+            levels->len ? g_intern_string(quantities->str)
+                        : "no frequency or temperature is shown");
+}
+
+void pw_examine_sensors(struct pw_diagnosis *diagnosis)
+{
+    struct pw_perf perf;
+    struct pw_taps *taps = pw_taps_open(diagnosis->root_fd, PW_OPEN_EVERY);
+    struct pw_uncore *uncore = pw_uncore_create(diagnosis->root_fd, &diagnosis->events);
+    pw_perf_open_thread(&perf, &diagnosis->events, 0);
+    pw_run_load(taps, diagnosis->trials);
+
+    for (size_t i = 0; i < taps->sensors.source_count; i++) {
+        struct pw_finding finding = judge_source(&taps->sensors.sources[i], diagnosis->trials);
+        g_array_append_val(diagnosis->sources, finding);
+    }
+    give_verdict(diagnosis, taps);
+    judge_counters(diagnosis, &diagnosis->events, &perf);
+    if (uncore)
+        judge_uncore(diagnosis, uncore);
+    judge_gauges(diagnosis, "cpu-gauges", NULL);
+    if (taps->sensors.gpus->count > 0)
+        judge_gauges(diagnosis, "gpu-gauges", taps->sensors.gpus);
+}

@@ -1,0 +1,88 @@
+/* A line for each sample or, with a grouping, for each of its rows. */
+#include "common/escape.h"
+#include "format/schema.h"
+#include "tools/monitor/formats.h"
+
+/* The header and the lines come from the same code, so they cannot fall out of step. */
+struct line {
+    GString *out;
+    bool is_header;
+};
+
+static void add_text(const struct line *line, const char *column, const char *text)
+{
+    pw_append_csv(line->out, line->is_header ? column : text);
+    g_string_append_c(line->out, ',');
+}
+
+static void add_number(const struct line *line, const char *name, const char *suffix, double value)
+{
+    if (line->is_header) {
+        g_autofree char *column = g_strconcat(name, suffix, NULL);
+        pw_append_csv(line->out, column);
+    } else {
+        pw_append_number(line->out, pw_rounded(value));
+    }
+    g_string_append_c(line->out, ',');
+}
+
+static void add_node(const struct line *line, const struct pw_monitor *monitor)
+{
+    static const char *const units[] = {[PW_GAUGE_FREQUENCY] = "_mhz",
+                                        [PW_GAUGE_PSTATE] = "",
+                                        [PW_GAUGE_TEMPERATURE] = "_celsius",
+                                        [PW_GAUGE_UTILISATION] = "_percent"};
+    add_number(line, "watts", "", monitor->watts);
+    add_number(line, "joules", "", monitor->joules);
+    PW_EACH (const struct pw_tap, tap, monitor->taps->taps) {
+        add_number(line, tap->meter->channel->name, "_watts", tap->watts);
+        add_number(line, tap->meter->channel->name, "_joules", tap->joules);
+    }
+    PW_EACH (const struct pw_level, level, monitor->levels)
+        add_number(line, level->gauge.name, units[level->gauge.kind], level->value);
+    for (size_t i = 0; i < monitor->uncore->count; i++) {
+        add_number(line, monitor->uncore->counts[i].name, "_per_second", monitor->flows[i].rate);
+        add_number(line, monitor->uncore->counts[i].name, "_total", monitor->flows[i].total);
+    }
+}
+
+static void add_payer(const struct line *line, const char *id_name, const struct pw_payer *payer)
+{
+    add_text(line, id_name, payer->id);
+    add_text(line, "name", payer->name);
+    add_text(line, "user", payer->user);
+    add_number(line, "running", "", payer->id[0] ? (double)payer->running : NAN);
+    add_number(line, "watts", "", payer->watts);
+    add_number(line, "joules", "", pw_payer_joules(payer));
+    add_number(line, "cpu_joules", "", payer->cpu_joules);
+    add_number(line, "gpu_joules", "", payer->gpu_joules);
+    add_number(line, "cpu_seconds", "", payer->cpu_seconds);
+    add_number(line, "cycles", "", payer->cycles > 0 ? round(payer->cycles) : NAN);
+    add_number(line, "instructions", "", payer->cycles > 0 ? round(payer->instructions) : NAN);
+}
+
+static void add_line(const struct line *line, const struct pw_monitor *monitor,
+                     const struct pw_payer *payer)
+{
+    g_autofree char *flags = g_strjoinv(" ", (char **)monitor->flags->pdata);
+    add_number(line, "time", "", monitor->time);
+    if (payer)
+        add_payer(line, pw_grouping_of(monitor)->id_name, payer);
+    else
+        add_node(line, monitor);
+    add_number(line, "unix_time", "", monitor->unix_time);
+    add_number(line, "missed", "", (double)monitor->missed);
+    add_text(line, "energy_kind", monitor->energy_kind);
+    add_text(line, "flags", flags);
+    line->out->str[line->out->len - 1] = '\n';
+}
+
+void pw_monitor_csv(const struct pw_monitor *monitor, G_GNUC_UNUSED const struct pw_outlet *to,
+                    GString *out)
+{
+    const GPtrArray *rows = pw_grouping_of(monitor) ? monitor->ledger->rows : NULL;
+    if (monitor->samples == 1)
+        add_line(&(struct line){out, true}, monitor, rows ? rows->pdata[0] : NULL);
+    for (guint i = 0; i < (rows ? rows->len : 1); i++)
+        add_line(&(struct line){out, false}, monitor, rows ? rows->pdata[i] : NULL);
+}

@@ -1,0 +1,86 @@
+/* One object on one line for each sample. */
+#include "tools/json.h"
+
+#include "format/schema.h"
+#include "tools/monitor/formats.h"
+
+static json_t *domains_of(const struct pw_monitor *monitor)
+{
+    json_t *domains = json_array();
+    PW_EACH (const struct pw_tap, tap, monitor->taps->taps) {
+        json_t *domain = pw_json_domain(tap->meter, tap->watts, tap->joules);
+        json_object_set_new(domain, "flag", pw_json_text(pw_doubt_name(tap->doubt)));
+        json_array_append_new(domains, domain);
+    }
+    return domains;
+}
+
+static json_t *gauges_of(const struct pw_monitor *monitor)
+{
+    json_t *gauges = json_array();
+    PW_EACH (const struct pw_level, level, monitor->levels)
+        json_array_append_new(gauges,
+                              json_pack("{ss ss so}", "name", level->gauge.name, "unit",
+                                        level->gauge.unit, "value", pw_json_number(level->value)));
+    return gauges;
+}
+
+static json_t *uncore_of(const struct pw_monitor *monitor)
+{
+    json_t *counts = json_array();
+    for (size_t i = 0; i < monitor->uncore->count; i++) {
+        const struct pw_uncore_count *count = &monitor->uncore->counts[i];
+        json_array_append_new(counts,
+                              json_pack("{so si so so so so}", "event", pw_json_text(count->event),
+                                        "package", count->package, "box", pw_json_text(count->box),
+                                        "unit", pw_json_text(count->unit), "per_second",
+                                        pw_json_number(monitor->flows[i].rate), "total",
+                                        pw_json_number(monitor->flows[i].total)));
+    }
+    return counts;
+}
+
+static json_t *id_of(const struct pw_grouping *grouping, const struct pw_payer *payer)
+{
+    return grouping == &pw_by_process && payer->id[0] ? json_integer(strtol(payer->id, NULL, 10))
+                                                      : pw_json_text(payer->id);
+}
+
+static json_t *payers_of(const struct pw_ledger *ledger)
+{
+    json_t *payers = json_array();
+    for (guint i = 0; i < ledger->rows->len; i++) {
+        const struct pw_payer *payer = ledger->rows->pdata[i];
+        bool counted = payer->cycles > 0;
+        json_array_append_new(
+            payers, json_pack("{so so so so so so so so so so so}", ledger->grouping->id_name,
+                              id_of(ledger->grouping, payer), "name", pw_json_text(payer->name),
+                              "user", pw_json_text(payer->user), "running",
+                              payer->id[0] ? json_boolean(payer->running) : json_null(), "watts",
+                              pw_json_number(payer->watts), "joules",
+                              pw_json_number(pw_payer_joules(payer)), "cpu_joules",
+                              pw_json_number(payer->cpu_joules), "gpu_joules",
+                              pw_json_number(payer->gpu_joules), "cpu_seconds",
+                              pw_json_number(payer->cpu_seconds), "cycles",
+                              pw_json_number(counted ? round(payer->cycles) : NAN), "instructions",
+                              pw_json_number(counted ? round(payer->instructions) : NAN)));
+    }
+    return payers;
+}
+
+void pw_monitor_json(const struct pw_monitor *monitor, G_GNUC_UNUSED const struct pw_outlet *to,
+                     GString *out)
+{
+    json_t *flags = json_array();
+    for (void **flag = monitor->flags->pdata; *flag; flag++)
+        json_array_append_new(flags, pw_json_text(*flag));
+    json_t *sample = json_pack(
+        "{so so so so ss sI so so so so}", "time", pw_json_number(monitor->time), "unix_time",
+        pw_json_number(monitor->unix_time), "watts", pw_json_number(monitor->watts), "joules",
+        pw_json_number(monitor->joules), "energy_kind", monitor->energy_kind, "missed",
+        (json_int_t)monitor->missed, "flags", flags, "domains", domains_of(monitor), "gauges",
+        gauges_of(monitor), "uncore", uncore_of(monitor));
+    if (pw_grouping_of(monitor))
+        json_object_set_new(sample, pw_grouping_of(monitor)->plural, payers_of(monitor->ledger));
+    pw_append_json_line(out, sample);
+}

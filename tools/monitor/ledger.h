@@ -1,0 +1,51 @@
+/* ledger.h - who has spent the node's energy since the start: processes, or Slurm jobs. Its rows
+ * always add up to the total. */
+#ifndef PW_MONITOR_LEDGER_H
+#define PW_MONITOR_LEDGER_H
+
+#include "tools/monitor/census.h"
+#include "tools/taps.h"
+
+struct pw_ledger;
+
+/* A way to find payers. */
+struct pw_grouping {
+    const char *noun, *plural; /* "process", "processes" */
+    const char *id_name;       /* "pid" */
+    /* Names every payer that is running, and adds their claims for the interval. */
+    void (*scan)(struct pw_ledger *ledger, double seconds);
+};
+
+extern const struct pw_grouping pw_by_process, pw_by_job;
+
+struct pw_ledger {
+    const struct pw_grouping *grouping;
+    struct pw_cpus *cpus;
+    struct pw_census *census;
+    int root_fd;
+    void *state; /* the grouping's */
+
+    GPtrArray *rows; /* by falling energy */
+    GHashTable *by_id;
+    struct pw_payer *idle, *other, *ended, *rest; /* the last two are NULL until needed */
+    int64_t now_ns;
+    int64_t linger_ns; /* how long a payer that has ended keeps its own row */
+    GArray *claims;
+    double overdrawn_seconds; /* by which the claims are ahead of the CPUs' busy time */
+};
+
+struct pw_ledger *pw_ledger_create(const struct pw_grouping *grouping, struct pw_cpus *cpus,
+                                   struct pw_census *census, int root_fd, int64_t linger_ns);
+
+/* Finds out who used the CPUs since the last scan, and returns for how long, in all. */
+double pw_ledger_scan(struct pw_ledger *ledger, int64_t now_ns, double seconds);
+
+/* After a scan, shares out the last step of the taps. Fills in the payers of gpu_claims. */
+void pw_ledger_charge(struct pw_ledger *ledger, const GArray *taps, GArray *gpu_claims,
+                      double seconds);
+
+/* For a grouping: the payer of that id, which is running. With afresh, an earlier one that had the
+ * same id loses its row. */
+struct pw_payer *pw_ledger_payer(struct pw_ledger *ledger, const char *id, bool afresh);
+
+#endif

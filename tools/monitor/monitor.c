@@ -1,0 +1,197 @@
+#include "tools/monitor/monitor.h"
+
+#include "common/cli.h"
+#include "common/clock.h"
+#include "format/schema.h"
+
+#include <errno.h>
+#include <math.h>
+
+static const char *const surroundings_names[] = {"cpu-gauges", "gpu-use"};
+
+static const struct pw_meter estimate = {
+    .channel = &(const struct pw_channel){"cpu", PW_DOMAIN_PACKAGE, .package = -1},
+    .source = &(const struct pw_source_state){&(const struct pw_sensor_ops){"estimate"}},
+    .in_total = true,
+};
+
+static void say_obstacle(const char *name, const struct pw_obstacle *obstacle)
+{
+    if (obstacle->reason.text[0])
+        pw_say("%s: unavailable because %s%s%s", name, obstacle->reason.text,
+               obstacle->remedy[0] ? "; " : "", obstacle->remedy);
+}
+
+static void open_meters(struct pw_monitor *monitor, int root_fd, double watts_per_cpu)
+{
+    monitor->taps = pw_taps_open(root_fd, 0);
+    const struct pw_sensors *sensors = &monitor->taps->sensors;
+    bool covered = pw_sensors_cover_cpus(sensors);
+    if (monitor->taps->hung)
+        pw_say("a sensor did not open within %d s; going on without it", PW_OPEN_PATIENCE_SECONDS);
+    for (size_t i = 0; i < sensors->source_count; i++)
+        if (!covered || sensors->sources[i].status == PW_SOURCE_USED)
+            say_obstacle(sensors->sources[i].ops->name, &sensors->sources[i].obstacle);
+    monitor->energy_kind = covered ? "measured" : sensors->meter_count ? "mixed" : "estimated";
+    if (covered)
+        return;
+    pw_say("the CPUs' energy is estimated, at %g W for a busy CPU; see pwrwrap-doctor",
+           watts_per_cpu);
+    monitor->watts_per_cpu = watts_per_cpu;
+    PW_APPEND(monitor->taps->taps, struct pw_tap, &estimate);
+}
+
+static void open_surroundings(struct pw_monitor *monitor, int root_fd)
+{
+    const struct pw_gpus *gpus = monitor->taps->sensors.gpus;
+    int64_t deadline_ns = pw_now_ns() + 2 * pw_overdue_ns(0);
+    monitor->surroundings[0] = pw_surroundings_open(root_fd, NULL);
+    monitor->surroundings[1] = gpus->count ? pw_surroundings_open(root_fd, gpus) : NULL;
+    for (size_t i = 0; i < 2 && monitor->surroundings[i]; i++)
+        if (!pw_surroundings_list(monitor->surroundings[i], monitor->levels, deadline_ns))
+            pw_say("%s: a sensor does not answer; going on without it", surroundings_names[i]);
+}
+
+static int open_uncore(struct pw_monitor *monitor, int root_fd, const struct pw_event_list *events,
+                       struct pw_error *error)
+{
+    struct pw_uncore *uncore = monitor->uncore = pw_uncore_create(root_fd, events);
+    if (!uncore)
+        return pw_fail(error, ENOMEM, "cannot open uncore events");
+    for (size_t i = 0; i < uncore->event_count; i++)
+        say_obstacle(uncore->events[i].name, &uncore->events[i].obstacle);
+    monitor->flows = g_new0(struct pw_flow, uncore->count);
+    return 0;
+}
+
+static int open_ledger(struct pw_monitor *monitor, int root_fd,
+                       const struct pw_monitor_options *options, struct pw_error *error)
+{
+    const char *why_uncounted;
+    struct pw_cpus *cpus = pw_cpus_create(error);
+    if (!cpus)
+        return -1;
+    struct pw_census *census = pw_census_create(cpus, options->with_counters, &why_uncounted);
+    if (why_uncounted)
+        pw_say("weighing by CPU time alone, as cycles and instructions are not counted: %s",
+               why_uncounted);
+    monitor->ledger =
+        pw_ledger_create(options->grouping, cpus, census, root_fd, options->linger_ns);
+    return 0;
+}
+
+struct pw_monitor *pw_monitor_create(const struct pw_monitor_options *options,
+                                     struct pw_error *error)
+{
+    int root_fd = pw_open_sysroot(error);
+    if (root_fd < 0)
+        return NULL;
+    struct pw_monitor *monitor = g_new0(struct pw_monitor, 1);
+    monitor->flags = g_ptr_array_new_with_free_func(g_free);
+    monitor->levels = PW_ARRAY_OF(struct pw_level);
+    monitor->gpu_claims = PW_ARRAY_OF(struct pw_gpu_claim);
+    open_meters(monitor, root_fd, options->watts_per_cpu);
+    open_surroundings(monitor, root_fd);
+    bool needs_ledger = options->grouping || monitor->watts_per_cpu > 0;
+    if (open_uncore(monitor, root_fd, &options->events, error) < 0 ||
+        (needs_ledger && open_ledger(monitor, root_fd, options, error) < 0))
+        return NULL;
+    return monitor;
+}
+
+static double scan_cpus(struct pw_monitor *monitor, int64_t now_ns, double seconds)
+{
+    if (!monitor->ledger)
+        return 0;
+    pw_cpus_update(monitor->ledger->cpus, now_ns, seconds);
+    return pw_ledger_scan(monitor->ledger, now_ns, seconds);
+}
+
+void pw_monitor_start(struct pw_monitor *monitor)
+{
+    pw_taps_start(monitor->taps);
+    monitor->start_ns = monitor->sampled_ns = pw_now_ns();
+    pw_uncore_read(monitor->uncore);
+    for (size_t i = 0; i < monitor->uncore->count; i++)
+        monitor->flows[i].first = monitor->uncore->counts[i].total;
+    scan_cpus(monitor, monitor->start_ns, 0);
+    if (monitor->ledger) {
+        monitor->ledger->overdrawn_seconds = 0; /* the idle time was from before the start */
+        pw_census_end_scan(monitor->ledger->census);
+    }
+}
+
+static void flag(struct pw_monitor *monitor, const char *name, enum pw_doubt doubt)
+{
+    if (doubt != PW_DOUBT_NONE)
+        g_ptr_array_add(monitor->flags, g_strdup_printf("%s:%s", name, pw_doubt_name(doubt)));
+}
+
+static void read_uncore(struct pw_monitor *monitor, double seconds)
+{
+    pw_uncore_read(monitor->uncore);
+    for (size_t i = 0; i < monitor->uncore->count; i++) {
+        const struct pw_uncore_count *count = &monitor->uncore->counts[i];
+        struct pw_flow *flow = &monitor->flows[i];
+        double total = count->total - flow->first;
+        /* The count that follows a stretch in which it did not run makes up for that stretch. */
+        bool is_known = !count->behind && !flow->behind;
+        flow->rate = is_known ? (total - flow->total) / seconds : NAN;
+        flow->total = total;
+        flow->behind = count->behind;
+        if (count->behind && !count->box[0])
+            flag(monitor, count->name, PW_DOUBT_LATE);
+    }
+}
+
+static void estimate_cpus(struct pw_monitor *monitor, double busy_seconds, double seconds)
+{
+    GArray *taps = monitor->taps->taps;
+    struct pw_tap *tap = PW_ROW(struct pw_tap, taps, taps->len - 1);
+    tap->step_joules = busy_seconds * monitor->watts_per_cpu;
+    tap->joules += tap->step_joules;
+    tap->watts = tap->step_joules / seconds;
+}
+
+static void add_up(struct pw_monitor *monitor)
+{
+    monitor->joules = 0;
+    monitor->watts = NAN;
+    PW_EACH (const struct pw_tap, tap, monitor->taps->taps) {
+        flag(monitor, tap->meter->channel->name, tap->doubt);
+        if (!tap->meter->in_total)
+            continue;
+        monitor->joules += tap->joules;
+        if (!isnan(tap->watts))
+            monitor->watts = tap->watts + (isnan(monitor->watts) ? 0 : monitor->watts);
+    }
+}
+
+/* All sensors are asked first, so that none has to wait for another. */
+void pw_monitor_sample(struct pw_monitor *monitor, int64_t patience_ns)
+{
+    int64_t now_ns = pw_now_ns(), deadline_ns = now_ns + patience_ns;
+    double seconds = pw_seconds(now_ns - monitor->sampled_ns);
+    pw_taps_ask(monitor->taps, monitor->is_last);
+    for (size_t i = 0; i < 2 && monitor->surroundings[i]; i++)
+        pw_surroundings_ask(monitor->surroundings[i]);
+    monitor->sampled_ns = now_ns;
+    monitor->time = pw_seconds(now_ns - monitor->start_ns);
+    monitor->unix_time = pw_seconds(pw_clock_ns(CLOCK_REALTIME));
+    monitor->samples++;
+    g_ptr_array_set_size(monitor->flags, 0);
+
+    read_uncore(monitor, seconds);
+    double busy_seconds = scan_cpus(monitor, now_ns, seconds);
+    pw_taps_take(monitor->taps, monitor->is_last, deadline_ns);
+    for (size_t i = 0; i < 2 && monitor->surroundings[i]; i++)
+        if (!pw_surroundings_take(monitor->surroundings[i], monitor->levels, monitor->gpu_claims,
+                                  deadline_ns))
+            flag(monitor, surroundings_names[i], PW_DOUBT_LATE);
+    if (monitor->watts_per_cpu > 0)
+        estimate_cpus(monitor, busy_seconds, seconds);
+    add_up(monitor);
+    g_ptr_array_add(monitor->flags, NULL);
+    if (monitor->ledger)
+        pw_ledger_charge(monitor->ledger, monitor->taps->taps, monitor->gpu_claims, seconds);
+}

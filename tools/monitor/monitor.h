@@ -1,0 +1,58 @@
+/* monitor.h - samples a node. It lasts as long as the process. */
+#ifndef PW_MONITOR_H
+#define PW_MONITOR_H
+
+#include "sensors/uncore.h"
+#include "tools/monitor/ledger.h"
+#include "tools/surroundings.h"
+
+struct pw_monitor_options {
+    const struct pw_grouping *grouping; /* NULL for none */
+    bool with_counters;
+    double watts_per_cpu;
+    int64_t linger_ns;
+    struct pw_event_list events;
+};
+
+struct pw_flow {
+    double total;
+    double rate; /* a second; NAN where the event did not run */
+    double first;
+    bool behind;
+};
+
+/* A sample. Energy counts from the start, and power and rates are of the last interval. */
+struct pw_monitor {
+    double time, unix_time;
+    double joules, watts;
+    const char *energy_kind; /* "measured", "estimated" or "mixed" */
+    GPtrArray *flags;        /* "NAME:DOUBT", and then NULL */
+    int64_t samples;
+    int64_t missed, missed_in_all; /* samples that were due since the one before, and not taken */
+    bool is_last;
+    struct pw_taps *taps;
+    GArray *levels;
+    struct pw_uncore *uncore;
+    struct pw_flow *flows;    /* one for each of its counts */
+    struct pw_ledger *ledger; /* NULL without a grouping or an estimate */
+
+    struct pw_surroundings *surroundings[2]; /* the GPUs' is NULL without any */
+    GArray *gpu_claims;
+    double watts_per_cpu; /* 0 unless the last tap is an estimate */
+    int64_t start_ns, sampled_ns;
+};
+
+/* Says on stderr what is unavailable. */
+struct pw_monitor *pw_monitor_create(const struct pw_monitor_options *options,
+                                     struct pw_error *error);
+void pw_monitor_start(struct pw_monitor *monitor);
+
+/* Set missed and is_last first. Waits for slow sensors for patience_ns at the most. */
+void pw_monitor_sample(struct pw_monitor *monitor, int64_t patience_ns);
+
+static inline const struct pw_grouping *pw_grouping_of(const struct pw_monitor *monitor)
+{
+    return monitor->ledger ? monitor->ledger->grouping : NULL;
+}
+
+#endif

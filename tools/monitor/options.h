@@ -1,0 +1,19 @@
+/* options.h - the command line of pwrwrap-monitor. */
+#ifndef PW_MONITOR_OPTIONS_H
+#define PW_MONITOR_OPTIONS_H
+
+#include "tools/monitor/formats.h"
+
+#define PW_ENDLESS_NS (INT64_MAX / 2)
+
+struct pw_monitor_command {
+    struct pw_monitor_options options;
+    int64_t interval_ns, duration_ns;
+    void (*write)(const struct pw_monitor *monitor, const struct pw_outlet *to, GString *out);
+    char *output; /* NULL for stdout */
+};
+
+/* Exits after --help and --version, and on a mistake. */
+void pw_parse_monitor_command(int argc, char **argv, struct pw_monitor_command *command);
+
+#endif

@@ -1,0 +1,52 @@
+/* split.h - shares one interval's energy among those who used the CPUs and GPUs. */
+#ifndef PW_MONITOR_SPLIT_H
+#define PW_MONITOR_SPLIT_H
+
+#include "tools/surroundings.h"
+
+/* A process, a job, or one of the rows for what belongs to neither. Figures are since the start. */
+struct pw_payer {
+    char id[24]; /* the pid or job id; empty for the other rows */
+    char name[64];
+    const char *user; /* interned; empty if unknown */
+    double cpu_seconds, cpu_joules, gpu_joules, rest_joules;
+    double cycles, instructions;
+    double watts, joules_before; /* in the last interval, and up to it */
+    gint64 seen_ns;
+    bool running;
+};
+
+/* What a payer did on one socket, in one interval. A payer may have several. */
+struct pw_claim {
+    struct pw_payer *payer;
+    int socket;
+    double user_seconds, system_seconds;
+    double held_seconds; /* of CPUs that were its own, and that it left idle */
+    bool counted;        /* else the two below are unknown */
+    double cycles, instructions;
+};
+
+struct pw_pool {
+    int socket; /* -1 for all together */
+    double joules;
+    double static_share; /* of the power at full load */
+    double cpu_seconds;  /* that its CPUs had to offer */
+};
+
+/* Adds the pool's joules, all of them, to the payers of the claims and to idle. */
+void pw_split_cpus(const struct pw_pool *pool, const GArray *claims, struct pw_payer *idle);
+
+/* The same for a meter of these GPUs, a bit each. */
+void pw_split_gpus(double joules, guint64 gpus, const GArray *claims, struct pw_payer *idle);
+
+static inline double pw_payer_joules(const struct pw_payer *payer)
+{
+    return payer->cpu_joules + payer->gpu_joules + payer->rest_joules;
+}
+
+static inline double pw_claim_seconds(const struct pw_claim *claim)
+{
+    return claim->user_seconds + claim->system_seconds;
+}
+
+#endif
