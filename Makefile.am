@@ -36,6 +36,7 @@ include tools/Makefile.mk
 include slurm/Makefile.mk
 include api/Makefile.mk
 include examples/Makefile.mk
+include packaging/Makefile.mk
 include tests/Makefile.mk
 include bench/Makefile.mk
 

@@ -82,9 +82,15 @@ AS_IF([test "$with_libdw$have_libdw" = yes0], [AC_MSG_ERROR([libdw is $dw_status
 AC_DEFINE_UNQUOTED([HAVE_LIBDW], [$have_libdw], [1 if libdw is there.])
 AM_CONDITIONAL([HAVE_LIBDW], [test "$have_libdw" = 1])
 
+AC_ARG_WITH([demangler], [AS_HELP_STRING([--without-demangler], [leave C++ names mangled])])
 have_demangler=0
-demangler_status="off: no libstdc++"
-AC_CHECK_LIB([stdc++], [__cxa_demangle], [have_demangler=1 demangler_status=on DEMANGLER_LIBS=-lstdc++])
+AS_IF([test "$with_demangler" = no], [demangler_status="off: --without-demangler"], [
+    AC_CHECK_LIB([stdc++], [__cxa_demangle],
+        [have_demangler=1 demangler_status=on DEMANGLER_LIBS=-lstdc++],
+        [demangler_status="off: no libstdc++"])
+])
+AS_IF([test "$with_demangler$have_demangler" = yes0],
+    [AC_MSG_ERROR([the demangler is $demangler_status])])
 AC_DEFINE_UNQUOTED([HAVE_DEMANGLER], [$have_demangler], [1 if libstdc++ has __cxa_demangle.])
 AC_SUBST([DEMANGLER_LIBS])
 
@@ -102,16 +108,24 @@ AS_IF([test "${with_slurm:-no}" != no && test "$slurm_status" != on],
 AC_SUBST([SLURM_CFLAGS])
 AM_CONDITIONAL([HAVE_SLURM], [test "$slurm_status" = on])
 
-# PW_OPTIONAL_PROGRAM(VAR, candidates, why it is off)
+# PW_OPTIONAL_PROGRAM(VAR, option, candidates, what it builds)
 AC_DEFUN([PW_OPTIONAL_PROGRAM], [
-    AC_ARG_VAR([$1], [the first of: $2])
-    AC_CHECK_PROGS([$1], [$2])
-    AS_IF([test -n "$$1"], [$1_status="on ($$1)"], [$1_status="off: $3"])
+    AC_ARG_WITH([$2], [AS_HELP_STRING([--without-$2], [do not build $4])])
+    AC_ARG_VAR([$1], [builds $4; by default the first of: $3])
+    AS_IF([test "$with_$2" = no], [$1= $1_status="off: --without-$2"], [
+        # This machine's own compilers are of no use to a cross build.
+        AS_IF([test "$cross_compiling" = yes], [$1_names="m4_map_args_w([$3], [$host_alias-], [], [ ])"],
+            [$1_names="$3"])
+        AC_CHECK_PROGS([$1], [$$1_names])
+        AS_IF([test -n "$$1"], [$1_status="on ($$1)"], [$1_status="off: found none of $$1_names"])
+    ])
+    AS_IF([test "$with_$2" = yes && test -z "$$1"], [AC_MSG_ERROR([$2 is $$1_status; set $1])])
     AM_CONDITIONAL([HAVE_$1], [test -n "$$1"])
 ])
 
-PW_OPTIONAL_PROGRAM([FORTRAN], [gfortran ifx flang], [no compiler; only its source is installed])
-PW_OPTIONAL_PROGRAM([MPICC], [mpicc.openmpi mpicc mpicc.mpich], [no mpicc])
+PW_OPTIONAL_PROGRAM([FORTRAN], [fortran], [gfortran ifx flang], [the Fortran module])
+PW_OPTIONAL_PROGRAM([MPICC], [mpi], [mpicc.openmpi mpicc mpicc.mpich],
+    [the parallel merge and the examples])
 AC_CHECK_PROG([openmpi_status], [mpirun.openmpi], [on], [off: no mpirun.openmpi])
 AC_CHECK_PROG([mpich_status], [mpirun.mpich], [on], [off: no mpirun.mpich])
 
@@ -128,7 +142,30 @@ AC_MSG_RESULT([${TEST_PYTHON:-none}])
 AS_IF([test -n "$TEST_PYTHON"], [system_status=on], [system_status="off: no pytest and h5py"])
 AM_CONDITIONAL([HAVE_PYTEST], [test -n "$TEST_PYTHON"])
 
-AC_CONFIG_FILES([Makefile api/pwrwrap.pc])
+# PW_RELATIVE(FROM, TO): @TO_from_FROM@ is the way between two folders. With it, installed files
+# find each other after the prefix has moved.
+expand_folder() (
+    test "$prefix" = NONE && prefix=$ac_default_prefix
+    test "$exec_prefix" = NONE && exec_prefix=$prefix
+    eval "folder=\"$1\""
+    eval "folder=\"$folder\""
+    eval "echo \"$folder\""
+)
+AC_DEFUN([PW_RELATIVE], [AC_SUBST([$2_from_$1], [$(realpath --canonicalize-missing --no-symlinks \
+    --relative-to="$(expand_folder "$$1")/" "$(expand_folder "$$2")/")])])
+PW_RELATIVE([libdir], [prefix])
+PW_RELATIVE([datadir], [prefix])
+m4_foreach_w([folder], [bindir libdir includedir datadir mandir], [PW_RELATIVE([prefix], folder)
+])
+AC_SUBST([configured_prefix], [$(expand_folder "$prefix")])
+
+AC_CONFIG_FILES([
+    Makefile
+    api/pwrwrap.pc
+    packaging/cmake/pwrwrap-config.cmake
+    packaging/cmake/pwrwrap-config-version.cmake
+    packaging/modules/$PACKAGE_VERSION:packaging/modules/pwrwrap.in
+])
 AC_OUTPUT
 
 cat <<EOF

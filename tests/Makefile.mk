@@ -6,7 +6,7 @@ PY_LOG_COMPILER = $(TEST_PYTHON) -B -m pytest -p no:cacheprovider -p no:terminal
 
 TESTS = $(UNIT_TESTS) $(SYSTEM_TESTS)
 check_PROGRAMS = $(UNIT_TESTS)
-EXTRA_DIST += tests/conftest.py tests/data tests/harness.py tests/programs $(SYSTEM_TEST_FILES)
+EXTRA_DIST += tests/data tests/programs $(patsubst $(srcdir)/%,%,$(wildcard $(srcdir)/tests/*.py))
 
 EXTRA_LTLIBRARIES += libsimulation.la
 libsimulation_la_SOURCES = tests/unit/simulation.c tests/unit/simulation.h
@@ -33,6 +33,7 @@ endif
 SYSTEM_TEST_FILES += \
 	tests/test_applications.py \
 	tests/test_attribution.py \
+	tests/test_completion.py \
 	tests/test_counters.py \
 	tests/test_files.py \
 	tests/test_gpus.py \
@@ -51,4 +52,4 @@ SYSTEM_TESTS = $(SYSTEM_TEST_FILES)
 endif
 
 clean-local:
-	rm -rf tests/built
+	rm -rf tests/built fuzz-corpus fuzz-run*

@@ -1,0 +1,3 @@
+repo:
+  namespace: pwrwrap
+  api: v2.0

@@ -1,0 +1,162 @@
+"""The manual's commands work as they are printed. manual.py says which are run."""
+
+import re
+import shlex
+import threading
+
+import pytest
+from cluster import cluster, login  # noqa: F401
+from harness import need
+from installation import installed, output_of  # noqa: F401
+from machines import Machine
+from manual import EXCUSES, MAN_PAGES, MARKDOWN, SOURCE, blocks_of, plain
+
+# ruff: noqa: F811
+
+PAGES = MARKDOWN + MAN_PAGES
+SLURM = re.compile(r"^[^#\n]*\b(srun|sbatch|salloc)\b", re.MULTILINE)
+# Tests may run as root, so a block that lacks its label must not get to change this machine.
+OUTSIDE = re.compile(
+    r"(?<![\w$./}-])/(etc|sys|opt|usr|var|run|srv|proc/sys|dev/cpu)/"
+    r"|\b(sudo|apt|apt-get|systemctl|sysctl|modprobe|setcap|udevadm|groupadd|curl|wget|ssh)\b"
+)
+WAIT_FOR_JOBS = 'while [ -n "$(squeue -h)" ]; do sleep 0.1; done\n'
+
+
+def each(pages):
+    return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
+
+
+def scripts_of(page):
+    scripts = [block.script for block in blocks_of(page) if block.script]
+    return [re.sub(r"\b(mpirun +-np? *)\d+", r"\g<1>2", script) for script in scripts]
+
+
+def makes_its_own_run(script):
+    first = re.search(r"(-o |--output[ =]|--pwrwrap=|PWRWRAP_OUTPUT=)?(?<![\w/.-])run\b", script)
+    return not first or first[1]
+
+
+def use_open_mpi(bench):
+    folder = bench.folder / ".bin"
+    folder.mkdir()
+    for name in ("mpirun", "mpicc", "mpicxx", "mpif90"):
+        (folder / name).write_text(f'#!/bin/sh\nexec {need(f"{name}.openmpi")} "$@"\n')
+        (folder / name).chmod(0o755)
+    bench.env["PATH"] = f"{folder}:{bench.env['PATH']}"
+    bench.env["SLURM_MPI_TYPE"] = "pmix"
+
+
+@pytest.fixture
+def reader(page, request, bench, installed):
+    """A reader's shell, on a made-up node whose meters run."""
+    if SLURM.search("".join(scripts_of(page))):
+        bench = request.getfixturevalue("login")
+        bench.cluster.plug()
+    installed.offer_to(bench)
+    use_open_mpi(bench)
+    bench.compile("app.c")
+    (bench.folder / "input").write_text("1\n")
+
+    machine, done = Machine(bench), threading.Event()
+    machine.add_gpu().draw(60)
+    counter = bench.zone("intel-rapl:0", "package-0").relative_to(bench.root)
+
+    def draw_50_watts():
+        while not done.wait(0.01):
+            machine.add(counter, 500_000)
+
+    thread = threading.Thread(target=draw_50_watts)
+    thread.start()
+    yield bench
+    done.set()
+    thread.join()
+
+
+@each([page for page in PAGES if scripts_of(page)])
+def test_the_examples_run(page, reader):
+    scripts = scripts_of(page)
+    script = (WAIT_FOR_JOBS if hasattr(reader, "cluster") else "").join([*scripts, ""])
+    commands = re.sub(r"(^| )#.*", "", script, flags=re.MULTILINE)
+    assert not OUTSIDE.search(commands), "label the block root or site"
+    if not makes_its_own_run(commands):
+        reader.wrap("./app")
+    done = reader.run("bash", "-ex", "-o", "pipefail", "-c", script, check=False)
+    assert done.returncode == 0, done.stderr[-3000:]
+    if hasattr(reader, "cluster"):
+        assert "JobState=FAILED" not in reader.run("scontrol", "show", "job").stdout
+
+
+def own_options(text, commands):
+    """(command, flag) for the flags that follow one of our commands, up to its first operand."""
+    for line in text.replace("\\\n", " ").splitlines():
+        command, may_be_value = None, False
+        for word in shlex.split(line, comments=True) if "pwrwrap" in line else []:
+            if word.rsplit("/")[-1] in commands:
+                command, may_be_value = word.rsplit("/")[-1], False
+            elif command and re.match(r"--?\w", word):
+                yield command, word.split("=")[0]
+                may_be_value = "=" not in word
+            elif may_be_value and not re.match(r"[|&;]|\./", word):
+                may_be_value = False
+            else:
+                command = None
+
+
+@each([page for page in PAGES if any(block.label in EXCUSES for block in blocks_of(page))])
+def test_the_examples_that_cannot_run_here_are_well_formed(page, installed):
+    for block in blocks_of(page):
+        if block.language == "sh" and block.label in EXCUSES:
+            output_of("bash", "-n", "-c", block.text)
+            for command, flag in own_options(block.text, installed.commands):
+                assert flag in installed.flags(command), f"{command} has no {flag}"
+
+
+def test_no_shell_block_goes_unnoticed():
+    for page in PAGES:
+        for block in blocks_of(page):
+            assert block.language not in ("bash", "shell", "console"), f"{page.name}: write sh"
+            if block.language == "sh" and block.label:
+                assert block.label in EXCUSES or "." in block.label, f"{page.name}: {block.label}"
+
+
+def test_every_command_has_a_page_that_names_each_flag(installed):
+    missing = []
+    for command in installed.commands:
+        text = (installed.share / f"man/man1/{command}.1").read_text()
+        if link := re.fullmatch(r"\.so (\S+)\n", text):
+            text = (installed.share / "man" / link[1]).read_text()
+        assert re.search(r"^\.SH EXAMPLES?$", text, re.MULTILINE), command
+        named = set(re.findall(r"(?<![\w-])--?\w[\w-]*", plain(text)))
+        missing += [f"{command} {flag}" for flag in installed.flags(command) - named]
+    assert not missing, ", ".join(missing)
+
+
+def test_every_function_is_in_a_page(installed):
+    header = (installed.prefix / "include/pwrwrap.h").read_text()
+    pages = "".join(page.read_text() for page in installed.share.glob("man/man3/*"))
+    assert not [name for name in re.findall(r"\b(pwrwrap_\w+)\(", header) if name not in pages]
+
+
+@each(MAN_PAGES)
+def test_a_man_page_is_installed_and_renders_without_warnings(page, bench, installed):
+    bench.env |= {"MANPATH": str(installed.share / "man"), "MANWIDTH": "80", "LC_ALL": "C.UTF-8"}
+    done = bench.run(need("man"), "--warnings", page.suffix[1:], page.stem)
+    assert done.stderr == "" and "NAME" in done.stdout
+    cited = re.findall(r"^\.BR (\S*pwrwrap\S*) \((\d)\)", plain(page.read_text()), re.MULTILINE)
+    assert {f"{name}.{section}" for name, section in cited} <= {page.name for page in MAN_PAGES}
+
+
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+def test_links_lead_somewhere():
+    broken = []
+    for page in MARKDOWN:
+        for path, anchor in re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchor not in anchors_of(target)):
+                broken.append(f"{page.relative_to(SOURCE)}: {path}#{anchor}")
+    assert not broken
