@@ -1,6 +1,6 @@
 #include "analysis/command.h"
 
-#include "analysis/model.h"
+#include "analysis/model/model.h"
 #include "format/run_folder.h"
 
 #include <errno.h>

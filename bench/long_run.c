@@ -3,8 +3,8 @@
  *   long-run DIR
  *
  * It is sampled once a second to save time. All stores are full within the first hours anyway. */
-#include "analysis/merge.h"
-#include "analysis/model.h"
+#include "analysis/merge/merge.h"
+#include "analysis/model/model.h"
 #include "common/clock.h"
 #include "format/rank_file.h"
 #include "format/run_folder.h"

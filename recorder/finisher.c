@@ -1,8 +1,8 @@
 /* pwrwrap-finisher: the recorder's last step. Turns its spool into rank files and, on the node that
  * finishes last, writes the job's summary. Its stdout leads to the rank that waits, if one does. */
-#include "analysis/inputs.h"
-#include "analysis/merge.h"
-#include "analysis/model.h"
+#include "analysis/merge/inputs.h"
+#include "analysis/merge/merge.h"
+#include "analysis/model/model.h"
 #include "analysis/report/report.h"
 #include "common/file.h"
 #include "format/rank_file.h"

@@ -1,7 +1,7 @@
 /* pwrwrap-compare */
 #include "analysis/command.h"
 #include "analysis/compare/formats.h"
-#include "analysis/merge.h"
+#include "analysis/merge/merge.h"
 #include "common/escape.h"
 
 #include <math.h>

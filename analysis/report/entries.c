@@ -1,6 +1,6 @@
 #include "analysis/report/entries.h"
 
-#include "analysis/model.h"
+#include "analysis/model/model.h"
 #include "analysis/report/figures.h"
 #include "analysis/report/wording.h"
 

@@ -1,8 +1,8 @@
 /* pwrwrap-report */
-#include "analysis/merge.h"
+#include "analysis/merge/merge.h"
 #include "analysis/report/options.h"
 #include "analysis/source/report.h"
-#include "analysis/trace.h"
+#include "analysis/trace/trace.h"
 
 #include <stdlib.h>
 

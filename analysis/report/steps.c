@@ -1,6 +1,6 @@
 #include "analysis/report/steps.h"
 
-#include "analysis/merge.h"
+#include "analysis/merge/merge.h"
 #include "analysis/report/findings.h"
 #include "analysis/report/overlap.h"
 #include "format/run_folder.h"

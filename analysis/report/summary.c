@@ -1,4 +1,4 @@
-#include "analysis/notes.h"
+#include "analysis/books/notes.h"
 #include "analysis/report/report.h"
 #include "analysis/report/wording.h"
 

@@ -1,6 +1,6 @@
 #include "analysis/report/wording.h"
 
-#include "analysis/model.h"
+#include "analysis/model/model.h"
 #include "analysis/report/figures.h"
 
 #include <math.h>

@@ -6,7 +6,7 @@
 #ifndef PW_FUNCTION_MODEL_H
 #define PW_FUNCTION_MODEL_H
 
-#include "analysis/fit.h"
+#include "analysis/model/fit.h"
 
 /* Fills design->functions, once the families are known. */
 void pw_choose_functions(struct pw_design *design, const struct pw_usage *usage);

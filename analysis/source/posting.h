@@ -4,7 +4,7 @@
 #ifndef PW_POSTING_H
 #define PW_POSTING_H
 
-#include "analysis/accounts.h"
+#include "analysis/books/accounts.h"
 #include "analysis/source/code.h"
 
 /* Once for each socket. */

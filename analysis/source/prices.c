@@ -1,7 +1,7 @@
 /* What each function of a phase drew from one domain, and how far that may be off. */
 #include "analysis/source/posting.h"
 
-#include "analysis/linear.h"
+#include "analysis/model/linear.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 /* For libFuzzer: any bytes are either refused as a spool, or give books that balance. */
 #include "format/spool.h"
-#include "analysis/books.h"
-#include "analysis/model.h"
+#include "analysis/books/books.h"
+#include "analysis/model/model.h"
 #include "tests/fuzz/seal.h"
 
 #include <math.h>

@@ -1,6 +1,6 @@
 /* Names, the bounds of a rank's tables, and functions in the power model. */
-#include "analysis/books.h"
-#include "analysis/model.h"
+#include "analysis/books/books.h"
+#include "analysis/model/model.h"
 #include "analysis/source/function_totals.h"
 #include "analysis/source/names.h"
 #include "config.h"

@@ -1,4 +1,4 @@
-#include "analysis/linear.h"
+#include "analysis/model/linear.h"
 #include "tests/unit/unit.h"
 
 TEST(an_unknown_that_would_be_negative_is_held_at_zero)

@@ -1,5 +1,5 @@
 /* Finding the main loop, from made-up traces through the recorder's call graph. */
-#include "analysis/loop.h"
+#include "analysis/books/loop.h"
 #include "recorder/call_graph.h"
 #include "tests/unit/unit.h"
 

@@ -1,6 +1,6 @@
 /* Attribution, on made-up runs. The lines that start with # are the figures in docs/attribution.md.
  */
-#include "analysis/model.h"
+#include "analysis/model/model.h"
 #include "tests/unit/simulation.h"
 #include "tests/unit/unit.h"
 

@@ -1,6 +1,6 @@
 #include "tests/unit/simulation.h"
 
-#include "analysis/books.h"
+#include "analysis/books/books.h"
 
 #include <math.h>
 #include <stdlib.h>

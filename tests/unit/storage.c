@@ -1,6 +1,6 @@
 /* Series, the spool and rank files. */
-#include "analysis/books.h"
-#include "analysis/model.h"
+#include "analysis/books/books.h"
+#include "analysis/model/model.h"
 #include "format/rank_file.h"
 #include "format/run_folder.h"
 #include "tests/fuzz/seal.h"

@@ -1,0 +1,36 @@
+/* merge.h - adds up a run's folder. Never changes its spools, and its rank files only to prune. */
+#ifndef PW_MERGE_H
+#define PW_MERGE_H
+
+#include "analysis/merge/crew.h"
+#include "analysis/source/symbols.h"
+#include "format/job.h"
+
+/* Uses whatever is sound, and names the rest in the job's warnings. Fails if nothing is. It saves
+ * nothing, takes nothing from an earlier merge, and leaves functions out. */
+struct pw_job *pw_merge(const char *dir, const char *model, struct pw_error *error);
+
+/* The folder's job.h5 if that is up to date, else a new merge, which is saved if the folder allows.
+ * With model NULL, whichever the last merge used. */
+struct pw_job *pw_merge_if_needed(const char *dir, const char *model, struct pw_error *error);
+
+struct pw_merge_options {
+    const char *dir, *model;
+    bool prune;
+    bool sets_outside_total; /* else that of the last merge stays */
+    double outside_joules;
+    struct pw_symbol_options symbols;
+};
+
+struct pw_pruned {
+    int file_count;
+    int64_t bytes;
+};
+
+/* Merges anew and writes job.h5. crew may be NULL; its other processes call pw_merge_assist with
+ * the same options, and are dismissed at the end. */
+struct pw_job *pw_merge_and_save(const struct pw_merge_options *options, const struct pw_crew *crew,
+                                 struct pw_pruned *pruned, struct pw_error *error);
+void pw_merge_assist(const struct pw_merge_options *options, const struct pw_crew *crew);
+
+#endif

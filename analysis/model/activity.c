@@ -1,0 +1,269 @@
+#include "analysis/model/activity.h"
+
+#include "analysis/largest.h"
+#include "analysis/model/linear.h"
+
+#include <math.h>
+
+enum { MAX_FITTED = 64, POOL = 0, CPU_PASSES = 5, COUNT_PASSES = 2 };
+static const double BRIEF_SECONDS = 10e-6;
+static const double MOST_PREEMPTED = 0.15; /* a phase that loses no more than this never blocks */
+
+struct sample {
+    guint first_term, term_count;
+    double seconds;
+    const double *values;
+    double weight;
+};
+
+struct problem {
+    int unknown_count;
+    int *unknown_of_phase;
+    GArray *samples, *terms;
+    double typical_seconds;
+    double step_seconds; /* of the CPU clock */
+};
+
+struct spread {
+    double mean, deviation; /* of the rate */
+};
+
+static void choose_unknowns(struct problem *problem, const struct pw_rank *rank)
+{
+    g_autofree double *seconds = g_new0(double, rank->phases->len + 1);
+    for (guint i = 0; i < rank->phases->len; i++)
+        seconds[i] = PW_ROW(struct pw_phase, rank->phases, i)->seconds;
+    g_autoptr(GArray) fitted = pw_largest(seconds, rank->phases->len, MAX_FITTED, 0);
+    problem->unknown_of_phase = g_new0(int, rank->phases->len + 1);
+    problem->unknown_count = POOL + 1;
+    PW_EACH (const int, phase, fitted)
+        problem->unknown_of_phase[*phase] = problem->unknown_count++;
+}
+
+static void add_samples(struct problem *problem, const struct pw_series *series, int phase_count)
+{
+    for (size_t i = 0; series && i < series->spans->len; i++) {
+        struct pw_row row = pw_series_row(series, i);
+        struct sample sample = {problem->terms->len, (guint)row.time_count, 0, row.values, 1};
+        for (size_t t = 0; t < row.time_count; t++) {
+            const struct pw_time *time = &row.times[t];
+            bool is_phase = time->phase >= 0 && time->phase < phase_count;
+            PW_APPEND(problem->terms, struct pw_term,
+                      is_phase ? problem->unknown_of_phase[time->phase] : POOL, time->seconds);
+            sample.seconds += time->seconds;
+        }
+        if (sample.seconds > 0)
+            g_array_append_val(problem->samples, sample);
+    }
+}
+
+/* The timeline's bins say little beside the raw intervals, but they miss no phase. */
+static void set_up(struct problem *problem, const struct pw_rank *rank)
+{
+    problem->samples = PW_ARRAY_OF(struct sample);
+    problem->terms = PW_ARRAY_OF(struct pw_term);
+    choose_unknowns(problem, rank);
+    add_samples(problem, &rank->intervals, (int)rank->phases->len);
+    problem->typical_seconds = problem->samples->len ? 0 : 0.01;
+    PW_EACH (const struct sample, sample, problem->samples)
+        problem->typical_seconds += sample->seconds / problem->samples->len;
+    for (guint socket = 0; socket < rank->timelines->len; socket++)
+        add_samples(problem, rank->timelines->pdata[socket], (int)rank->phases->len);
+}
+
+static double relative_variance(const struct problem *problem, const struct sample *sample)
+{
+    return pow(MAX(sample->seconds / problem->typical_seconds, 1), 2);
+}
+
+static struct spread spread_of(const struct problem *problem, int column)
+{
+    double total = 0, seconds = 0, squares = 0, count = 0;
+    PW_EACH (const struct sample, sample, problem->samples) {
+        if (isnan(sample->values[column]))
+            continue;
+        total += sample->values[column];
+        seconds += sample->seconds;
+        squares += pow(sample->values[column] / MAX(sample->seconds, problem->typical_seconds), 2);
+        count++;
+    }
+    return count ? (struct spread){total / seconds, sqrt(squares / count)} : (struct spread){0, 0};
+}
+
+static double residual_of(const struct problem *problem, const struct sample *sample, int column,
+                          const double *rates)
+{
+    const struct pw_term *terms = PW_ROW(struct pw_term, problem->terms, sample->first_term);
+    return (sample->values[column] - pw_terms_value(terms, sample->term_count, rates)) /
+           sqrt(relative_variance(problem, sample));
+}
+
+/* Returns the variance. A sample in which the rank was preempted says that some phase used no CPU,
+ * so one far short of its CPU time is weighted down. Counts do come in bursts, and keep theirs. */
+static double reweigh(const struct problem *problem, int column, const double *rates)
+{
+    double squares = 0, count = 0;
+    PW_EACH (struct sample, sample, problem->samples) {
+        double residual = residual_of(problem, sample, column, rates);
+        if (isnan(residual))
+            continue;
+        double steps = column == PW_RANK_CPU_S ? residual / problem->step_seconds : 0;
+        sample->weight = steps < -1 ? 1 / (steps * steps) : 1;
+        squares += sample->weight * residual * residual;
+        count++;
+    }
+    return squares / MAX(count - problem->unknown_count, 1);
+}
+
+static struct pw_system *pose(const struct problem *problem, int column, struct spread spread,
+                              double variance)
+{
+    struct pw_system *system = pw_system_create(problem->unknown_count);
+    for (int i = 0; i < system->size; i++)
+        pw_system_expect(system, i, spread.mean, spread.deviation);
+    PW_EACH (const struct sample, sample, problem->samples)
+        if (!isnan(sample->values[column]))
+            pw_system_observe(system, PW_ROW(struct pw_term, problem->terms, sample->first_term),
+                              sample->term_count, sample->values[column],
+                              variance * relative_variance(problem, sample) / sample->weight);
+    return system;
+}
+
+/* NULL if the column never moves. */
+static struct pw_system *fit_column(const struct problem *problem, int column, struct spread spread)
+{
+    double least_variance = pow(1e-3 * spread.deviation * problem->typical_seconds, 2);
+    double variance = 1e4 * least_variance;
+    PW_EACH (struct sample, sample, problem->samples)
+        sample->weight = 1;
+    for (int pass = 1; least_variance > 0; pass++) {
+        g_autoptr(pw_system) system = pose(problem, column, spread, variance);
+        if (!pw_system_solve(system))
+            break;
+        if (pass == (column == PW_RANK_CPU_S ? CPU_PASSES : COUNT_PASSES))
+            return g_steal_pointer(&system);
+        variance = fmax(reweigh(problem, column, system->solution), least_variance);
+    }
+    return NULL;
+}
+
+static double most_cpus(const struct problem *problem)
+{
+    double most = 1;
+    PW_EACH (const struct sample, sample, problem->samples)
+        most = fmax(most,
+                    sample->values[PW_RANK_CPU_S] / (sample->seconds + 2 * problem->step_seconds));
+    return ceil(most - 0.05);
+}
+
+/* Threads mostly either run or sleep. So a whole number of CPUs that the data allows is nearer the
+ * truth than the estimate, whose noise would otherwise pass into the rank's share of the energy. */
+static double snap(double cpus, double tolerance, double typical, double most)
+{
+    if (cpus >= (1 - MOST_PREEMPTED) * most)
+        return most;
+    if (tolerance < 0.45 && fabs(cpus - round(cpus)) < tolerance)
+        return round(cpus);
+    if (fabs(typical - round(typical)) < 0.35 && fabs(cpus - round(typical)) < tolerance)
+        return round(typical);
+    return cpus;
+}
+
+/* The clock lags by up to a step, which carries CPU time over into the next phase. */
+static double lag_error(const struct problem *problem, const struct pw_phase *phase)
+{
+    return fmin(problem->step_seconds / 2 * (double)phase->calls / phase->seconds, 0.2);
+}
+
+/* Being preempted makes a phase look lazy, and the fit then makes up for it with another that uses
+ * more CPUs than there are. Holding that one to the limit puts both right. */
+static void hold_below(struct pw_system *system, double most)
+{
+    for (int pass = 0; pass < system->size; pass++) {
+        bool held = false;
+        for (int i = 0; i < system->size; i++) {
+            if (system->solution[i] > most * 1.001) {
+                pw_system_expect(system, i, most, 1e-5 * most);
+                held = true;
+            }
+        }
+        if (!held || !pw_system_solve(system))
+            return;
+    }
+}
+
+static void settle_cpus(const struct problem *problem, const struct pw_rank *rank,
+                        struct pw_system *system, double typical, double most)
+{
+    g_autofree double *covariance = pw_system_covariance(system);
+    g_autofree double *lags = g_new0(double, (size_t)system->size);
+    for (guint phase = 0; phase < rank->phases->len; phase++)
+        if (problem->unknown_of_phase[phase] != POOL)
+            lags[problem->unknown_of_phase[phase]] =
+                lag_error(problem, PW_ROW(struct pw_phase, rank->phases, phase));
+    hold_below(system, most);
+    for (int i = 0; covariance && i < system->size; i++) {
+        double tolerance = MAX(2.5 * sqrt(covariance[i * system->size + i]) + lags[i], 0.04);
+        system->solution[i] = snap(system->solution[i], tolerance, typical, most);
+    }
+}
+
+static double unexplained_share(const struct pw_activity *activity, const struct pw_rank *rank)
+{
+    double expected = 0, measured = 0;
+    for (int phase = 0; phase < activity->phase_count; phase++)
+        expected += pw_rate(activity, phase, PW_RANK_CPU_S) *
+                    PW_ROW(struct pw_phase, rank->phases, phase)->seconds;
+    for (guint socket = 0; socket < rank->timelines->len; socket++)
+        if (rank->timelines->pdata[socket])
+            measured += pw_series_sum(rank->timelines->pdata[socket], PW_RANK_CPU_S);
+    return measured > 0 ? fabs(expected - measured) / MAX(expected, measured) : 0;
+}
+
+/* A phase that is over sooner than a thread can be put to sleep and woken does not block. Such
+ * phases are often too small for the fit to tell. */
+static void keep_brief_phases_busy(struct pw_activity *activity, const struct pw_rank *rank)
+{
+    double busiest = 0;
+    for (int phase = 0; phase < activity->phase_count; phase++)
+        busiest = MAX(busiest, pw_rate(activity, phase, PW_RANK_CPU_S));
+    for (int phase = 0; phase < activity->phase_count; phase++) {
+        const struct pw_phase *own = PW_ROW(struct pw_phase, rank->phases, phase);
+        double *cpus = &activity->rates[phase * activity->width + PW_RANK_CPU_S];
+        if (own->seconds < BRIEF_SECONDS * (double)own->calls)
+            *cpus = MAX(*cpus, MIN(busiest, 1));
+    }
+}
+
+struct pw_activity *pw_activity_fit(const struct pw_node *node, const struct pw_rank *rank)
+{
+    struct problem problem = {.step_seconds = fmax((double)node->cpu_tick_ns * 1e-9, 1e-3)};
+    set_up(&problem, rank);
+    struct pw_activity *activity = g_new(struct pw_activity, 1);
+    int width = rank->intervals.width, phase_count = (int)rank->phases->len;
+    *activity = (struct pw_activity){
+        .phase_count = phase_count, .width = width, .most_cpus = most_cpus(&problem)};
+    activity->rates = g_new0(double, (size_t)(phase_count + 1) * (size_t)width);
+    for (int column = 0; column < width; column++) {
+        struct spread spread = spread_of(&problem, column);
+        g_autoptr(pw_system) system = fit_column(&problem, column, spread);
+        if (system && column == PW_RANK_CPU_S)
+            settle_cpus(&problem, rank, system, spread.mean, activity->most_cpus);
+        for (int phase = 0; system && phase <= phase_count; phase++)
+            activity->rates[phase * width + column] =
+                system->solution[problem.unknown_of_phase[phase]];
+    }
+    keep_brief_phases_busy(activity, rank);
+    activity->unexplained = unexplained_share(activity, rank);
+    g_free(problem.unknown_of_phase);
+    g_array_unref(problem.samples);
+    g_array_unref(problem.terms);
+    return activity;
+}
+
+void pw_activity_destroy(struct pw_activity *activity)
+{
+    if (activity)
+        g_free(activity->rates);
+    g_free(activity);
+}

@@ -1,0 +1,93 @@
+#include "analysis/trace/phases.h"
+
+#include "common/clock.h"
+
+/* Times are stored as floats, and do not fill their bin exactly. */
+static const double ROUNDING = 1e-3;
+
+static int by_start(const void *left, const void *right)
+{
+    const struct pw_row *a = left, *b = right;
+    return (a->start_ns > b->start_ns) - (a->start_ns < b->start_ns);
+}
+
+/* A rank that has moved has a timeline on each socket, and their bins overlap. */
+static GArray *bins_of(const struct pw_rank *rank)
+{
+    GArray *bins = PW_ARRAY_OF(struct pw_row);
+    for (guint socket = 0; socket < rank->timelines->len; socket++) {
+        const struct pw_series *timeline = rank->timelines->pdata[socket];
+        for (size_t i = 0; timeline && i < timeline->spans->len; i++) {
+            struct pw_row bin = pw_series_row(timeline, i);
+            g_array_append_val(bins, bin);
+        }
+    }
+    g_array_sort(bins, by_start);
+    return bins;
+}
+
+/* Phases are numbered as they first came, so in a loop they come round in that order. */
+static int by_turn(const void *left, const void *right, void *first_phase)
+{
+    uint32_t first = *(uint32_t *)first_phase;
+    uint32_t a = (uint32_t)((const struct pw_time *)left)->phase - first;
+    uint32_t b = (uint32_t)((const struct pw_time *)right)->phase - first;
+    return (a > b) - (a < b);
+}
+
+static struct pw_slice *last_of(GArray *slices)
+{
+    return slices->len ? PW_ROW(struct pw_slice, slices, slices->len - 1) : NULL;
+}
+
+static void lay_out_bin(GArray *slices, GArray *times, double start, double end)
+{
+    const struct pw_slice *before = last_of(slices);
+    int32_t first_phase = before ? before->phase : PW_POOLED;
+    double now = before ? MAX(start, before->end_seconds) : start, seconds = 0;
+    pw_times_condense(times, SIZE_MAX);
+    g_array_sort_with_data(times, by_turn, &first_phase);
+    PW_EACH (const struct pw_time, time, times)
+        seconds += time->seconds;
+    if (seconds <= 0 || end <= now)
+        return;
+    double squeeze = MIN((end - now) / seconds, 1);
+    PW_EACH (const struct pw_time, time, times) {
+        struct pw_slice *last = last_of(slices);
+        double until = now + squeeze * time->seconds;
+        if (last && last->phase == time->phase &&
+            now - last->end_seconds < ROUNDING * (end - start))
+            last->end_seconds = until;
+        else
+            PW_APPEND(slices, struct pw_slice, time->phase, now, until);
+        now = until;
+    }
+}
+
+static void add_times(GArray *times, const struct pw_row *bin, const struct pw_rank *rank)
+{
+    for (const struct pw_time *time = bin->times; time < bin->times + bin->time_count; time++)
+        if (pw_is_row_or_none(rank->phases, time->phase) && time->seconds > 0)
+            g_array_append_vals(times, time, 1);
+}
+
+GArray *pw_lay_out_phases(const struct pw_rank *rank, double least_seconds)
+{
+    GArray *slices = PW_ARRAY_OF(struct pw_slice);
+    g_autoptr(GArray) bins = bins_of(rank);
+    g_autoptr(GArray) times = PW_ARRAY_OF(struct pw_time);
+    for (guint next = 0; next < bins->len;) {
+        const struct pw_row *first = PW_ROW(struct pw_row, bins, next);
+        double start = pw_seconds(first->start_ns);
+        double limit = MAX(pw_seconds(first->end_ns), start + least_seconds), end = start;
+        g_array_set_size(times, 0);
+        do {
+            const struct pw_row *bin = PW_ROW(struct pw_row, bins, next++);
+            add_times(times, bin, rank);
+            end = MAX(end, pw_seconds(bin->end_ns));
+        } while (next < bins->len &&
+                 pw_seconds(PW_ROW(struct pw_row, bins, next)->start_ns) < limit);
+        lay_out_bin(slices, times, MAX(start, pw_seconds(rank->start_ns)), end);
+    }
+    return slices;
+}
