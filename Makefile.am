@@ -11,7 +11,7 @@ noinst_PROGRAMS =
 lib_LTLIBRARIES =
 noinst_LTLIBRARIES =
 noinst_DATA =
-EXTRA_DIST = LICENSE README.md autogen.sh docs scripts ruff.toml
+EXTRA_DIST = LICENSE README.md autogen.sh docs scripts ruff.toml .clang-format .clang-tidy
 EXTRA_PROGRAMS =
 EXTRA_LTLIBRARIES =
 BUILT_SOURCES =
@@ -19,7 +19,9 @@ CLEANFILES =
 dist_man_MANS =
 dist_pkgdata_DATA =
 UNIT_TEST_LIST =
+# Under make -j each of these has the machine to itself, since it may judge who had the CPUs.
 SYSTEM_TEST_FILES =
+SIDE_BY_SIDE_TEST_FILES =
 
 include common/Makefile.mk
 include format/Makefile.mk
@@ -38,8 +40,12 @@ include api/Makefile.mk
 include examples/Makefile.mk
 include packaging/Makefile.mk
 include tests/Makefile.mk
+include tests/fuzz/Makefile.mk
 include bench/Makefile.mk
 
-.PHONY: format
+.PHONY: extras format
+# The programs that are otherwise made only on request.
+extras: all $(filter bench/% examples/% fuzz-spool,$(CLEANFILES))
+
 format:
 	cd $(srcdir) && git ls-files -z '*.[ch]' '*.cpp' | xargs -0 clang-format -i && ruff format .

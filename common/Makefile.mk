@@ -6,8 +6,10 @@ libcommon_la_SOURCES = \
 	common/file.c \
 	common/file.h \
 	common/hash.h \
+	common/lineage.h \
 	common/parts.c \
-	common/parts.h
+	common/parts.h \
+	common/priors.h
 libcommon_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
 libcommon_la_CPPFLAGS = $(AM_CPPFLAGS) -DPW_BINDIR='"$(bindir)"' -DPW_LIBDIR='"$(libdir)"' \
 	-DPW_LIBEXECDIR='"$(pkglibexecdir)"'
@@ -15,3 +17,11 @@ libcommon_la_LIBADD = $(LIBC_LIBS)
 
 # The folders above are compiled in, and config.status is rewritten when they change.
 $(libcommon_la_OBJECTS): config.status
+
+# The part of common/ that needs GLib.
+noinst_LTLIBRARIES += libtext.la
+libtext_la_SOURCES = common/cli.c common/cli.h common/escape.c common/escape.h
+libtext_la_LIBADD = $(GLIB_LIBS) -lm
+
+UNIT_TEST_LIST += tests/unit/escape
+tests_unit_escape_LDADD = libtext.la $(CMOCKA_LIBS)

@@ -18,3 +18,5 @@ install-data-local:
 
 uninstall-local:
 	for command in $(bin_PROGRAMS); do rm -f '$(DESTDIR)$(completiondir)'/$$command; done
+
+SIDE_BY_SIDE_TEST_FILES += tests/test_completion.py tests/test_install.py

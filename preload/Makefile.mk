@@ -15,6 +15,8 @@ libpwrwrap_preload_la_SOURCES = \
 	preload/stderr.h \
 	preload/symbols.c \
 	preload/threads.c \
+	preload/unwrapped.c \
+	preload/unwrapped.h \
 	preload/wrappers.c
 libpwrwrap_preload_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden -fasynchronous-unwind-tables
 libpwrwrap_preload_la_LDFLAGS = $(AM_LDFLAGS) -module -avoid-version -Wl,-z,nodelete -Wl,-z,now

@@ -23,6 +23,8 @@ libsensors_la_SOURCES = \
 	sensors/gpu/watch.c \
 	sensors/gpu_watch.h \
 	sensors/gpus.h \
+	sensors/handed.c \
+	sensors/handed.h \
 	sensors/hwmon.c \
 	sensors/hwmon.h \
 	sensors/machine.c \

@@ -72,6 +72,7 @@ class Cluster:
             "ClusterName": "test",
             "SlurmctldHost": f"{host}(127.0.0.1)",
             "SlurmctldPort": control_port,
+            "FirstJobId": control_port * 1000,  # two clusters' jobs may meet on this host
             "CommunicationParameters": "NoCtldInAddrAny,NoInAddrAny",
             "AuthInfo": f"socket={self.folder}/munge.socket",
             "SlurmUser": "root",

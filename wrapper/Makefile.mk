@@ -8,11 +8,19 @@ libwrapper_la_SOURCES = \
 	wrapper/launch.h \
 	wrapper/options.c \
 	wrapper/options.h \
+	wrapper/preloading.c \
+	wrapper/preloading.h \
 	wrapper/program.c \
-	wrapper/program.h
+	wrapper/program.h \
+	wrapper/slurm_names.c \
+	wrapper/slurm_names.h
+# The one file of the sensors that it needs, to pass on the counters that Slurm has handed over.
+libwrapper_la_SOURCES += sensors/handed.c
 
 bin_PROGRAMS += pwrwrap
 pwrwrap_SOURCES = wrapper/main.c
 pwrwrap_LDADD = libwrapper.la liblink.la libcommon.la
 
 dist_man_MANS += docs/man/pwrwrap.1
+SYSTEM_TEST_FILES += tests/test_odd.py
+SIDE_BY_SIDE_TEST_FILES += tests/test_survival.py tests/test_wrapper.py

@@ -18,5 +18,5 @@ libanalysis_la_SOURCES += analysis/compare/statistics.c analysis/compare/statist
 WEB_ASSETS += analysis/compare/web/compare.js
 dist_man_MANS += docs/man/pwrwrap-compare.1
 EXTRA_DIST += examples/sweep.sh
-SYSTEM_TEST_FILES += tests/test_compare.py
+SIDE_BY_SIDE_TEST_FILES += tests/test_compare.py
 UNIT_TEST_LIST += tests/unit/statistics

@@ -80,7 +80,7 @@ dist_man_MANS += docs/man/pwrwrap-report.1
 
 dist_pkgdata_DATA += examples/plot_job.py
 
-SYSTEM_TEST_FILES += \
+SIDE_BY_SIDE_TEST_FILES += \
 	tests/test_exports.py \
 	tests/test_findings.py \
 	tests/test_page.py \

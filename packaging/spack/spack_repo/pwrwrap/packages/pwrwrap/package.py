@@ -1,5 +1,3 @@
-from __future__ import annotations
-
 from pathlib import Path
 
 from spack.package import EnvironmentModifications, depends_on, license, variant, version
@@ -45,7 +43,7 @@ class Pwrwrap(AutotoolsPackage):  # type: ignore[misc]
     depends_on("pmix", when="+pmix")
     depends_on("slurm", when="+slurm")
 
-    def configure_args(self) -> list[str]:
+    def configure_args(self) -> "list[str]":  # quoted, since Spack runs on Python 3.6 too
         # Not every LAPACK has a pkg-config file. configure heeds only a pair that is not empty.
         lapack = self.spec["lapack"].libs + self.spec["blas"].libs
         args = [f"LAPACK_LIBS={lapack.ld_flags}", "LAPACK_CFLAGS=-I."]
