@@ -8,8 +8,6 @@ librecorder_la_SOURCES = \
 	recorder/gauge_log.h \
 	recorder/gpu_users.c \
 	recorder/gpu_users.h \
-	recorder/idle.c \
-	recorder/idle.h \
 	recorder/inbox.c \
 	recorder/inbox.h \
 	recorder/member.c \
@@ -34,21 +32,14 @@ librecorder_la_SOURCES = \
 	recorder/socket_log.h \
 	recorder/socket_meters.c \
 	recorder/socket_meters.h \
-	recorder/topology.c \
-	recorder/topology.h \
 	recorder/track.c \
 	recorder/track.h \
 	recorder/view.c \
 	recorder/view.h
-librecorder_la_LIBADD = libbackground.la $(HWLOC_LIBS)
+librecorder_la_LIBADD = libbackground.la
 
 pkglibexec_PROGRAMS += pwrwrap-recorder pwrwrap-finisher
 pwrwrap_recorder_SOURCES = recorder/main.c
 pwrwrap_recorder_LDADD = librecorder.la libsensors.la librecord.la liblink.la libcommon.la
 pwrwrap_finisher_SOURCES = recorder/finisher.c
 pwrwrap_finisher_LDADD = $(ANALYSIS_LIBS)
-
-# Apart from the sensors, since libpwrwrap starts no thread.
-noinst_LTLIBRARIES += libbackground.la
-libbackground_la_SOURCES = sensors/background.c sensors/background.h
-libbackground_la_LIBADD = $(LIBC_LIBS)

@@ -2,7 +2,7 @@
 #ifndef PW_PROCESSES_H
 #define PW_PROCESSES_H
 
-#include "recorder/topology.h"
+#include "sensors/cpu/topology.h"
 
 #include <stdint.h>
 #include <sys/types.h>

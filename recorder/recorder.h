@@ -3,8 +3,8 @@
 #define PW_RECORDER_H
 
 #include "format/run_folder.h"
-#include "recorder/topology.h"
 #include "recorder/view.h"
+#include "sensors/cpu/topology.h"
 #include "sensors/events.h"
 #include "sensors/sensors.h"
 

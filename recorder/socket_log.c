@@ -1,9 +1,9 @@
 #include "recorder/socket_log.h"
 
 #include "common/clock.h"
-#include "recorder/idle.h"
 #include "recorder/source/sampling.h"
 #include "recorder/track.h"
+#include "sensors/cpu/idle.h"
 
 #include <math.h>
 

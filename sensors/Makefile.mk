@@ -64,6 +64,17 @@ libsensors_la_SOURCES = \
 libsensors_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
 libsensors_la_LIBADD = $(LIBC_LIBS)
 
+# What needs threads, GLib or hwloc, and so is no part of libpwrwrap.
+noinst_LTLIBRARIES += libbackground.la
+libbackground_la_SOURCES = \
+	sensors/background.c \
+	sensors/background.h \
+	sensors/cpu/idle.c \
+	sensors/cpu/idle.h \
+	sensors/cpu/topology.c \
+	sensors/cpu/topology.h
+libbackground_la_LIBADD = $(GLIB_LIBS) $(HWLOC_LIBS) $(LIBC_LIBS)
+
 # Lets the tests drive this layer alone, with a clock of their own.
 noinst_PROGRAMS += pwrwrap-sensor-test
 pwrwrap_sensor_test_SOURCES = tests/programs/sensor_test.c

@@ -27,7 +27,7 @@ libtools_la_SOURCES = \
 	tools/monitor/split.h \
 	tools/monitor/text.c
 libtools_la_LIBADD = $(JANSSON_LIBS)
-TOOLS_LIBS = libtools.la librecorder.la libsensors.la librecord.la libtext.la libcommon.la
+TOOLS_LIBS = libtools.la libbackground.la libsensors.la librecord.la libtext.la libcommon.la
 
 bin_PROGRAMS += pwrwrap-doctor pwrwrap-monitor
 pwrwrap_monitor_SOURCES = tools/monitor/main.c

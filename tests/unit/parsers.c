@@ -2,7 +2,7 @@
 #include "analysis/report/wording.h"
 #include "common/file.h"
 #include "common/hash.h"
-#include "recorder/idle.h"
+#include "sensors/cpu/idle.h"
 #include "tests/unit/unit.h"
 #include "wrapper/launch.h"
 #include "wrapper/options.h"

@@ -1,7 +1,7 @@
 #include "tools/monitor/cpus.h"
 
 #include "common/clock.h"
-#include "recorder/idle.h"
+#include "sensors/cpu/idle.h"
 
 #include <sched.h>
 

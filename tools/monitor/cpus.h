@@ -2,7 +2,7 @@
 #ifndef PW_MONITOR_CPUS_H
 #define PW_MONITOR_CPUS_H
 
-#include "recorder/topology.h"
+#include "sensors/cpu/topology.h"
 
 #include <stdint.h>
 

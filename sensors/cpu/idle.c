@@ -1,4 +1,4 @@
-#include "recorder/idle.h"
+#include "sensors/cpu/idle.h"
 
 #include "common/file.h"
 

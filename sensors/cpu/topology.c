@@ -1,4 +1,4 @@
-#include "recorder/topology.h"
+#include "sensors/cpu/topology.h"
 
 #include "format/schema.h"
 
