@@ -11,7 +11,6 @@ root, build or site. One that starts with #include is compiled and run.
 
 import re
 import shlex
-import sys
 import textwrap
 from dataclasses import dataclass
 from pathlib import Path
@@ -38,7 +37,7 @@ class Block:
         if self.label:
             return f"printf %s {shlex.quote(self.text)} >{shlex.quote(self.label)}\n"
         if self.language == "python":
-            return f"{sys.executable} -c {shlex.quote(self.text)}\n"
+            return f"python3 -c {shlex.quote(self.text)}\n"
         return self.text if self.language == "sh" else ""
 
 

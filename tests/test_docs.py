@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import sys
 import threading
 
 import pytest
@@ -37,11 +38,13 @@ def makes_its_own_run(script):
     return not first or first[1]
 
 
-def use_open_mpi(bench):
+def choose_programs(bench):
+    """Open MPI and the tests' own Python, whatever else this machine has."""
     folder = bench.folder / ".bin"
     folder.mkdir()
-    for name in ("mpirun", "mpicc", "mpicxx", "mpif90"):
-        (folder / name).write_text(f'#!/bin/sh\nexec {need(f"{name}.openmpi")} "$@"\n')
+    chosen = {name: need(f"{name}.openmpi") for name in ("mpirun", "mpicc", "mpicxx", "mpif90")}
+    for name, path in (chosen | {"python3": sys.executable}).items():
+        (folder / name).write_text(f'#!/bin/sh\nexec {path} "$@"\n')
         (folder / name).chmod(0o755)
     bench.env["PATH"] = f"{folder}:{bench.env['PATH']}"
     bench.env["SLURM_MPI_TYPE"] = "pmix"
@@ -54,7 +57,7 @@ def reader(page, request, bench, installed):
         bench = request.getfixturevalue("login")
         bench.cluster.plug()
     installed.offer_to(bench)
-    use_open_mpi(bench)
+    choose_programs(bench)
     bench.compile("app.c")
     (bench.folder / "input").write_text("1\n")
 
@@ -120,16 +123,28 @@ def test_no_shell_block_goes_unnoticed():
                 assert block.label in EXCUSES or "." in block.label, f"{page.name}: {block.label}"
 
 
-def test_every_command_has_a_page_that_names_each_flag(installed):
-    missing = []
+def flags_in(roff):
+    return set(re.findall(r"(?<![\w-])--?[a-zA-Z][\w-]*", plain(roff))) - {"-h"}
+
+
+def test_every_command_has_a_page_with_the_flags_of_its_help(installed):
+    faults = []
     for command in installed.commands:
         text = (installed.share / f"man/man1/{command}.1").read_text()
         if link := re.fullmatch(r"\.so (\S+)\n", text):
             text = (installed.share / "man" / link[1]).read_text()
         assert re.search(r"^\.SH EXAMPLES?$", text, re.MULTILINE), command
-        named = set(re.findall(r"(?<![\w-])--?\w[\w-]*", plain(text)))
-        missing += [f"{command} {flag}" for flag in installed.flags(command) - named]
-    assert not missing, ", ".join(missing)
+        known = installed.flags(command) - {"-h"}
+        described = flags_in(" ".join(re.findall(r"^\.T[PQ]\n(.*)", text, re.MULTILINE)))
+        faults += [f"{command}(1) lacks {flag}" for flag in known - flags_in(text)]
+        faults += [f"{command} --help lacks {flag}" for flag in described - known]
+    assert not faults, ", ".join(faults)
+
+
+def test_the_wrappers_page_names_the_variable_of_each_flag(installed):
+    text = (installed.share / "man/man1/pwrwrap.1").read_text()
+    for flag in installed.flags("pwrwrap") - {"--help", "--version"}:
+        assert len(flag) == 2 or f"PWRWRAP_{flag[2:].upper().replace('-', '_')} " in text, flag
 
 
 def test_every_function_is_in_a_page(installed):

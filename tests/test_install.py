@@ -71,7 +71,7 @@ def test_a_link_to_the_command_works_from_anywhere(user, installed):
 
 def test_every_command_starts(user, installed):
     for command in installed.commands:
-        assert user.run(command, "--version").stdout.split()[-1] == version_of(installed)
+        assert user.run(command, "--version").stdout == f"{command} {version_of(installed)}\n"
 
 
 def test_nothing_is_loaded_from_the_build(user, installed):
@@ -146,7 +146,7 @@ def test_the_modulefile_loads_and_unloads(bench, installed):
     script = f"""module load pwrwrap
         cc -D_GNU_SOURCE {bench.source}/tests/programs/regions.c -pthread \\
             $(pkg-config --cflags --libs pwrwrap)
-        pwrwrap -o run ./a.out nested
+        pwrwrap -o run ./a.out nested >&2
         pwrwrap-report --format json -o run.json run
         {sys.executable} -c 'from pwrwrap import region'
         echo $XDG_DATA_DIRS

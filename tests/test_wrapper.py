@@ -36,18 +36,6 @@ def test_pwrwrap_in_front_of_the_launcher_is_explained(bench):
     assert done.returncode == 125 and "goes after the launcher" in done.stderr
 
 
-@pytest.mark.parametrize("command", ["pwrwrap", "pwrwrap-merge", "pwrwrap-report"])
-def test_help_and_version_and_the_manual_agree(bench, command):
-    assert bench.run(command, "--version").stdout.startswith(f"{command} 0.")
-    flags = [
-        word.split("=")[0]
-        for word in bench.run(command, "--help").stdout.split()
-        if word.startswith("--")
-    ]
-    manual = (bench.source / f"docs/man/{command}.1").read_text().replace("\\-", "-")
-    assert "--version" in flags and all(flag in manual for flag in flags)
-
-
 def test_the_summary_is_printed_once_and_quiet_drops_it(bench, mpi):
     counter = bench.zone("intel-rapl:0", "package-0", 0)
     script = f"{setting({counter: 10**7})}; exec {bench.compile('calls.c', mpi)} barriers"
