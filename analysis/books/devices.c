@@ -66,12 +66,23 @@ static double scale_to_fit(const struct pw_record *record, int domain, double jo
     return charged > joules ? joules / charged : 1;
 }
 
+/* A damaged spool may have cost a socket its timeline. */
+static const struct pw_series *any_timeline(const struct pw_record *record)
+{
+    for (guint i = 0; i < record->sockets->len; i++) {
+        const struct pw_socket *socket = record->sockets->pdata[i];
+        if (socket->timeline.spans->len > 0)
+            return &socket->timeline;
+    }
+    return &record->timeline;
+}
+
 void pw_book_gpu(struct pw_booking *booking, int index, struct pw_job_domain *row)
 {
     const struct pw_record *record = booking->record;
     struct pw_job *job = booking->part->job;
     const struct pw_domain *domain = PW_ROW(struct pw_domain, record->node.domains, index);
-    const struct pw_series *bins = &((const struct pw_socket *)record->sockets->pdata[0])->timeline;
+    const struct pw_series *bins = any_timeline(record);
     g_autofree double *bin_joules = pw_domain_over_time(record, domain, bins);
     row->joules = domain->joules;
     row->model = PW_GPU_MODEL;
