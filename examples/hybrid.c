@@ -3,8 +3,8 @@
  * threads, thread t has (2t + 1) / T^2 of it.
  *
  *   make examples/hybrid
- *   OMP_NUM_THREADS=2 mpirun -n 2 --bind-to none pwrwrap --sample-source examples/hybrid [STEPS]
- * [even]
+ *   export OMP_NUM_THREADS=2
+ *   mpirun -n 2 --bind-to none pwrwrap --sample-source examples/hybrid [STEPS [even]]
  *
  * "even" deals the particles out in turn, which is the remedy. */
 #include <mpi.h>

@@ -158,7 +158,7 @@ static bool is_range_of(const GArray *table, int64_t first, int64_t count)
 static bool has_sound_phases(const struct pw_job *job, const GArray *phases)
 {
     PW_EACH (const struct pw_job_phase, phase, phases)
-        if ((phase->region != -1 && !is_range_of(job->regions, phase->region, 1)) ||
+        if (!pw_is_row_or_none(job->regions, phase->region) ||
             !is_range_of(job->counts, phase->first_count, phase->count_count) ||
             !is_range_of(job->levels, phase->first_level, phase->level_count))
             return false;
@@ -182,7 +182,7 @@ static bool is_sound(const struct pw_job *job)
         !pw_tree_is_sound(job->regions, offsetof(struct pw_job_region, parent)))
         return false;
     PW_EACH (const struct pw_job_count, count, job->counts)
-        if (!is_range_of(job->events, count->event, 1))
+        if (!pw_is_row(job->events, count->event))
             return false;
     PW_EACH (const struct pw_job_rank, rank, job->ranks)
         if (!is_range_of(job->rank_phases, rank->first_phase, rank->phase_count) ||

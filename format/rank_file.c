@@ -31,12 +31,6 @@ struct columns {
     GPtrArray *names, *units;
 };
 
-static void add_column(struct columns *columns, const char *name, const char *unit)
-{
-    g_ptr_array_add(columns->names, (void *)name);
-    g_ptr_array_add(columns->units, (void *)unit);
-}
-
 enum { OF_A_RANK = -2 }; /* in place of a socket */
 
 static void set_column(struct columns *columns, int column, const char *name, const char *unit)
@@ -68,8 +62,10 @@ static bool write_series(hid_t parent, const char *name, const struct pw_series 
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     g_autoptr(GPtrArray) units = g_ptr_array_new();
-    while ((int)names->len < series->width)
-        add_column(&(struct columns){names, units}, "", "");
+    while ((int)names->len < series->width) {
+        g_ptr_array_add(names, "");
+        g_ptr_array_add(units, "");
+    }
     name_columns(&(struct columns){names, units}, node, socket);
     g_auto(pw_hid) group = pw_h5_create_group(parent, name);
     return pw_h5_write_object(group, series, &pw_series_schema) &&

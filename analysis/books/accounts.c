@@ -84,7 +84,7 @@ void pw_open_rank(struct pw_chart *chart, const struct pw_record *record,
     PW_APPEND(job->ranks, struct pw_job_rank, .rank = rank->rank, .node = record->node.name,
               .binding = rank->binding, .interposer_seconds = rank->interposer_seconds,
               .complete = rank->complete,
-              .seconds = (double)MAX(rank->end_ns - rank->start_ns, 0) * 1e-9,
+              .seconds = pw_seconds(MAX(rank->end_ns - rank->start_ns, 0)),
               .first_phase = first_phase, .phase_count = (int)job->rank_phases->len - first_phase);
 }
 

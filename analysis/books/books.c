@@ -100,8 +100,7 @@ void pw_books_add_part(struct pw_books *books, const struct pw_part *part)
 
 void pw_books_add_node(struct pw_books *books, const struct pw_record *record)
 {
-    g_autoptr(pw_part) part =
-        pw_part_with_functions(record, books->job->requested_model, books->symbols);
+    g_autoptr(pw_part) part = pw_part_of_node(record, books->job->requested_model, books->symbols);
     pw_books_add_part(books, part);
 }
 

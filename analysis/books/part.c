@@ -131,13 +131,8 @@ static void book(struct pw_part *part, const struct pw_record *record, struct pw
     pw_chart_clear(&chart);
 }
 
-struct pw_part *pw_part_of_node(const struct pw_record *record, const char *model)
-{
-    return pw_part_with_functions(record, model, NULL);
-}
-
-struct pw_part *pw_part_with_functions(const struct pw_record *record, const char *model,
-                                       struct pw_symbols *symbols)
+struct pw_part *pw_part_of_node(const struct pw_record *record, const char *model,
+                                struct pw_symbols *symbols)
 {
     struct pw_part *part = create();
     part->job->requested_model = model;

@@ -14,12 +14,9 @@ struct pw_part {
     int32_t interposed, has_measured, has_estimated;
 };
 
-/* model is PW_FITTED_MODEL or PW_CPU_TIME_MODEL. */
-struct pw_part *pw_part_of_node(const struct pw_record *record, const char *model);
-
-/* The same, with the functions of ranks that were sampled, unless symbols is NULL. */
-struct pw_part *pw_part_with_functions(const struct pw_record *record, const char *model,
-                                       struct pw_symbols *symbols);
+/* model is PW_FITTED_MODEL or PW_CPU_TIME_MODEL. With symbols NULL, functions are left out. */
+struct pw_part *pw_part_of_node(const struct pw_record *record, const char *model,
+                                struct pw_symbols *symbols);
 
 void pw_part_destroy(struct pw_part *part);
 typedef struct pw_part pw_part;

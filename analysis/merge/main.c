@@ -1,5 +1,4 @@
-/* pwrwrap-merge. It needs no MPI, and hands over to its MPI build when a launcher starts several.
- */
+/* pwrwrap-merge. It needs no MPI, and becomes its MPI build when a launcher starts several. */
 #include "analysis/merge/command.h"
 #include "common/parts.h"
 #include "wrapper/launch.h"

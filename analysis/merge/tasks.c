@@ -45,7 +45,7 @@ static GByteArray *perform(const GByteArray *packed, void *context)
         pw_origins_read(worker->dir, PW_ROW(struct pw_origin, origins, 0), origins->len);
     GByteArray *result = pack_task(&task);
     if (record) {
-        g_autoptr(pw_part) part = pw_part_with_functions(record, worker->model, worker->symbols);
+        g_autoptr(pw_part) part = pw_part_of_node(record, worker->model, worker->symbols);
         pw_part_pack(result, part);
     }
     return result;

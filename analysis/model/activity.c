@@ -2,6 +2,7 @@
 
 #include "analysis/largest.h"
 #include "analysis/model/linear.h"
+#include "common/clock.h"
 
 #include <math.h>
 
@@ -237,7 +238,7 @@ static void keep_brief_phases_busy(struct pw_activity *activity, const struct pw
 
 struct pw_activity *pw_activity_fit(const struct pw_node *node, const struct pw_rank *rank)
 {
-    struct problem problem = {.step_seconds = fmax((double)node->cpu_tick_ns * 1e-9, 1e-3)};
+    struct problem problem = {.step_seconds = fmax(pw_seconds(node->cpu_tick_ns), 1e-3)};
     set_up(&problem, rank);
     struct pw_activity *activity = g_new(struct pw_activity, 1);
     int width = rank->intervals.width, phase_count = (int)rank->phases->len;

@@ -8,7 +8,6 @@
 
 #include <math.h>
 
-static const double Z_95 = 1.96;
 static const double METER_STEP_SECONDS = 1e-3, BRIEF_DOUBT = 0.5;
 static const double LEAST_ERROR = 0.01; /* the edges of phases and of bins are a little blurred */
 
@@ -87,11 +86,6 @@ static double dot(const GArray *terms, const double *vector)
     return pw_terms_value((const void *)terms->data, terms->len, vector);
 }
 
-static const double *covariances_of(const struct pw_model *model, int unknown)
-{
-    return model->covariance + (size_t)unknown * (size_t)model->unknown_count;
-}
-
 struct pw_error_bars *pw_error_bars_create(const struct pw_split *split)
 {
     const struct pw_model *model = split->model;
@@ -103,7 +97,7 @@ struct pw_error_bars *pw_error_bars_create(const struct pw_split *split)
     take_tally(bars, &bars->all, NULL, split->usage->users->len);
     bars->all_covariances = g_new0(double, (size_t)model->unknown_count + 1);
     for (int unknown = 0; unknown < model->unknown_count; unknown++)
-        bars->all_covariances[unknown] = dot(bars->all.terms, covariances_of(model, unknown));
+        bars->all_covariances[unknown] = dot(bars->all.terms, pw_covariances_of(model, unknown));
     bars->all_variance = dot(bars->all.terms, bars->all_covariances);
     return bars;
 }
@@ -129,9 +123,7 @@ static double price_variance(const struct pw_error_bars *bars, double part)
     const struct tally *set = &bars->set;
     double variance =
         part * part * bars->all_variance - 2 * part * dot(set->terms, bars->all_covariances);
-    PW_EACH (const struct pw_term, term, set->terms)
-        variance +=
-            term->factor * dot(set->terms, covariances_of(bars->split->model, term->unknown));
+    variance += pw_model_variance(bars->split->model, set->terms);
     variance += pow(1 - part, 2) * set->loose_variance +
                 part * part * (bars->all.loose_variance - set->loose_variance);
     return MAX(variance, 0);
@@ -185,8 +177,9 @@ static struct pw_share fitted_share(const struct pw_error_bars *bars, double bre
                               hypot(unexplained_error(bars), bend_error(bars)));
     return (struct pw_share){
         .joules = set->joules,
-        .error_joules = MIN(hypot(Z_95 * hypot(deviation, brevity * prior_deviation), unmodelled),
-                            bars->all.joules),
+        .error_joules =
+            MIN(hypot(PW_Z_95 * hypot(deviation, brevity * prior_deviation), unmodelled),
+                bars->all.joules),
         .separated = deviation < 0.4 * prior_deviation || deviation < 0.05 * set->joules,
     };
 }

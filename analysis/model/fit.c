@@ -1,7 +1,8 @@
-/* The power model that a run fits to itself. docs/attribution.md gives the formula and the priors.
- */
+/* The power model that a run fits to itself. docs/attribution.md has its formula and priors. */
 #include "analysis/model/fit.h"
+
 #include "analysis/source/function_model.h"
+#include "common/priors.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -9,8 +10,7 @@
 enum { LEAST_INTERVALS = 30, PASSES = 5, NEIGHBOURS = 8 };
 
 /* Priors. The deviations are relative to the dynamic power of a typical busy CPU. */
-static const double PACKAGE_STATIC_SHARE = 0.35, DRAM_STATIC_SHARE = 0.6; /* at full load */
-static const double STATIC_DEVIATION = 0.6;                               /* relative to itself */
+static const double STATIC_DEVIATION = 0.6; /* relative to itself */
 static const double MEAN_DEVIATION = 1, PHASE_DEVIATION = 0.6, OTHER_DEVIATION = 0.6;
 static const double LEAST_RANK_DEVIATION = 0.04;
 static const struct {
@@ -38,14 +38,15 @@ static void set_scales(struct pw_fit *fit, const struct pw_domain *domain)
         struct pw_row row = pw_series_row(&usage->bins, bin);
         seconds += pw_row_seconds(&row);
     }
-    double share = strcmp(domain->kind, "dram") == 0 ? DRAM_STATIC_SHARE : PACKAGE_STATIC_SHARE;
+    double share =
+        strcmp(domain->kind, "dram") == 0 ? PW_DRAM_STATIC_SHARE : PW_PACKAGE_STATIC_SHARE;
     double ratio = share / (1 - share), cpus = MAX(usage->socket->cpu_count, 1);
     fit->mean_watts = pw_series_sum(&usage->bins, domain->column) * 1e-6 / seconds;
     fit->prior_dynamic_watts = fit->mean_watts / (cpu_seconds / seconds + cpus * ratio);
     fit->prior_static_watts = fit->prior_dynamic_watts * ratio;
     fit->scale_watts = fit->prior_dynamic_watts;
-    for (int column = PW_RANK_EVENTS; column < usage->width;
-         column++) /* one could explain it all */
+    /* Any one event could explain it all. */
+    for (int column = PW_RANK_EVENTS; column < usage->width; column++)
         fit->event_deviations[column] = MAX(cpu_seconds, 1e-3) / MAX(total_use(usage, column), 1);
     EACH_EQUATION (equation, fit)
         fit->mean_seconds += equation->seconds / fit->design.equations->len;

@@ -1,5 +1,8 @@
-/* The rules that need no fit. */
+/* What all models have in common, and the rules that need no fit. */
 #include "analysis/model/model.h"
+
+#include "analysis/model/linear.h"
+#include "common/priors.h"
 
 struct pw_model *pw_model_create(const char *name, const struct pw_usage *usage)
 {
@@ -22,6 +25,15 @@ void pw_model_destroy(struct pw_model *model)
     g_free(model->doubts);
     g_clear_pointer(&model->function_prices, g_array_unref);
     g_free(model);
+}
+
+double pw_model_variance(const struct pw_model *model, const GArray *terms)
+{
+    double variance = 0;
+    PW_EACH (const struct pw_term, term, terms)
+        variance += term->factor * pw_terms_value((const void *)terms->data, terms->len,
+                                                  pw_covariances_of(model, term->unknown));
+    return variance;
 }
 
 static struct pw_model *create_flat(const char *name, const struct pw_usage *usage, double watts)

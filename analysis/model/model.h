@@ -12,7 +12,7 @@
 #define PW_CPU_SHARE_MODEL "cpu-share" /* for a meter of the whole node */
 #define PW_GPU_MODEL "gpu-use"
 
-#define PW_DEFAULT_WATTS_PER_CPU 5.0
+#define PW_Z_95 1.96 /* standard deviations in half of a 95% interval */
 
 enum { PW_REST_OF_PHASE = -1 }; /* in place of a function: those that have no watts of their own */
 
@@ -69,6 +69,14 @@ struct pw_model *pw_model_cpu_time(const struct pw_usage *usage);
 /* A CPU that is not at work costs that share of one that is. */
 struct pw_model *pw_model_cpu_share(const struct pw_usage *usage, double level_share);
 struct pw_model *pw_model_estimate(const struct pw_usage *usage, double watts_per_cpu);
+
+static inline const double *pw_covariances_of(const struct pw_model *model, int unknown)
+{
+    return model->covariance + (size_t)unknown * (size_t)model->unknown_count;
+}
+
+/* Of a sum of the unknowns of a fitted model, as a list of struct pw_term. */
+double pw_model_variance(const struct pw_model *model, const GArray *terms);
 
 /* With every price 0. */
 struct pw_model *pw_model_create(const char *name, const struct pw_usage *usage);

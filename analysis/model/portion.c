@@ -1,10 +1,11 @@
 #include "analysis/model/portion.h"
 
 #include "analysis/model/domain_energy.h"
+#include "common/clock.h"
+#include "common/priors.h"
 
 #include <math.h>
 
-static const double PRIOR_LEVEL_SHARE = 0.35; /* of what a busy CPU draws */
 static const double LEAST_LEVEL_SHARE = 0.02;
 static const double LEAST_SPREAD = 0.1; /* of the share of busy CPUs, for a line to mean anything */
 static const double LEAST_UPDATES = 10;
@@ -56,9 +57,8 @@ static double level_share(const struct sharers *sharers, const struct pw_domain 
         loaded_joules += busy * sharers->joules[i];
     }
     double variance = load_squared / seconds - pow(load / seconds, 2);
-    if (variance < pow(LEAST_SPREAD, 2) ||
-        seconds < LEAST_UPDATES * 1e-9 * (double)domain->update_ns)
-        return PRIOR_LEVEL_SHARE;
+    if (variance < pow(LEAST_SPREAD, 2) || seconds < LEAST_UPDATES * pw_seconds(domain->update_ns))
+        return PW_PACKAGE_STATIC_SHARE;
     double slope_watts = fmax((loaded_joules - joules * load / seconds) / seconds / variance, 0);
     double level_watts = fmax((joules - slope_watts * load) / seconds, 0);
     return fmax(level_watts / (level_watts + slope_watts), LEAST_LEVEL_SHARE);

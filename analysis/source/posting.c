@@ -7,7 +7,6 @@
 #include <math.h>
 
 enum { MOST_RANK_FUNCTIONS = 100 };
-static const double Z_95 = 1.96;
 static const double CLOCK_TOLERANCE = 0.02; /* by which CPU time and samples may always differ */
 
 static const struct pw_job_phase *rank_phase_of(const struct pw_sheet *sheet, int phase)
@@ -33,8 +32,8 @@ static double coverage_of(const struct pw_phase_code *phase, double hz)
     double seen = (double)phase->samples, expected = phase->cpu_seconds * hz;
     if (seen == 0)
         return 0;
-    return expected - seen > Z_95 * sqrt(expected) + CLOCK_TOLERANCE * expected ? seen / expected
-                                                                                : 1;
+    return expected - seen > PW_Z_95 * sqrt(expected) + CLOCK_TOLERANCE * expected ? seen / expected
+                                                                                   : 1;
 }
 
 static void add_use(struct pw_sheet *sheet, const struct pw_function_use *use)
@@ -156,6 +155,6 @@ void pw_book_functions(struct pw_code *code, const struct pw_rank_rows *rows)
                                        .sampling_variances = variances});
     for (guint i = 0; i < count; i++) {
         struct pw_job_function *function = PW_ROW(struct pw_job_function, job->functions, i);
-        function->joules_error = hypot(function->joules_error, Z_95 * sqrt(variances[i]));
+        function->joules_error = hypot(function->joules_error, PW_Z_95 * sqrt(variances[i]));
     }
 }

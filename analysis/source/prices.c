@@ -5,7 +5,6 @@
 
 #include <math.h>
 
-static const double Z_95 = 1.96;
 static const double UNFITTED_DOUBT = 0.6; /* of the watts, with no model to say more */
 
 struct prices {
@@ -52,19 +51,14 @@ static double watts_of(const struct prices *prices, int function)
 static double fitted_variance(const struct prices *prices, const struct pw_function_price *price)
 {
     g_autoptr(GArray) terms = PW_ARRAY_OF(struct pw_term);
-    double of_family = 0, variance = 0;
+    double of_family = 0;
     for (const struct pw_function_price *each = prices->list; each < prices->list + prices->count;
          each++) {
         PW_APPEND(terms, struct pw_term, each->fitted.unknown, (each == price) - each->share);
         of_family -= (each == price) - each->share;
     }
     PW_APPEND(terms, struct pw_term, price->fitted.family_unknown, of_family);
-    PW_EACH (const struct pw_term, term, terms)
-        variance += term->factor * pw_terms_value((const void *)terms->data, terms->len,
-                                                  prices->model->covariance +
-                                                      (size_t)term->unknown *
-                                                          (size_t)prices->model->unknown_count);
-    return MAX(variance, 0);
+    return MAX(pw_model_variance(prices->model, terms), 0);
 }
 
 /* A function that comes and goes between samples looks more like its neighbours than it is, so part
@@ -73,8 +67,9 @@ static double deviation_watts(const struct prices *prices, int function, double 
 {
     const struct pw_model *model = prices->model;
     const struct pw_function_price *price = find_price(prices, function);
-    double prior = (1 - share) * (model->covariance ? model->prior_watts
-                                                    : UNFITTED_DOUBT * prices->base_watts / Z_95);
+    double prior =
+        (1 - share) *
+        (model->covariance ? model->prior_watts : UNFITTED_DOUBT * prices->base_watts / PW_Z_95);
     return price ? hypot(sqrt(fitted_variance(prices, price)),
                          prior * hypot(pow(price->fitted.brevity, 4), model->share_at_limit))
                  : prior;
@@ -92,7 +87,7 @@ static void share_busy_energy(struct pw_phase_code *phase, const struct prices *
         double share = (double)use->samples / (double)phase->samples;
         use->joules += joules_per_watt * watts_of(prices, use->function);
         use->price_error_joules +=
-            joules_per_watt * Z_95 * deviation_watts(prices, use->function, share);
+            joules_per_watt * PW_Z_95 * deviation_watts(prices, use->function, share);
         use->fitted |= find_price(prices, use->function) != NULL;
     }
 }
