@@ -153,7 +153,7 @@ TEST(a_journal_gives_the_open_phase_until_it_runs_over)
     assert_int_equal(ftruncate(fd, (off_t)pw_page_size(true)), 0);
     struct pw_page *page = mmap(NULL, pw_page_size(true), PROT_WRITE, MAP_SHARED, fd, 0);
     page->cell_count = 3;
-    page->cells[1].ready = page->cells[2].ready = 1;
+    page->cells[1].owner = page->cells[2].owner = 1;
     page->journal_count = 1;
     page->cells[2].call = PW_MPI_Barrier;
     struct pw_journal *journal = page->journals;
