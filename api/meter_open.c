@@ -2,10 +2,10 @@
 #include "api/meter.h"
 
 #include "common/priors.h"
+#include "common/quantity.h"
 
 #include <dirent.h>
 #include <errno.h>
-#include <locale.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -38,21 +38,15 @@ static void note(FILE *notes, const char *name, const char *reason, const char *
                 remedy);
 }
 
-/* The caller's locale may have a decimal comma. */
 static int read_watts_per_cpu(double *watts)
 {
-    const char *text = getenv("PWRWRAP_WATTS_PER_CPU");
+    const char *variable = "PWRWRAP_WATTS_PER_CPU", *text = getenv(variable);
     *watts = PW_DEFAULT_WATTS_PER_CPU;
-    if (!text || !*text)
-        return 0;
-    char *rest;
-    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-    *watts = strtod_l(text, &rest, plain);
-    freelocale(plain);
-    if (!rest[strspn(rest, " \t\r\nWw")] && *watts >= 0.01 && *watts <= 1000)
-        return 0;
-    return pw_fail(&last_error, 0, "PWRWRAP_WATTS_PER_CPU: '%s' is not a number from 0.01 to 1000",
-                   text);
+    if (text && *text &&
+        pw_parse_quantity(text, "W", PW_LEAST_WATTS_PER_CPU, PW_MOST_WATTS_PER_CPU, watts,
+                          &last_error) < 0)
+        return pw_fail(&last_error, 0, "%s: %s", variable, last_error.text);
+    return 0;
 }
 
 static int add_domains(struct pwrwrap_meter *meter, int root_fd, FILE *notes)

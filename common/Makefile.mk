@@ -6,10 +6,14 @@ libcommon_la_SOURCES = \
 	common/file.c \
 	common/file.h \
 	common/hash.h \
+	common/json.h \
 	common/lineage.h \
 	common/parts.c \
 	common/parts.h \
-	common/priors.h
+	common/priors.h \
+	common/quantity.c \
+	common/quantity.h \
+	common/rows.h
 libcommon_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
 libcommon_la_CPPFLAGS = $(AM_CPPFLAGS) -DPW_BINDIR='"$(bindir)"' -DPW_LIBDIR='"$(libdir)"' \
 	-DPW_LIBEXECDIR='"$(pkglibexecdir)"'

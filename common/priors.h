@@ -4,6 +4,8 @@
 
 /* Of a busy logical CPU, on a node with no readable sensor. */
 #define PW_DEFAULT_WATTS_PER_CPU 5.0
+#define PW_LEAST_WATTS_PER_CPU 0.01
+#define PW_MOST_WATTS_PER_CPU 1000.0
 
 /* The part of the power at full load that is also drawn at rest. */
 #define PW_PACKAGE_STATIC_SHARE 0.35

@@ -77,18 +77,3 @@ gboolean pw_object_is_sound(const void *object, const struct pw_schema *schema)
     }
     return has_sound_numbers(object, schema);
 }
-
-const char *pw_valid_text(const char *text)
-{
-    g_autofree char *valid = g_utf8_make_valid(text, -1);
-    return g_intern_string(valid);
-}
-
-const char *pw_intern_printf(const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    return g_intern_string(text);
-}

@@ -8,7 +8,8 @@
 #ifndef PW_SCHEMA_H
 #define PW_SCHEMA_H
 
-#include <glib.h>
+#include "common/rows.h"
+
 #include <stddef.h>
 #include <stdint.h>
 
@@ -53,15 +54,6 @@ struct pw_schema {
     for (const struct pw_field *field = (schema)->fields; \
          field < (schema)->fields + (schema)->field_count; field++)
 
-/* Loops over the rows of a GArray, which must not grow meanwhile. */
-#define PW_EACH(type, row, array)           \
-    for (type *row = (void *)(array)->data; \
-         row && row < (type *)(void *)(array)->data + (array)->len; row++)
-
-#define PW_ROW(type, array, index) (&g_array_index(array, type, index))
-#define PW_APPEND(array, type, ...) g_array_append_vals(array, &(type){__VA_ARGS__}, 1)
-#define PW_ARRAY_OF(type) g_array_new(FALSE, TRUE, sizeof(type))
-
 static inline void *pw_field_at(const void *object, const struct pw_field *field)
 {
     return (char *)object + field->offset;
@@ -83,10 +75,5 @@ void pw_object_swap(void *a, void *b, const struct pw_schema *schema);
 
 /* Whether every real number in it, and in its tables, is finite and not negative. */
 gboolean pw_object_is_sound(const void *object, const struct pw_schema *schema);
-
-/* Interned, and with bytes that are not UTF-8 replaced. */
-const char *pw_valid_text(const char *text);
-
-const char *pw_intern_printf(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
 #endif

@@ -1,10 +1,10 @@
 #include "sensors/pmu.h"
 
 #include "common/file.h"
+#include "common/quantity.h"
 
 #include <errno.h>
 #include <linux/perf_event.h>
-#include <locale.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,10 +20,7 @@ struct encoding {
 
 static double parse_scale(const char *text)
 {
-    locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
-    double scale = plain ? strtod_l(text, NULL, plain) : 0;
-    if (plain)
-        freelocale(plain);
+    double scale = pw_strtod(text, NULL);
     return scale > 0 && scale < 1e18 ? scale : 1;
 }
 

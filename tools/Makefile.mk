@@ -1,6 +1,6 @@
 noinst_LTLIBRARIES += libtools.la
 libtools_la_SOURCES = \
-	tools/json.h \
+	tools/figures.h \
 	tools/surroundings.c \
 	tools/surroundings.h \
 	tools/taps.c \
@@ -27,7 +27,7 @@ libtools_la_SOURCES = \
 	tools/monitor/split.h \
 	tools/monitor/text.c
 libtools_la_LIBADD = $(JANSSON_LIBS)
-TOOLS_LIBS = libtools.la libbackground.la libsensors.la librecord.la libtext.la libcommon.la
+TOOLS_LIBS = libtools.la libbackground.la libsensors.la libtext.la libcommon.la
 
 bin_PROGRAMS += pwrwrap-doctor pwrwrap-monitor
 pwrwrap_monitor_SOURCES = tools/monitor/main.c

@@ -1,7 +1,7 @@
 #include "tools/surroundings.h"
 
 #include "common/clock.h"
-#include "format/schema.h"
+#include "common/rows.h"
 #include "tools/taps.h"
 
 #include <math.h>

@@ -2,7 +2,7 @@
 
 #include "common/cli.h"
 #include "common/clock.h"
-#include "format/schema.h"
+#include "common/rows.h"
 
 #include <math.h>
 #include <unistd.h>

@@ -1,6 +1,6 @@
 #include "sensors/cpu/topology.h"
 
-#include "format/schema.h"
+#include "common/rows.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -2,8 +2,8 @@
 #ifndef PW_DIAGNOSIS_H
 #define PW_DIAGNOSIS_H
 
+#include "common/rows.h"
 #include "format/link.h"
-#include "format/schema.h"
 #include "sensors/events.h"
 #include "tools/taps.h"
 

@@ -3,7 +3,7 @@
 
 #include "common/escape.h"
 #include "tools/doctor/diagnosis.h"
-#include "tools/json.h"
+#include "tools/figures.h"
 
 struct page {
     GString *out;

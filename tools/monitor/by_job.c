@@ -2,7 +2,7 @@
  * processes too short to be seen, and its processes tell where that time was spent. */
 #include "common/cli.h"
 #include "common/file.h"
-#include "format/schema.h"
+#include "common/rows.h"
 #include "tools/monitor/ledger.h"
 
 #include <dirent.h>

@@ -2,7 +2,7 @@
 
 #include "common/clock.h"
 #include "common/file.h"
-#include "format/schema.h"
+#include "common/rows.h"
 #include "sensors/perf.h"
 
 #include <fcntl.h>

@@ -1,7 +1,5 @@
 /* One object on one line for each sample. */
-#include "tools/json.h"
-
-#include "format/schema.h"
+#include "common/rows.h"
 #include "tools/monitor/formats.h"
 
 static json_t *domains_of(const struct pw_monitor *monitor)
@@ -21,7 +19,7 @@ static json_t *gauges_of(const struct pw_monitor *monitor)
     PW_EACH (const struct pw_level, level, monitor->levels)
         json_array_append_new(gauges,
                               json_pack("{ss ss so}", "name", level->gauge.name, "unit",
-                                        level->gauge.unit, "value", pw_json_number(level->value)));
+                                        level->gauge.unit, "value", pw_json_reading(level->value)));
     return gauges;
 }
 
@@ -34,8 +32,8 @@ static json_t *uncore_of(const struct pw_monitor *monitor)
                               json_pack("{so si so so so so}", "event", pw_json_text(count->event),
                                         "package", count->package, "box", pw_json_text(count->box),
                                         "unit", pw_json_text(count->unit), "per_second",
-                                        pw_json_number(monitor->flows[i].rate), "total",
-                                        pw_json_number(monitor->flows[i].total)));
+                                        pw_json_reading(monitor->flows[i].rate), "total",
+                                        pw_json_reading(monitor->flows[i].total)));
     }
     return counts;
 }
@@ -57,13 +55,13 @@ static json_t *payers_of(const struct pw_ledger *ledger)
                               id_of(ledger->grouping, payer), "name", pw_json_text(payer->name),
                               "user", pw_json_text(payer->user), "running",
                               payer->id[0] ? json_boolean(payer->running) : json_null(), "watts",
-                              pw_json_number(payer->watts), "joules",
-                              pw_json_number(pw_payer_joules(payer)), "cpu_joules",
-                              pw_json_number(payer->cpu_joules), "gpu_joules",
-                              pw_json_number(payer->gpu_joules), "cpu_seconds",
-                              pw_json_number(payer->cpu_seconds), "cycles",
-                              pw_json_number(counted ? round(payer->cycles) : NAN), "instructions",
-                              pw_json_number(counted ? round(payer->instructions) : NAN)));
+                              pw_json_reading(payer->watts), "joules",
+                              pw_json_reading(pw_payer_joules(payer)), "cpu_joules",
+                              pw_json_reading(payer->cpu_joules), "gpu_joules",
+                              pw_json_reading(payer->gpu_joules), "cpu_seconds",
+                              pw_json_reading(payer->cpu_seconds), "cycles",
+                              pw_json_reading(counted ? round(payer->cycles) : NAN), "instructions",
+                              pw_json_reading(counted ? round(payer->instructions) : NAN)));
     }
     return payers;
 }
@@ -75,9 +73,9 @@ void pw_monitor_json(const struct pw_monitor *monitor, G_GNUC_UNUSED const struc
     for (void **flag = monitor->flags->pdata; *flag; flag++)
         json_array_append_new(flags, pw_json_text(*flag));
     json_t *sample = json_pack(
-        "{so so so so ss sI so so so so}", "time", pw_json_number(monitor->time), "unix_time",
-        pw_json_number(monitor->unix_time), "watts", pw_json_number(monitor->watts), "joules",
-        pw_json_number(monitor->joules), "energy_kind", monitor->energy_kind, "missed",
+        "{so so so so ss sI so so so so}", "time", pw_json_reading(monitor->time), "unix_time",
+        pw_json_reading(monitor->unix_time), "watts", pw_json_reading(monitor->watts), "joules",
+        pw_json_reading(monitor->joules), "energy_kind", monitor->energy_kind, "missed",
         (json_int_t)monitor->missed, "flags", flags, "domains", domains_of(monitor), "gauges",
         gauges_of(monitor), "uncore", uncore_of(monitor));
     if (pw_grouping_of(monitor))

@@ -1,7 +1,7 @@
 #include "tools/monitor/ledger.h"
 
 #include "common/priors.h"
-#include "format/schema.h"
+#include "common/rows.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 /* pwrwrap-monitor */
 #include "common/cli.h"
 #include "common/clock.h"
-#include "format/schema.h"
+#include "common/rows.h"
 #include "tools/monitor/options.h"
 
 #include <signal.h>

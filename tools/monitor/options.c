@@ -3,36 +3,18 @@
 #include "common/cli.h"
 #include "common/clock.h"
 #include "common/priors.h"
+#include "common/quantity.h"
 
 /* Long enough for any scraper to collect the last figure of a job that has ended. */
 #define SCRAPE_LINGER_NS (600 * PW_NS_PER_S)
 
-static const struct unit {
-    const char *name;
-    double seconds;
-} time_units[] = {{"ms", 1e-3}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}, {"d", 86400}};
-
-static double seconds_in(const char *unit)
-{
-    for (size_t i = 0; i < G_N_ELEMENTS(time_units); i++)
-        if (g_ascii_strcasecmp(unit, time_units[i].name) == 0)
-            return time_units[i].seconds;
-    return NAN;
-}
-
-/* In the unit, which the text may name. For a time, it may name any other. */
 static double quantity(const char *option, const char *text, const char *unit, double least,
                        double most)
 {
-    char *rest;
-    g_autofree char *trimmed = g_strstrip(g_strdup(text));
-    double value = g_ascii_strtod(trimmed, &rest);
-    rest += strspn(rest, " ");
-    if (*rest && g_ascii_strcasecmp(rest, unit) != 0)
-        value *= seconds_in(rest) / seconds_in(unit);
-    if (!(value >= least && value <= most))
-        pw_refuse("%s: '%s' is not a number from %.10g to %.10g %s%s", option, text, least, most,
-                  unit, strchr(text, ',') ? " (write decimals with a point)" : "");
+    double value;
+    struct pw_error error;
+    if (pw_parse_quantity(text, unit, least, most, &value, &error) < 0)
+        pw_refuse("%s: %s", option, error.text);
     return value;
 }
 
@@ -81,9 +63,9 @@ static void choose_events(const char *text, struct pw_event_list *events)
 static double choose_watts_per_cpu(const char *text)
 {
     const char *variable = "PWRWRAP_WATTS_PER_CPU", *given = text ? text : getenv(variable);
-    return text || (given && *given)
-               ? quantity(text ? "--watts-per-cpu" : variable, given, "W", 0.01, 1000)
-               : PW_DEFAULT_WATTS_PER_CPU;
+    return text || (given && *given) ? quantity(text ? "--watts-per-cpu" : variable, given, "W",
+                                                PW_LEAST_WATTS_PER_CPU, PW_MOST_WATTS_PER_CPU)
+                                     : PW_DEFAULT_WATTS_PER_CPU;
 }
 
 void pw_parse_monitor_command(int argc, char **argv, struct pw_monitor_command *command)

@@ -1,6 +1,6 @@
 /* The text format that node_exporter's text-file collector reads. */
 #include "common/escape.h"
-#include "format/schema.h"
+#include "common/rows.h"
 #include "tools/monitor/formats.h"
 
 /* Its heading is written with its first series, so a family that has none leaves no trace. */

@@ -1,7 +1,7 @@
 /* The formulas are in docs/monitor.md. */
 #include "tools/monitor/split.h"
 
-#include "format/schema.h"
+#include "common/rows.h"
 
 #include <math.h>
 

@@ -1,24 +1,19 @@
-/* json.h - what the doctor and the monitor add to jansson. */
-#ifndef PW_TOOLS_JSON_H
-#define PW_TOOLS_JSON_H
+/* figures.h - how the doctor and the monitor write their figures. */
+#ifndef PW_TOOLS_FIGURES_H
+#define PW_TOOLS_FIGURES_H
 
+#include "common/json.h"
 #include "sensors/sensors.h"
 
-#include <glib.h>
-#include <jansson.h>
-#include <math.h>
-
-/* Of any bytes. null if there are none. */
-static inline json_t *pw_json_text(const char *text)
+/* To a millionth, which is finer than any of the sensors. */
+static inline double pw_rounded(double value)
 {
-    g_autofree char *valid = g_utf8_make_valid(text ? text : "", -1);
-    return *valid ? json_string(valid) : json_null();
+    return round(value * 1e6) / 1e6;
 }
 
-/* To a millionth. null if it is unknown. */
-static inline json_t *pw_json_number(double value)
+static inline json_t *pw_json_reading(double value)
 {
-    return isfinite(value) ? json_real(round(value * 1e6) / 1e6) : json_null();
+    return pw_json_number(pw_rounded(value));
 }
 
 static inline json_t *pw_json_domain(const struct pw_meter *meter, double watts, double joules)
@@ -26,7 +21,7 @@ static inline json_t *pw_json_domain(const struct pw_meter *meter, double watts,
     return json_pack("{so ss ss sb sb so so}", "name", pw_json_text(meter->channel->name), "kind",
                      pw_domain_kind_name(meter->channel->kind), "source", meter->source->ops->name,
                      "in_total", meter->in_total, "integrated", meter->channel->integrated, "watts",
-                     pw_json_number(watts), "joules", pw_json_number(joules));
+                     pw_json_reading(watts), "joules", pw_json_reading(joules));
 }
 
 /* Takes the value. The line is ASCII, so nothing in it can steer a terminal. */
