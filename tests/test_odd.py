@@ -67,6 +67,25 @@ def test_a_program_that_closes_its_own_hdf5(bench):
     assert report["job"]["complete"] and barriers(report) == [1, 1]
 
 
+@pytest.mark.parametrize("is_on_library_path", [False, True])
+def test_a_python_that_brings_its_own_hdf5_and_mpich(bench, is_on_library_path):
+    conda = bench.build / "conda"
+    if not (conda / "bin/python").exists():
+        pytest.skip("scripts/test has not installed conda-forge's h5py and mpi4py")
+    code = """if True:
+        import h5py
+        from mpi4py import MPI
+        h5py.File(f"own-{MPI.COMM_WORLD.rank}.h5", "w")["x"] = 7
+        MPI.COMM_WORLD.Barrier()"""
+    env = bench.env | ({"LD_LIBRARY_PATH": str(conda / "lib")} if is_on_library_path else {})
+    launch = [conda / "bin/mpiexec", "-n", 2, "pwrwrap", "-o", "run"]
+    bench.run(*launch, conda / "bin/python", "-c", code, env=env)
+    assert len(list(bench.folder.glob("run/rank-*.h5"))) == 2
+    report = bench.report()
+    assert report["job"]["complete"] and barriers(report) == [1, 1]
+    assert pytest.importorskip("h5py").File(bench.folder / "own-1.h5")["x"][()] == 7
+
+
 def test_offline_cpus_are_skipped(bench):
     """With SMT off, CPUs 2 and 3 are present but have no topology."""
     files = {"present": "0-3", "possible": "0-3", "online": "0-1"}
