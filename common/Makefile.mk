@@ -6,14 +6,13 @@ libcommon_la_SOURCES = \
 	common/file.c \
 	common/file.h \
 	common/hash.h \
-	common/json.h \
-	common/lineage.h \
 	common/parts.c \
 	common/parts.h \
 	common/priors.h \
+	common/process.c \
+	common/process.h \
 	common/quantity.c \
-	common/quantity.h \
-	common/rows.h
+	common/quantity.h
 libcommon_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
 libcommon_la_CPPFLAGS = $(AM_CPPFLAGS) -DPW_BINDIR='"$(bindir)"' -DPW_LIBDIR='"$(libdir)"' \
 	-DPW_LIBEXECDIR='"$(pkglibexecdir)"'
@@ -24,7 +23,8 @@ $(libcommon_la_OBJECTS): config.status
 
 # The part of common/ that needs GLib.
 noinst_LTLIBRARIES += libtext.la
-libtext_la_SOURCES = common/cli.c common/cli.h common/escape.c common/escape.h
+libtext_la_SOURCES = common/cli.c common/cli.h common/escape.c common/escape.h \
+	common/json.h common/rows.h
 libtext_la_LIBADD = $(GLIB_LIBS) -lm
 
 UNIT_TEST_LIST += tests/unit/escape

@@ -125,25 +125,6 @@ void pw_names_free(struct pw_names *names)
     free(names->entries);
 }
 
-const char *pw_stat_field(const char *line, enum pw_stat_field field)
-{
-    /* The second field is the program's name, which may hold spaces and brackets. */
-    const char *at = strrchr(line, ')');
-    for (int number = 2; at && number < (int)field; number++)
-        at = strchr(at + 1, ' ');
-    return at ? at + 1 : "";
-}
-
-void pw_read_arguments(int pid, struct pw_arguments *arguments)
-{
-    char path[64], **word = arguments->words;
-    snprintf(path, sizeof path, "/proc/%d/cmdline", pid);
-    int length = pw_read_text(AT_FDCWD, path, arguments->text, sizeof arguments->text);
-    for (int at = 0; at < length; at += (int)strlen(arguments->text + at) + 1)
-        *word++ = arguments->text + at;
-    *word = NULL;
-}
-
 int pw_write_all(int fd, const void *data, size_t size)
 {
     const char *rest = data;

@@ -15,8 +15,7 @@ int pw_pread_text(int fd, char *text, size_t size);
 int pw_parse_u64(const char *text, uint64_t *value);
 int pw_pread_u64(int fd, uint64_t *value);
 
-/* The same for a file that is named by a format. The text is empty, and the number 0, on failure.
- */
+/* The same for a file named by a format. On failure the text is empty, and the number 0. */
 int pw_read_textf(int dir_fd, char *text, size_t size, const char *format, ...)
     __attribute__((format(printf, 4, 5)));
 int pw_read_u64f(int dir_fd, uint64_t *value, const char *format, ...)
@@ -44,26 +43,6 @@ void pw_names_free(struct pw_names *names);
          name##_once; name##_once = NULL)                                                 \
         for (const char *name; (name = pw_names_next(&name##_all));)
 const char *pw_names_next(struct pw_names *names);
-
-/* Fields of /proc/PID/stat, numbered as in proc(5). */
-enum pw_stat_field {
-    PW_STAT_STATE = 3,
-    PW_STAT_PARENT = 4,
-    PW_STAT_CHILD_USER = 16,
-    PW_STAT_CHILD_SYSTEM = 17,
-    PW_STAT_PROCESSOR = 39,
-};
-
-/* Where a field starts in such a line; an empty text if the line is too short. */
-const char *pw_stat_field(const char *line, enum pw_stat_field field);
-
-struct pw_arguments {
-    char text[4096];
-    char *words[4096]; /* ends with NULL */
-};
-
-/* The start of a process's command line. No words if it cannot be read. */
-void pw_read_arguments(int pid, struct pw_arguments *arguments);
 
 int pw_write_all(int fd, const void *data, size_t size);
 

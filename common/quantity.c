@@ -47,3 +47,12 @@ int pw_parse_quantity(const char *text, const char *unit, double least, double m
     return pw_fail(error, 0, "'%s' is not a number from %.10g to %.10g %s%s", text, least, most,
                    unit, strchr(text, ',') ? " (write decimals with a point)" : "");
 }
+
+int pw_parse_switch(const char *text)
+{
+    static const char *const words[] = {"0", "1", "no", "yes", "false", "true", "off", "on"};
+    for (size_t i = 0; i < sizeof words / sizeof *words; i++)
+        if (is_word(text, words[i]))
+            return (int)i % 2;
+    return -1;
+}

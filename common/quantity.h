@@ -1,4 +1,5 @@
-/* quantity.h - real numbers as users type them and as sysfs shows them, whatever the locale. */
+/* quantity.h - numbers and switches as users type them and sysfs shows them, whatever the locale.
+ */
 #ifndef PW_QUANTITY_H
 #define PW_QUANTITY_H
 
@@ -11,5 +12,8 @@ double pw_strtod(const char *text, char **rest);
  * ms, s, min, h or d. */
 int pw_parse_quantity(const char *text, const char *unit, double least, double most, double *value,
                       struct pw_error *error);
+
+/* 1 for a word such as "on" or "yes", 0 for its opposite, and -1 for any other. */
+int pw_parse_switch(const char *text);
 
 #endif

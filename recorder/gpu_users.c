@@ -1,6 +1,7 @@
 #include "recorder/gpu_users.h"
 
 #include "common/file.h"
+#include "common/process.h"
 
 #include <fcntl.h>
 #include <math.h>

@@ -1,10 +1,13 @@
 #include "sensors/handed.h"
 
-#include "common/lineage.h"
+#include "common/process.h"
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>

@@ -1,6 +1,7 @@
 #include "slurm/settings.h"
 
 #include "common/file.h"
+#include "common/quantity.h"
 
 #include <limits.h>
 #include <string.h>
@@ -23,12 +24,6 @@ static int index_of(const char *word, const char *const *words)
     return -1;
 }
 
-int pw_switch_value(const char *word)
-{
-    static const char *const words[] = {"off", "on", "no", "yes", "0", "1", "false", "true", NULL};
-    return index_of(word, words) % 2;
-}
-
 static bool read_argument(const char *argument, struct pw_site *site)
 {
     static const char *const policies[] = {
@@ -36,7 +31,7 @@ static bool read_argument(const char *argument, struct pw_site *site)
     const char *value;
     int choice;
     uint64_t cpus;
-    if ((value = value_of(argument, "default")) && (choice = pw_switch_value(value)) >= 0)
+    if ((value = value_of(argument, "default")) && (choice = pw_parse_switch(value)) >= 0)
         site->on_by_default = choice;
     else if ((value = value_of(argument, "partitions")))
         site->partitions = value;

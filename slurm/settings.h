@@ -21,9 +21,6 @@ struct pw_site {
 /* One bad argument turns all off, since it may have been meant to restrict another. */
 int pw_read_site(int count, char *const *arguments, struct pw_site *site, struct pw_error *error);
 
-/* 1 for on, 0 for off, and -1 for a word that means neither. */
-int pw_switch_value(const char *word);
-
 /* Whether jobs in that partition, which may be NULL, are profiled unasked. */
 bool pw_site_profiles(const struct pw_site *site, const char *partition);
 

@@ -1,6 +1,7 @@
 #include "slurm/task.h"
 
 #include "common/parts.h"
+#include "common/quantity.h"
 #include "format/link.h"
 #include "wrapper/preloading.h"
 
@@ -165,7 +166,7 @@ void pw_prepare_task(spank_t spank, const struct pw_site *site)
     if (step == EXTERN_STEP)
         return;
     const char *wish = variable(spank, PW_WISH_VARIABLE);
-    bool is_asked = wish && pw_switch_value(wish) > 0;
+    bool is_asked = wish && pw_parse_switch(wish) > 0;
     if (wish ? !is_asked : !pw_site_profiles(site, variable(spank, "SLURM_JOB_PARTITION"))) {
         turn_off(spank);
         return;

@@ -3,7 +3,7 @@
 #include "common/clock.h"
 #include "common/file.h"
 #include "common/hash.h"
-#include "common/lineage.h"
+#include "common/process.h"
 #include "wrapper/slurm_names.h"
 
 #include <ctype.h>

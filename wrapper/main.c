@@ -1,7 +1,7 @@
 /* pwrwrap: enrols this process with the node's recorder, then becomes the application. */
 #include "config.h"
 
-#include "common/file.h"
+#include "common/process.h"
 #include "wrapper/complain.h"
 #include "wrapper/join.h"
 #include "wrapper/launch.h"

@@ -1,11 +1,13 @@
 #include "wrapper/options.h"
 
+#include "common/priors.h"
+#include "common/quantity.h"
+
 #include <ctype.h>
 #include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 enum option_id {
     OUTPUT,
@@ -32,6 +34,7 @@ static const double LONGEST_SECONDS = 1e8;
 
 static const struct option_entry {
     const char *name, *argument, *variable, *help;
+    enum pw_action action;
 } table[OPTION_COUNT] = {
     [OUTPUT] = {"output", "DIR", "PWRWRAP_OUTPUT", "the run's folder (-o); default pwrwrap-ID"},
     [INTERVAL] = {"interval", "MS", "PWRWRAP_INTERVAL",
@@ -54,9 +57,9 @@ static const struct option_entry {
                          "refuse to start rather than estimate"},
     [NO_KOKKOS] = {"no-kokkos", NULL, "PWRWRAP_NO_KOKKOS", "do not act as a Kokkos tool"},
     [QUIET] = {"quiet", NULL, "PWRWRAP_QUIET", "print no summary when the job ends (-q)"},
-    [HELP] = {"help", NULL, NULL, "print this help"},
-    [VERSION] = {"version", NULL, NULL, "print the version"},
-    [JOIN_PARENT] = {"join-parent", NULL, NULL, NULL},
+    [HELP] = {"help", NULL, NULL, "print this help", PW_SHOW_HELP},
+    [VERSION] = {"version", NULL, NULL, "print the version", PW_SHOW_VERSION},
+    [JOIN_PARENT] = {"join-parent", NULL, NULL, NULL, PW_JOIN_PARENT},
 };
 
 void pw_print_help(void)
@@ -82,36 +85,11 @@ static int set_text(char *field, size_t size, const char *text, struct pw_error 
     return 0;
 }
 
-static bool is_word(const char *text, const char *word)
-{
-    const char *spaces = " \t\r\n";
-    text += strspn(text, spaces);
-    size_t length = strlen(word);
-    return strncasecmp(text, word, length) == 0 && !text[length + strspn(text + length, spaces)];
-}
-
-static int set_number(double *field, const char *text, const char *unit, double least, double most,
-                      struct pw_error *error)
-{
-    char *rest;
-    *field = strtod(text, &rest);
-    if (rest > text && (is_word(rest, "") || is_word(rest, unit)) && *field >= least &&
-        *field <= most)
-        return 0;
-    return pw_fail(error, 0, "'%s' is not a number from %g to %g %s%s", text, least, most, unit,
-                   strchr(text, ',') ? " (write decimals with a point)" : "");
-}
-
 static int set_switch(bool *field, const char *text, struct pw_error *error)
 {
-    static const char *const words[] = {"0", "1", "no", "yes", "false", "true", "off", "on"};
-    for (size_t i = 0; i < sizeof words / sizeof *words; i++) {
-        if (is_word(text, words[i])) {
-            *field = i % 2;
-            return 0;
-        }
-    }
-    return pw_fail(error, 0, "'%s' is neither 1 nor 0", text);
+    int value = pw_parse_switch(text);
+    *field = value > 0;
+    return value < 0 ? pw_fail(error, 0, "'%s' is neither 1 nor 0", text) : 0;
 }
 
 static int add_tag(struct pw_options *options, const char *text, size_t length,
@@ -153,22 +131,24 @@ static int set(struct pw_options *options, enum option_id id, const char *text,
     case OUTPUT:
         return set_text(options->output, sizeof options->output - NAME_MAX, text, error);
     case INTERVAL:
-        return set_number(&options->interval_ms, text, "ms", 1, 10000, error);
+        return pw_parse_quantity(text, "ms", 1, 10000, &options->interval_ms, error);
     case EVENTS:
         return set_text(options->events, sizeof options->events, text, error);
     case TAG:
         return add_tag(options, text, strlen(text), error);
     case WATTS_PER_CPU:
-        return set_number(&options->watts_per_cpu, text, "W", 0.01, 1000, error);
+        return pw_parse_quantity(text, "W", PW_LEAST_WATTS_PER_CPU, PW_MOST_WATTS_PER_CPU,
+                                 &options->watts_per_cpu, error);
     case SAMPLE_SOURCE:
         return set_switch(&options->sample_source, text, error);
     case SAMPLE_RATE:
         options->sample_source = true;
-        return set_number(&options->sample_hz, text, "Hz", 10, 10000, error);
+        return pw_parse_quantity(text, "Hz", 10, 10000, &options->sample_hz, error);
     case DELAY:
-        return set_number(&options->delay_seconds, text, "s", 0, LONGEST_SECONDS, error);
+        return pw_parse_quantity(text, "s", 0, LONGEST_SECONDS, &options->delay_seconds, error);
     case DURATION:
-        return set_number(&options->duration_seconds, text, "s", 0.1, LONGEST_SECONDS, error);
+        return pw_parse_quantity(text, "s", 0.1, LONGEST_SECONDS, &options->duration_seconds,
+                                 error);
     case START_PAUSED:
         return set_switch(&options->start_paused, text, error);
     case REQUIRE_SENSORS:
@@ -237,8 +217,7 @@ int pw_parse_command_line(int argc, char **argv, struct pw_command_line *line,
         if (id < 0)
             return -1;
         if (id >= SETTING_COUNT) {
-            line->action = id == HELP ? PW_SHOW_HELP : PW_JOIN_PARENT;
-            line->action = id == VERSION ? PW_SHOW_VERSION : line->action;
+            line->action = table[id].action;
             return 0;
         }
         if (set(&line->options, id, table[id].argument ? optarg : "1", error) < 0)

@@ -1,6 +1,6 @@
 #include "wrapper/slurm_names.h"
 
-#include "common/lineage.h"
+#include "common/process.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -2,6 +2,7 @@
 #include "analysis/report/wording.h"
 #include "common/file.h"
 #include "common/hash.h"
+#include "common/process.h"
 #include "sensors/cpu/idle.h"
 #include "tests/unit/unit.h"
 #include "wrapper/launch.h"

@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 #include "common/file.h"
+#include "common/process.h"
 #include "common/rows.h"
 #include "sensors/perf.h"
 
