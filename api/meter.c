@@ -9,19 +9,19 @@
 enum { ENOUGH_UPDATES = 10 };
 
 /* Where the reading at the start fails, the span begins at the next good one. */
-static void note(struct pw_tally *tally, double total, enum pw_reading result, bool starts)
+static void note(struct pw_span *span, double total, enum pw_reading result, bool starts)
 {
-    tally->behind = result == PW_READ_FAILED;
+    span->behind = result == PW_READ_FAILED;
     if (starts) {
-        tally->first = NAN;
-        tally->moved_on = false;
+        span->first = NAN;
+        span->moved_on = false;
     }
-    tally->lost = starts ? tally->behind : tally->lost || result == PW_READ_GAP;
-    if (tally->behind)
+    span->lost = starts ? span->behind : span->lost || result == PW_READ_GAP;
+    if (span->behind)
         return;
-    tally->moved_on = !isnan(tally->first);
-    tally->first = tally->moved_on ? tally->first : total;
-    tally->last = total;
+    span->moved_on = !isnan(span->first);
+    span->first = span->moved_on ? span->first : total;
+    span->last = total;
 }
 
 static void read_meters(struct pwrwrap_meter *meter, bool slow, bool starts)
@@ -29,13 +29,13 @@ static void read_meters(struct pwrwrap_meter *meter, bool slow, bool starts)
     int64_t now_ns = pw_now_ns();
     for (size_t i = 0; i < meter->sensors->meter_count; i++) {
         const struct pw_meter *sensor = &meter->sensors->meters[i];
-        struct pw_tally *tally = &meter->domains.items[i];
+        struct pw_span *span = &meter->domains.items[i];
         if (sensor->channel->slow != slow)
             continue;
         uint64_t total_uj;
         enum pw_reading result = pw_meter_read(sensor, now_ns, &total_uj);
-        tally->first_uj = starts ? total_uj : tally->first_uj;
-        note(tally, (double)(total_uj - tally->first_uj) / 1e6, result, starts);
+        span->first_uj = starts ? total_uj : span->first_uj;
+        note(span, (double)(total_uj - span->first_uj) / 1e6, result, starts);
     }
 }
 
@@ -58,12 +58,12 @@ static void read_engines(struct pwrwrap_meter *meter, bool starts)
     if (meter->engines.count > 0)
         pw_gpu_watch_update(meter->gpu_watch, pw_now_ns());
     for (size_t i = 0; i < meter->engines.count; i++) {
-        struct pw_tally *tally = &meter->engines.items[i];
+        struct pw_span *span = &meter->engines.items[i];
         const struct pw_gpu_use *use =
-            pw_gpu_watch_use(meter->gpu_watch, tally->index / PW_ENGINES);
-        double seconds = use->engine_seconds[tally->index % PW_ENGINES];
-        bool failed = isnan(seconds) || isnan(use->engine_share[tally->index % PW_ENGINES]);
-        note(tally, seconds, failed && !starts ? PW_READ_FAILED : PW_READ_OK, starts);
+            pw_gpu_watch_use(meter->gpu_watch, span->index / PW_ENGINES);
+        double seconds = use->engine_seconds[span->index % PW_ENGINES];
+        bool failed = isnan(seconds) || isnan(use->engine_share[span->index % PW_ENGINES]);
+        note(span, seconds, failed && !starts ? PW_READ_FAILED : PW_READ_OK, starts);
     }
 }
 
@@ -83,16 +83,16 @@ static void read_own_counters(struct pwrwrap_meter *meter, bool starts)
     for (size_t thread = 0; meter->own_counters > 0 && thread < meter->thread_count; thread++)
         pw_perf_read(&meter->threads[thread]);
     for (size_t i = 0; i < meter->own_counters; i++) {
-        struct pw_tally *tally = &meter->counters.items[i];
+        struct pw_span *span = &meter->counters.items[i];
         double total = 0;
         bool behind = false;
         for (size_t thread = 0; thread < meter->thread_count; thread++) {
-            const struct pw_perf_event *event = &meter->threads[thread].events[tally->index];
+            const struct pw_perf_event *event = &meter->threads[thread].events[span->index];
             total += event->count.total;
             behind |= event->count.behind || (event->fd < 0 && event->errnum != ESRCH);
         }
-        note(tally, total, PW_READ_OK, starts);
-        tally->lost |= behind;
+        note(span, total, PW_READ_OK, starts);
+        span->lost |= behind;
     }
 }
 
@@ -139,12 +139,12 @@ int pwrwrap_meter_stop(struct pwrwrap_meter *meter)
     return 0;
 }
 
-static void settle(struct pw_tallies *tallies)
+static void settle(struct pw_spans *spans)
 {
-    for (size_t i = 0; i < tallies->count; i++) {
-        struct pw_tally *tally = &tallies->items[i];
-        tally->value.value = tally->moved_on ? tally->last - tally->first : NAN;
-        tally->value.flags = tally->lost || tally->behind ? PWRWRAP_GAP : 0;
+    for (size_t i = 0; i < spans->count; i++) {
+        struct pw_span *span = &spans->items[i];
+        span->value.value = span->moved_on ? span->last - span->first : NAN;
+        span->value.flags = span->lost || span->behind ? PWRWRAP_GAP : 0;
     }
 }
 
@@ -162,7 +162,7 @@ static unsigned flags_of(const struct pwrwrap_meter *meter, const struct pw_mete
 static void settle_domains(struct pwrwrap_meter *meter)
 {
     const struct pw_sensors *sensors = meter->sensors;
-    struct pw_tally *domains = meter->domains.items;
+    struct pw_span *domains = meter->domains.items;
     settle(&meter->domains);
     for (size_t i = 0; i < sensors->meter_count; i++) {
         domains[i].value.flags |= flags_of(meter, &sensors->meters[i]);

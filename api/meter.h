@@ -9,7 +9,7 @@
 #include "sensors/uncore.h"
 
 /* One domain, counter or engine. */
-struct pw_tally {
+struct pw_span {
     struct pwrwrap_value value;
     char name[48];      /* for those whose source keeps none */
     size_t index;       /* among its source's */
@@ -20,8 +20,8 @@ struct pw_tally {
     bool moved_on;      /* there was a good reading after the first */
 };
 
-struct pw_tallies {
-    struct pw_tally *items;
+struct pw_spans {
+    struct pw_span *items;
     const struct pwrwrap_value **values; /* ends with NULL */
     size_t count;
 };
@@ -36,7 +36,7 @@ struct pwrwrap_meter {
     size_t thread_count;
     struct pw_uncore *uncore;
 
-    struct pw_tallies domains, counters, engines;
+    struct pw_spans domains, counters, engines;
     size_t own_counters; /* the first of the counters are this process's, and the rest uncore */
     char *notes;
 

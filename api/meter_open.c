@@ -15,20 +15,20 @@
 
 static _Thread_local struct pw_error last_error;
 
-static int reserve(struct pw_tallies *tallies, size_t most)
+static int reserve(struct pw_spans *spans, size_t most)
 {
-    tallies->items = calloc(most + 1, sizeof *tallies->items);
-    tallies->values = calloc(most + 1, sizeof(struct pwrwrap_value *));
-    return tallies->items && tallies->values ? 0 : -1;
+    spans->items = calloc(most + 1, sizeof *spans->items);
+    spans->values = calloc(most + 1, sizeof(struct pwrwrap_value *));
+    return spans->items && spans->values ? 0 : -1;
 }
 
-static struct pw_tally *add(struct pw_tallies *tallies, size_t index, const char *name,
-                            const char *kind, const char *source)
+static struct pw_span *add(struct pw_spans *spans, size_t index, const char *name, const char *kind,
+                           const char *source)
 {
-    struct pw_tally *tally = &tallies->items[tallies->count];
-    *tally = (struct pw_tally){.value = {name, kind, source, NAN}, .index = index};
-    tallies->values[tallies->count++] = &tally->value;
-    return tally;
+    struct pw_span *span = &spans->items[spans->count];
+    *span = (struct pw_span){.value = {name, kind, source, NAN}, .index = index};
+    spans->values[spans->count++] = &span->value;
+    return span;
 }
 
 static void note(FILE *notes, const char *name, const char *reason, const char *remedy)
@@ -51,7 +51,7 @@ static int read_watts_per_cpu(double *watts)
 
 static int add_domains(struct pwrwrap_meter *meter, int root_fd, FILE *notes)
 {
-    const struct pw_sensors *sensors = meter->sensors = pw_sensors_create(root_fd);
+    const struct pw_sensors *sensors = meter->sensors = pw_sensors_open(root_fd, 0);
     if (!sensors || reserve(&meter->domains, sensors->meter_count + 1) < 0 ||
         !(meter->joules = calloc(sensors->meter_count + 1, sizeof *meter->joules)))
         return -1;
@@ -81,10 +81,10 @@ static int add_engines(struct pwrwrap_meter *meter, int root_fd)
         if (isnan(pw_gpu_watch_use(meter->gpu_watch, gpu)->engine_seconds[i % PW_ENGINES]))
             continue;
         const char *engine = pw_engine_name((enum pw_engine)(i % PW_ENGINES));
-        struct pw_tally *tally = add(&meter->engines, i, NULL, engine,
-                                     gpus->devices[gpu].vendor == PW_GPU_NVIDIA ? "nvml" : "drm");
-        snprintf(tally->name, sizeof tally->name, "gpu-%zu-%s", gpu, engine);
-        tally->value.name = tally->name;
+        struct pw_span *span = add(&meter->engines, i, NULL, engine,
+                                   gpus->devices[gpu].vendor == PW_GPU_NVIDIA ? "nvml" : "drm");
+        snprintf(span->name, sizeof span->name, "gpu-%zu-%s", gpu, engine);
+        span->value.name = span->name;
     }
     return 0;
 }
@@ -178,10 +178,10 @@ const char *pwrwrap_meter_error(void)
     return last_error.text;
 }
 
-static void release(struct pw_tallies *tallies)
+static void release(struct pw_spans *spans)
 {
-    free(tallies->items);
-    free(tallies->values);
+    free(spans->items);
+    free(spans->values);
 }
 
 void pwrwrap_meter_close(struct pwrwrap_meter *meter)

@@ -1,7 +1,7 @@
 #include "recorder/socket_meters.h"
 
 #include "common/clock.h"
-#include "sensors/background.h"
+#include "sensors/follower.h"
 
 #include <math.h>
 #include <pthread.h>

@@ -72,7 +72,9 @@ libbackground_la_SOURCES = \
 	sensors/cpu/idle.c \
 	sensors/cpu/idle.h \
 	sensors/cpu/topology.c \
-	sensors/cpu/topology.h
+	sensors/cpu/topology.h \
+	sensors/follower.c \
+	sensors/follower.h
 libbackground_la_LIBADD = $(GLIB_LIBS) $(HWLOC_LIBS) $(LIBC_LIBS)
 
 # Lets the tests drive this layer alone, with a clock of their own.

@@ -23,17 +23,6 @@ struct pw_task {
     bool paused, stopping, stopped;
 };
 
-struct pw_follower {
-    const struct pw_meter *meter;
-    struct pw_task *task;
-
-    pthread_mutex_t lock;
-    uint64_t total_uj;
-    int64_t read_ns;
-    enum pw_reading reading;
-    bool had_gap; /* since the caller last looked */
-};
-
 static bool wait_for_change(struct pw_task *task, int64_t deadline_ns)
 {
     struct timespec deadline = pw_timespec(deadline_ns);
@@ -171,57 +160,4 @@ bool pw_task_destroy(struct pw_task *task, int64_t deadline_ns)
 int64_t pw_overdue_ns(int64_t period_ns)
 {
     return MAX(period_ns, LONGEST_BUDGETED_NS) + PW_NS_PER_S;
-}
-
-static void follow(void *context)
-{
-    struct pw_follower *follower = context;
-    uint64_t total_uj = follower->total_uj;
-    enum pw_reading reading = pw_meter_read(follower->meter, pw_now_ns(), &total_uj);
-    pthread_mutex_lock(&follower->lock);
-    follower->total_uj = total_uj;
-    follower->read_ns = pw_now_ns();
-    follower->had_gap |= reading == PW_READ_GAP;
-    follower->reading = reading == PW_READ_GAP ? PW_READ_OK : reading;
-    pthread_mutex_unlock(&follower->lock);
-}
-
-struct pw_follower *pw_follower_create(const struct pw_meter *meter, double cpu_share)
-{
-    struct pw_follower *follower = malloc(sizeof *follower);
-    if (!follower)
-        return NULL;
-    *follower =
-        (struct pw_follower){meter, .lock = PTHREAD_MUTEX_INITIALIZER, .read_ns = pw_now_ns()};
-    follower->task = pw_task_start(follow, follower, meter->channel->update_ns, cpu_share);
-    if (follower->task)
-        return follower;
-    free(follower);
-    return NULL;
-}
-
-bool pw_follower_destroy(struct pw_follower *follower, int64_t deadline_ns)
-{
-    if (follower && !pw_task_destroy(follower->task, deadline_ns))
-        return false;
-    free(follower);
-    return true;
-}
-
-struct pw_task *pw_follower_task(struct pw_follower *follower)
-{
-    return follower->task;
-}
-
-enum pw_reading pw_follower_read(struct pw_follower *follower, int64_t now_ns, uint64_t *total_uj)
-{
-    pthread_mutex_lock(&follower->lock);
-    bool is_overdue =
-        now_ns - follower->read_ns > pw_overdue_ns(follower->meter->channel->update_ns);
-    enum pw_reading reading = is_overdue ? PW_READ_FAILED : follower->reading;
-    reading = follower->had_gap ? PW_READ_GAP : reading;
-    follower->had_gap = false;
-    *total_uj = follower->total_uj;
-    pthread_mutex_unlock(&follower->lock);
-    return reading;
 }

@@ -3,7 +3,8 @@
 #ifndef PW_BACKGROUND_H
 #define PW_BACKGROUND_H
 
-#include "sensors/sensors.h"
+#include <stdbool.h>
+#include <stdint.h>
 
 struct pw_task;
 
@@ -26,16 +27,6 @@ void pw_task_pause(struct pw_task *task, bool paused);
 
 /* False if the task hangs past the deadline: its context must then be left alone for good. */
 bool pw_task_destroy(struct pw_task *task, int64_t deadline_ns);
-
-/* A meter that a task keeps reading. */
-struct pw_follower;
-
-struct pw_follower *pw_follower_create(const struct pw_meter *meter, double cpu_share);
-bool pw_follower_destroy(struct pw_follower *follower, int64_t deadline_ns);
-struct pw_task *pw_follower_task(struct pw_follower *follower);
-
-/* As pw_meter_read, but the latest total, at once. A reading that is long overdue has failed. */
-enum pw_reading pw_follower_read(struct pw_follower *follower, int64_t now_ns, uint64_t *total_uj);
 
 /* How long a task with this period may be silent before it is taken to hang. */
 int64_t pw_overdue_ns(int64_t period_ns);

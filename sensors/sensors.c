@@ -44,7 +44,6 @@ static void add_meter(struct store *store, struct pw_source_state *source, struc
         free(probe);
         return;
     }
-    source->self = source;
     sensors->meters[sensors->meter_count++] = meter;
 }
 
@@ -135,11 +134,6 @@ struct pw_sensors *pw_sensors_open(int root_fd, unsigned flags)
     if (!store->gpus.nvml || !(flags & PW_OPEN_QUICK))
         pw_sensors_complete(&store->sensors);
     return &store->sensors;
-}
-
-struct pw_sensors *pw_sensors_create(int root_fd)
-{
-    return pw_sensors_open(root_fd, 0);
 }
 
 void pw_sensors_destroy(struct pw_sensors *sensors)

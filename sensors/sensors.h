@@ -16,7 +16,6 @@ enum pw_source_status {
 
 struct pw_source_state {
     const struct pw_sensor_ops *ops; /* has its name, and what it covers */
-    void *self;                      /* NULL unless it has meters in the list */
     enum pw_source_status status;
     struct pw_obstacle obstacle;
 };
@@ -53,7 +52,6 @@ enum {
 /* NULL only if memory runs out: a node without sensors has sources with obstacles. root_fd is from
  * pw_open_sysroot, and may be closed afterwards. */
 struct pw_sensors *pw_sensors_open(int root_fd, unsigned flags);
-struct pw_sensors *pw_sensors_create(int root_fd); /* with no flags */
 
 /* Appends what is pending, which can take seconds. Meanwhile other threads may read the meters
  * that were already listed, but must not look at the counts, gpus or pending. */

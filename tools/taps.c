@@ -3,6 +3,7 @@
 #include "common/cli.h"
 #include "common/clock.h"
 #include "common/rows.h"
+#include "sensors/follower.h"
 
 #include <math.h>
 #include <unistd.h>
@@ -10,20 +11,11 @@
 #define LONGEST_REST_NS (10 * PW_NS_PER_S)
 #define LONGEST_STANDSTILL_NS (2 * PW_NS_PER_S)
 
-struct answer {
-    uint64_t total_uj;
-    int64_t good_ns;     /* when that total was read; 0 before the first */
-    bool failed;         /* the last reading */
-    enum pw_doubt doubt; /* the worst since the last take */
-};
-
 struct pw_reader {
-    const struct pw_meter *meter;
-    struct pw_task *task;
-    GMutex lock;
-    struct answer latest;
-
-    struct answer first, taken;
+    const struct pw_channel *channel;
+    struct pw_follower *follower;
+    struct pw_task *task; /* the follower's */
+    struct pw_answer first, taken;
     int64_t asked_ns, moved_ns;
     bool awaited; /* the last question has no answer yet */
 };
@@ -41,33 +33,18 @@ const char *pw_doubt_name(enum pw_doubt doubt)
     return names[doubt];
 }
 
-struct pw_task *pw_start_task(void (*work)(void *context), void *context, int64_t period_ns)
+static void *need_thread(void *started)
 {
-    struct pw_task *task = pw_task_start(work, context, period_ns, 0);
-    if (!task) {
+    if (!started) {
         pw_say("cannot start a thread: see ulimit -u");
         _exit(EXIT_FAILURE);
     }
-    return task;
+    return started;
 }
 
-static void read_meter(void *context)
+struct pw_task *pw_start_task(void (*work)(void *context), void *context, int64_t period_ns)
 {
-    struct pw_reader *reader = context;
-    struct answer *latest = &reader->latest;
-    uint64_t total_uj = 0;
-    enum pw_reading reading = pw_meter_read(reader->meter, pw_now_ns(), &total_uj);
-    int64_t now_ns = pw_now_ns(), blind_ns = reader->meter->channel->blind_ns;
-    g_mutex_lock(&reader->lock);
-    latest->failed = reading == PW_READ_FAILED;
-    if (!latest->failed) {
-        if (latest->good_ns && blind_ns && now_ns - latest->good_ns > blind_ns)
-            latest->doubt = MAX(latest->doubt, PW_DOUBT_UNWATCHED);
-        latest->doubt = reading == PW_READ_GAP ? PW_DOUBT_GAP : latest->doubt;
-        latest->total_uj = total_uj;
-        latest->good_ns = now_ns;
-    }
-    g_mutex_unlock(&reader->lock);
+    return need_thread(pw_task_start(work, context, period_ns, 0));
 }
 
 /* However far apart the steps are, it reads often enough to miss nothing. */
@@ -77,8 +54,9 @@ static struct pw_reader *start_reader(const struct pw_meter *meter)
     int64_t safe_ns = channel->blind_ns ? channel->blind_ns / 4 : LONGEST_REST_NS;
     int64_t period_ns = channel->integrated ? 0 : MIN(safe_ns, LONGEST_REST_NS);
     struct pw_reader *reader = g_new0(struct pw_reader, 1);
-    reader->meter = meter;
-    reader->task = pw_start_task(read_meter, reader, MAX(period_ns, channel->update_ns));
+    reader->channel = channel;
+    reader->follower = need_thread(pw_follower_create(meter, period_ns));
+    reader->task = pw_follower_task(reader->follower);
     return reader;
 }
 
@@ -135,8 +113,7 @@ void pw_taps_ask(struct pw_taps *taps, bool last)
         struct pw_reader *reader = tap->reader;
         if (!reader)
             continue;
-        /* A step as long as an update must not lose its turn to jitter. */
-        bool is_due = now_ns - reader->asked_ns >= tap->meter->channel->update_ns * 9 / 10;
+        bool is_due = pw_is_due(reader->asked_ns, reader->channel->update_ns, now_ns);
         reader->awaited = reader->awaited && !pw_task_wait(reader->task, 0);
         if (last || (is_due && !reader->awaited)) {
             reader->asked_ns = reader->awaited ? reader->asked_ns : now_ns;
@@ -145,19 +122,10 @@ void pw_taps_ask(struct pw_taps *taps, bool last)
     }
 }
 
-static struct answer collect(struct pw_reader *reader, int64_t deadline_ns)
+static struct pw_answer collect(struct pw_reader *reader, int64_t deadline_ns)
 {
-    const struct pw_channel *channel = reader->meter->channel;
     reader->awaited = !pw_task_wait(reader->task, deadline_ns);
-    g_mutex_lock(&reader->lock);
-    struct answer answer = reader->latest;
-    reader->latest.doubt = PW_DOUBT_NONE;
-    g_mutex_unlock(&reader->lock);
-    int64_t patience_ns = channel->slow ? pw_overdue_ns(channel->update_ns) : 0;
-    if (reader->awaited && pw_now_ns() - reader->asked_ns >= patience_ns)
-        answer.doubt = MAX(answer.doubt, PW_DOUBT_LATE);
-    answer.doubt = answer.failed ? MAX(answer.doubt, PW_DOUBT_FAILED) : answer.doubt;
-    return answer;
+    return pw_follower_take(reader->follower);
 }
 
 static void advance(struct pw_tap *tap, double joules)
@@ -167,25 +135,44 @@ static void advance(struct pw_tap *tap, double joules)
     tap->doubtful_steps += tap->doubt != PW_DOUBT_NONE;
 }
 
-static bool is_frozen(struct pw_reader *reader, const struct answer *answer)
+static bool is_frozen(const struct pw_reader *reader, const struct pw_answer *answer)
 {
-    const struct pw_channel *channel = reader->meter->channel;
-    if (answer->total_uj != reader->taken.total_uj)
-        reader->moved_ns = answer->good_ns;
+    const struct pw_channel *channel = reader->channel;
     int64_t still_ns = answer->good_ns - MAX(reader->moved_ns, reader->first.good_ns);
     return (channel->kind == PW_DOMAIN_PACKAGE || channel->kind == PW_DOMAIN_NODE) &&
            still_ns > LONGEST_STANDSTILL_NS + 2 * channel->update_ns;
 }
 
+static bool is_late(const struct pw_reader *reader, bool last)
+{
+    const struct pw_channel *channel = reader->channel;
+    int64_t patience_ns = channel->slow && !last ? pw_overdue_ns(channel->update_ns) : 0;
+    return reader->awaited && pw_now_ns() - reader->asked_ns >= patience_ns;
+}
+
+static enum pw_doubt worst_doubt(const struct pw_reader *reader, const struct pw_answer *answer,
+                                 bool last)
+{
+    if (answer->had_gap)
+        return PW_DOUBT_GAP;
+    if (answer->was_unwatched)
+        return PW_DOUBT_UNWATCHED;
+    if (answer->failed)
+        return PW_DOUBT_FAILED;
+    if (is_late(reader, last))
+        return PW_DOUBT_LATE;
+    return is_frozen(reader, answer) ? PW_DOUBT_FROZEN : PW_DOUBT_NONE;
+}
+
 static void take_reading(struct pw_tap *tap, bool last, int64_t deadline_ns)
 {
     struct pw_reader *reader = tap->reader;
-    struct answer answer = collect(reader, last || !reader->awaited ? deadline_ns : 0);
+    struct pw_answer answer = collect(reader, last || !reader->awaited ? deadline_ns : 0);
     if (!reader->first.good_ns)
         reader->first = reader->taken = answer;
-    tap->doubt = last && reader->awaited ? MAX(answer.doubt, PW_DOUBT_LATE) : answer.doubt;
-    if (is_frozen(reader, &answer))
-        tap->doubt = MAX(tap->doubt, PW_DOUBT_FROZEN);
+    if (answer.total_uj != reader->taken.total_uj)
+        reader->moved_ns = answer.good_ns;
+    tap->doubt = worst_doubt(reader, &answer, last);
     int64_t span_ns = answer.good_ns - reader->taken.good_ns;
     bool is_news = span_ns > tap->meter->channel->update_ns / 2;
     if (is_news)

@@ -5,6 +5,7 @@
 #define PW_TAPS_H
 
 #include "sensors/background.h"
+#include "sensors/sensors.h"
 
 #include <glib.h>
 
