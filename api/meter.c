@@ -59,8 +59,7 @@ static void read_engines(struct pwrwrap_meter *meter, bool starts)
         pw_gpu_watch_update(meter->gpu_watch, pw_now_ns());
     for (size_t i = 0; i < meter->engines.count; i++) {
         struct pw_span *span = &meter->engines.items[i];
-        const struct pw_gpu_use *use =
-            pw_gpu_watch_use(meter->gpu_watch, span->index / PW_ENGINES);
+        const struct pw_gpu_use *use = pw_gpu_watch_use(meter->gpu_watch, span->index / PW_ENGINES);
         double seconds = use->engine_seconds[span->index % PW_ENGINES];
         bool failed = isnan(seconds) || isnan(use->engine_share[span->index % PW_ENGINES]);
         note(span, seconds, failed && !starts ? PW_READ_FAILED : PW_READ_OK, starts);
@@ -176,8 +175,25 @@ static void settle_domains(struct pwrwrap_meter *meter)
         domains[i].value.value = isnan(whole->value) ? NAN : meter->joules[i];
         domains[i].value.flags |= whole->flags;
     }
-    if (meter->watts_per_cpu > 0)
-        domains[meter->domains.count - 1].value.flags |= PWRWRAP_IN_TOTAL | PWRWRAP_ESTIMATED;
+    for (size_t i = sensors->meter_count; i < meter->domains.count; i++) /* those with no sensor */
+        domains[i].value.flags |=
+            PWRWRAP_IN_TOTAL | (meter->watts_per_cpu > 0 ? PWRWRAP_ESTIMATED : PWRWRAP_GAP);
+}
+
+static void settle_engines(struct pwrwrap_meter *meter)
+{
+    double seconds = meter->reading.seconds;
+    unsigned doubts =
+        (seconds < PW_GPU_SAMPLE_SECONDS ? PWRWRAP_TOO_SHORT : 0) |
+        (pw_seconds(meter->longest_wait_ns) > PW_GPU_SAMPLE_SECONDS ? PWRWRAP_TOO_LONG : 0);
+    settle(&meter->engines);
+    for (size_t i = 0; i < meter->engines.count; i++) {
+        struct pw_span *span = &meter->engines.items[i];
+        /* An engine's own span is longer than the caller's, by the time that the readings took. */
+        span->value.value = span->value.value > seconds ? 1 : span->value.value / seconds;
+        if (pw_gpu_watch_use(meter->gpu_watch, span->index / PW_ENGINES)->sampled)
+            span->value.flags |= doubts;
+    }
 }
 
 static void add_up(struct pwrwrap_reading *reading)
@@ -205,11 +221,6 @@ const struct pwrwrap_reading *pwrwrap_meter_read(struct pwrwrap_meter *meter)
     settle_domains(meter);
     add_up(&meter->reading);
     settle(&meter->counters);
-    settle(&meter->engines);
-    for (size_t i = 0; i < meter->engines.count; i++) {
-        /* An engine's own span is longer than the caller's, by the time that the readings took. */
-        double *use = &meter->engines.items[i].value.value;
-        *use = *use > meter->reading.seconds ? 1 : *use / meter->reading.seconds;
-    }
+    settle_engines(meter);
     return &meter->reading;
 }

@@ -8,7 +8,7 @@
 #include "sensors/sensors.h"
 #include "sensors/uncore.h"
 
-/* One domain, counter or engine. */
+/* One domain, counter or engine, from a start to the latest reading. */
 struct pw_span {
     struct pwrwrap_value value;
     char name[48];      /* for those whose source keeps none */

@@ -22,11 +22,13 @@ static int reserve(struct pw_spans *spans, size_t most)
     return spans->items && spans->values ? 0 : -1;
 }
 
+/* With a NULL name, the caller writes one into the span. */
 static struct pw_span *add(struct pw_spans *spans, size_t index, const char *name, const char *kind,
                            const char *source)
 {
     struct pw_span *span = &spans->items[spans->count];
-    *span = (struct pw_span){.value = {name, kind, source, NAN}, .index = index};
+    *span =
+        (struct pw_span){.value = {name ? name : span->name, kind, source, NAN}, .index = index};
     spans->values[spans->count++] = &span->value;
     return span;
 }
@@ -49,10 +51,30 @@ static int read_watts_per_cpu(double *watts)
     return 0;
 }
 
+/* The process's CPU time stands in for all the CPUs, but says nothing of one socket among several.
+ */
+static int add_unmetered(struct pwrwrap_meter *meter, const struct pw_unmetered *unmetered,
+                         FILE *notes)
+{
+    if (unmetered->count > 0 && unmetered->packages[0] < 0) {
+        add(&meter->domains, 0, "cpu", "package", "estimate");
+        return read_watts_per_cpu(&meter->watts_per_cpu);
+    }
+    for (size_t i = 0; i < unmetered->count; i++) {
+        struct pw_span *span = add(&meter->domains, 0, NULL, "package", "none");
+        snprintf(span->name, sizeof span->name, "package-%d", unmetered->packages[i]);
+        note(notes, span->name, "no sensor covers it", "");
+    }
+    return 0;
+}
+
 static int add_domains(struct pwrwrap_meter *meter, int root_fd, FILE *notes)
 {
     const struct pw_sensors *sensors = meter->sensors = pw_sensors_open(root_fd, 0);
-    if (!sensors || reserve(&meter->domains, sensors->meter_count + 1) < 0 ||
+    if (!sensors)
+        return -1;
+    struct pw_unmetered unmetered = pw_find_unmetered(sensors, root_fd);
+    if (reserve(&meter->domains, sensors->meter_count + unmetered.count) < 0 ||
         !(meter->joules = calloc(sensors->meter_count + 1, sizeof *meter->joules)))
         return -1;
     for (size_t i = 0; i < sensors->meter_count; i++) {
@@ -64,10 +86,7 @@ static int add_domains(struct pwrwrap_meter *meter, int root_fd, FILE *notes)
         const struct pw_source_state *source = &sensors->sources[i];
         note(notes, source->ops->name, source->obstacle.reason.text, source->obstacle.remedy);
     }
-    if (pw_sensors_cover_cpus(sensors))
-        return 0;
-    add(&meter->domains, 0, "cpu", "package", "estimate");
-    return read_watts_per_cpu(&meter->watts_per_cpu);
+    return add_unmetered(meter, &unmetered, notes);
 }
 
 static int add_engines(struct pwrwrap_meter *meter, int root_fd)
@@ -84,7 +103,6 @@ static int add_engines(struct pwrwrap_meter *meter, int root_fd)
         struct pw_span *span = add(&meter->engines, i, NULL, engine,
                                    gpus->devices[gpu].vendor == PW_GPU_NVIDIA ? "nvml" : "drm");
         snprintf(span->name, sizeof span->name, "gpu-%zu-%s", gpu, engine);
-        span->value.name = span->name;
     }
     return 0;
 }

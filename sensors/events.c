@@ -164,7 +164,8 @@ int pw_choose_events(const char *text, struct pw_event_list *list, struct pw_err
     list->count = list->uncore_count = 0;
     if (!*text)
         return add_defaults(list, false, error);
-    snprintf(copy, sizeof copy, "%s", text);
+    if (snprintf(copy, sizeof copy, "%s", text) >= (int)sizeof copy)
+        return pw_fail(error, 0, "--events: the list is longer than %zu bytes", sizeof copy - 1);
     for (char *word; (word = next_word(&rest));)
         if (add_word(list, word, error) < 0)
             return -1;

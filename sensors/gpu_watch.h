@@ -14,6 +14,9 @@ enum pw_engine {
     PW_ENGINES
 };
 
+/* The longest time that one of a driver's samples of use stands for. */
+#define PW_GPU_SAMPLE_SECONDS 1.0
+
 /* All times count from the watch's creation and only rise. A second is one of full use. */
 struct pw_gpu_process {
     int pid;        /* NVML gives the host's, which in a container may be no process that we see */

@@ -65,8 +65,14 @@ enum pw_reading pw_meter_read(const struct pw_meter *meter, int64_t now_ns, uint
 /* The same for periodic use: until the source can have news, it repeats the last total. */
 enum pw_reading pw_meter_poll(const struct pw_meter *meter, int64_t now_ns, uint64_t *total_uj);
 
-/* Whether any meter in use includes a CPU package: its own, or a whole. */
-bool pw_sensors_cover_cpus(const struct pw_sensors *sensors);
+/* The CPU packages that no meter in use includes: neither their own, nor a whole. */
+struct pw_unmetered {
+    int packages[PW_MAX_DIES]; /* a single -1 stands for all of them */
+    size_t count;
+    const char *energy_kind; /* of a total that estimates them: "measured", "mixed", "estimated" */
+};
+
+struct pw_unmetered pw_find_unmetered(const struct pw_sensors *sensors, int root_fd);
 
 /* joules holds each meter's energy over one span. Fills in that of each rest: its whole less the
  * parts. Where a whole shows less than its parts, as it can over a short span, the rest is 0. */

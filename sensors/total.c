@@ -95,12 +95,31 @@ void pw_place_meters(struct pw_sensors *sensors, size_t first)
     }
 }
 
-bool pw_sensors_cover_cpus(const struct pw_sensors *sensors)
+/* With -1, whether any package is. */
+static bool is_metered(const struct pw_sensors *sensors, int package)
 {
-    for (size_t i = 0; i < sensors->meter_count; i++)
-        if (sensors->meters[i].channel->kind == PW_DOMAIN_PACKAGE || pw_is_whole(sensors, i))
+    for (size_t i = 0; i < sensors->meter_count; i++) {
+        const struct pw_channel *channel = sensors->meters[i].channel;
+        if ((channel->kind == PW_DOMAIN_PACKAGE || pw_is_whole(sensors, i)) &&
+            (package < 0 || channel->package < 0 || channel->package == package))
             return true;
+    }
     return false;
+}
+
+struct pw_unmetered pw_find_unmetered(const struct pw_sensors *sensors, int root_fd)
+{
+    struct pw_unmetered unmetered = {.energy_kind = "estimated"};
+    struct pw_dies packages = {.list[0].package = -1, .count = 1};
+    if (is_metered(sensors, -1))
+        pw_find_dies(root_fd, false, &packages);
+    for (size_t i = 0; i < packages.count; i++)
+        if (!is_metered(sensors, packages.list[i].package))
+            unmetered.packages[unmetered.count++] = packages.list[i].package;
+    for (size_t i = 0; i < sensors->meter_count; i++)
+        if (sensors->meters[i].in_total)
+            unmetered.energy_kind = unmetered.count > 0 ? "mixed" : "measured";
+    return unmetered;
 }
 
 void pw_sensors_derive(const struct pw_sensors *sensors, double *joules)

@@ -1,5 +1,6 @@
 #include "sensors/uncore.h"
 
+#include "common/clock.h"
 #include "common/file.h"
 #include "sensors/machine.h"
 #include "sensors/perf.h"
@@ -7,6 +8,7 @@
 #include "sensors/uncore_words.h"
 
 #include <errno.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -136,25 +138,45 @@ struct pw_uncore *pw_uncore_create(int root_fd, const struct pw_event_list *list
     return uncore;
 }
 
+/* Returns its rate. That goes by the kernel's clock, so that a count which makes up for a stretch
+ * in which the event did not run is spread over that stretch. */
+static double advance(struct counter *counter)
+{
+    struct pw_scaled_count before = counter->count, *count = &counter->count;
+    uint64_t words[3];
+    if (read(counter->fd, words, sizeof words) == sizeof words)
+        pw_scale_count(count, words[0], words[1], words[2]);
+    else
+        count->behind = true;
+    double seconds = pw_seconds((int64_t)(count->enabled_ns - before.enabled_ns));
+    return seconds > 0 ? (count->total - before.total) / seconds : NAN;
+}
+
 void pw_uncore_read(struct pw_uncore *uncore)
 {
     struct store *store = (struct store *)uncore;
     for (size_t i = 0; i < uncore->count; i++) {
-        uncore->counts[i].total = 0;
+        uncore->counts[i].total = uncore->counts[i].per_second = 0;
         uncore->counts[i].behind = false;
     }
     for (size_t i = 0; i < store->counter_count; i++) {
         struct counter *counter = &store->counters[i];
-        uint64_t words[3];
-        if (read(counter->fd, words, sizeof words) == sizeof words)
-            pw_scale_count(&counter->count, words[0], words[1], words[2]);
-        else
-            counter->count.behind = true;
+        double per_second = advance(counter);
         const size_t rows[] = {counter->sum, counter->own};
         for (size_t j = 0; j < 2; j++) {
             uncore->counts[rows[j]].total += counter->count.total * counter->scale;
+            uncore->counts[rows[j]].per_second += per_second * counter->scale;
             uncore->counts[rows[j]].behind |= counter->count.behind;
         }
+    }
+}
+
+void pw_uncore_restart(struct pw_uncore *uncore)
+{
+    struct store *store = (struct store *)uncore;
+    for (size_t i = 0; i < store->counter_count; i++) {
+        advance(&store->counters[i]);
+        store->counters[i].count.total = 0;
     }
 }
 

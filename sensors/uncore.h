@@ -13,8 +13,9 @@ struct pw_uncore_count {
     char box[40];      /* empty for a sum */
     char unit[16];     /* "B" for DRAM traffic, the kernel's unit if it gives one, else empty */
     int package;
-    double total; /* since create, scaled up for time in which it shared the hardware */
-    bool behind;  /* it did not run since the last reading: that stretch is missing, not zero */
+    double total;      /* since the start, scaled up for time in which it shared the hardware */
+    double per_second; /* between the last two readings; NAN while it is behind */
+    bool behind; /* it did not run since the last reading: that stretch is missing, not zero */
 };
 
 struct pw_uncore_event {
@@ -33,6 +34,9 @@ struct pw_uncore {
 /* Opens list->uncore. Events that fail are marked, and the rest go on. NULL if memory runs out. */
 struct pw_uncore *pw_uncore_create(int root_fd, const struct pw_event_list *list);
 void pw_uncore_read(struct pw_uncore *uncore);
+
+/* Makes the totals start now, and not at the create. */
+void pw_uncore_restart(struct pw_uncore *uncore);
 void pw_uncore_destroy(struct pw_uncore *uncore);
 
 #endif

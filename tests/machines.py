@@ -97,6 +97,11 @@ class Machine:
         with path.open("r+b", buffering=0) as file:
             os.pwrite(file.fileno(), value.to_bytes(8, "little"), address)
 
+    def add_sockets(self, count):
+        """Each has one CPU, with the socket's number."""
+        for n in range(count):
+            self.set(f"sys/devices/system/cpu/cpu{n}/topology/physical_package_id", n)
+
     def install_nvml(self):
         library = self.path("usr/lib/libnvidia-ml.so.1")
         if not library.exists():

@@ -1,14 +1,16 @@
 """pwrwrap-doctor."""
 
 import json
-import os
 import re
 import shutil
 
 import pytest
-from harness import need
+from cluster import NODES, cluster, login  # noqa: F401
 from machines import Machine
 from monitoring import by, running, stand_in_counters
+from sensor_test import as_user
+
+# ruff: noqa: F811
 
 
 def doctor(bench, *options):
@@ -57,6 +59,21 @@ def test_a_source_that_is_not_needed_is_tried_too_and_a_rest_follows_its_whole(b
     assert (report["sources"]["cray"]["status"], report["trustworthy"]) == ("faulty", False)
 
 
+def test_a_socket_without_a_meter_fails_a_health_check(bench):
+    Machine(bench).add_sockets(2)
+    with counting(bench, bench.zone("intel-rapl:0", "package-0", 0)):
+        done = bench.run("pwrwrap-doctor", "--require-sensors", check=False)
+    assert done.returncode == 1
+    assert re.search(r"No sensor covers package-1, .*\. Measured: package-0\.$", done.stdout)
+
+
+def test_a_node_whose_only_meter_is_its_own_is_measured(bench):
+    Machine(bench).unpack(
+        "[sys/class/hwmon/hwmon0]\nname = power_meter\npower1_average = 420000000\n"
+    )
+    assert bench.run("pwrwrap-doctor", "--require-sensors").stdout.endswith("\nMeasured: node.\n")
+
+
 def test_a_bare_node_gets_every_source_with_its_reason(bench):
     report = doctor(bench)
     assert (report["energy_kind"], report["domains"]) == ("estimated", [])
@@ -69,13 +86,12 @@ def test_a_bare_node_gets_every_source_with_its_reason(bench):
 def test_the_line_for_a_root_only_counter_mends_it(bench):
     counter = bench.zone("intel-rapl:0", "package-0")
     counter.chmod(0)
-    unprivileged = [need("setpriv"), "--bounding-set=-all"] if os.geteuid() == 0 else []
-    text = bench.run(*unprivileged, "pwrwrap-doctor").stdout
+    text = bench.run(*as_user(), "pwrwrap-doctor").stdout
     command = re.search(r"powercap +blocked .*energy_uj.*\n(?:.*\n)?? +as root: (.*)", text)[1]
-    assert re.fullmatch(r"chmod \S+ /sys/\S+", command)
+    assert re.fullmatch(r"chmod \S+ /sys/\S+", command) and text.count(command) == 1
     bench.run("sh", "-c", command.replace(" /sys/", f" {bench.root}/sys/"))
     with counting(bench, counter):
-        assert re.search(r"powercap +ok", bench.run(*unprivileged, "pwrwrap-doctor").stdout)
+        assert re.search(r"powercap +ok", bench.run(*as_user(), "pwrwrap-doctor").stdout)
 
 
 def test_counters_that_stay_at_zero_are_flagged(bench):
@@ -119,3 +135,12 @@ def test_under_a_launcher_a_node_reports_once(bench, mpi):
     assert {"openmpi": "open-mpi", "mpich": "hydra"}[mpi] in checks["launcher"]["detail"]
     assert {"openmpi": "Open MPI", "mpich": "MPICH"}[mpi] in checks["mpi"]["detail"]
     assert checks["preload"]["status"] == "ok"
+
+
+def test_under_srun_each_node_reports_once_and_names_itself(login):
+    command = ["srun", "-N2", "-n4", "pwrwrap-doctor"]
+    reports = map(json.loads, login.run(*command, "--format", "json").stdout.splitlines())
+    assert sorted(report["node"] for report in reports) == list(NODES)
+    lines = login.run(*command).stdout.splitlines()
+    assert {line.split(":")[0] for line in lines} == set(NODES)
+    assert len([line for line in lines if re.search(r"preload +ok", line)]) == 2

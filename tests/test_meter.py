@@ -91,6 +91,13 @@ def test_without_sensors_the_energy_is_an_estimate_with_the_reason(bench):
     assert "powercap: unavailable because" in done.stderr
 
 
+def test_a_socket_without_a_meter_is_missing_and_not_zero(bench, package):
+    Machine(bench).add_sockets(2)
+    (reading,) = meter(bench, "start", setting({package: 4 * JOULE}), "stop", "read")
+    assert values(reading["domains"]) == {"package-0": 4, "package-1": None}
+    assert (reading["joules"], reading["flags"] & GAP) == (4, GAP)
+
+
 def test_counters_cover_the_span_and_threads_older_than_the_meter(bench):
     steps = ["work", "start", "work", "thread", "stop", "work", "read"]
     (reading,) = meter(bench, *steps, events="page-faults")
@@ -108,6 +115,13 @@ def test_a_gpu_gives_energy_and_engine_use_over_the_same_span(bench, package):
     assert [gpu["value"] / reading["seconds"] for gpu in gpus] == pytest.approx([200, 100], rel=0.2)
     assert [gpu["flags"] & INTEGRATED for gpu in gpus] == [0, INTEGRATED]
     assert reading["engines"]["gpu-0-compute"]["value"] == pytest.approx(0.4, rel=0.2)
+
+
+def test_engine_use_that_a_driver_only_samples_says_when_it_is_a_guess(bench):
+    Machine(bench).add_gpu().run({1: 40})
+    steps = ["start", "read", "sleep 1.05", "read"]
+    short, long = (r["engines"]["gpu-0-compute"]["flags"] for r in meter(bench, *steps))
+    assert (short, long) == (TOO_SHORT, TOO_LONG)
 
 
 def test_a_whole_node_meter_is_the_total(bench):

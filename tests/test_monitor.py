@@ -171,7 +171,9 @@ def test_gauges_and_uncore_events_are_in_every_format(bench):
     (row,) = table(bench.run(*command, "csv").stdout)
     assert (row["gpu-0-temperature_celsius"], row["gpu-0-frequency_mhz"]) == ("61", "1410")
     total, rate = (float(row[f"dram-read@package-0_{end}"]) for end in ("total", "per_second"))
-    assert rate * float(row["time"]) == pytest.approx(total, rel=1e-4) and total > 0
+    controllers = len(list(bench.root.glob("sys/bus/event_source/devices/uncore_imc_[0-9]*")))
+    assert rate == pytest.approx(controllers * 64e9, rel=0.05)  # a cache line each nanosecond
+    assert total == pytest.approx(rate * float(row["time"]), rel=0.3)
 
     boxes = [
         c
@@ -195,6 +197,25 @@ def test_without_sensors_it_estimates_and_says_why(bench):
     assert monitor.last["energy_kind"] == "estimated"
     assert monitor.last["joules"] <= 1000 * (os.cpu_count() * monitor.last["time"] + 0.1)
     assert "powercap: unavailable because" in monitor.stderr
+
+
+def test_a_socket_without_a_meter_is_estimated_beside_the_other(bench, package):
+    Machine(bench).add_sockets(2)
+    bench.env |= {"HWLOC_SYNTHETIC": "pack:2 core:1 pu:1", "HWLOC_THISSYSTEM": "1"}
+    if not {0, 1} <= os.sched_getaffinity(0):
+        pytest.skip("it needs CPUs 0 and 1")
+    with (
+        running(bench, "taskset", "-c", 1, "sh", "-c", "while :; do :; done"),
+        Monitor(bench, "--by-process", "--watts-per-cpu", 1000) as monitor,
+    ):
+        move(bench, {package: 7})
+        monitor.wait_for(lambda sample: domain(sample, "package-1")["joules"] > 100)
+    assert (monitor.last["energy_kind"], domain(monitor.last, "package-0")["joules"]) == (
+        "mixed",
+        7,
+    )
+    assert domain(monitor.last, "package-1")["source"] == "estimate"
+    assert "package-1 is estimated" in monitor.stderr
 
 
 def test_the_prometheus_file_is_replaced_whole(bench, package):
@@ -274,6 +295,7 @@ def test_an_interval_may_name_its_unit(bench, package, typed):
         (["--format", "xml"], "text, csv, json and prometheus"),
         (["--by-process", "--by-job"], "not both"),
         (["--events", "cycles"], "only uncore events"),
+        (["--events", "none," * 300], "longer than 1023 bytes"),
         (["./app"], "unexpected argument"),
     ],
 )

@@ -7,8 +7,6 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-/* The longest time that one of the driver's samples stands for. */
-static const double SAMPLE_SECONDS = 1;
 enum { MOST_SAMPLES = 1024 };
 
 /* Over a long step, the mean of the samples that the driver has kept beats the latest one. */
@@ -19,7 +17,7 @@ static double mean_percent(const struct pw_nvml *nvml, void *device, int kind, d
     unsigned count = MOST_SAMPLES;
     int type;
     double sum = 0, since_us = (double)pw_clock_ns(CLOCK_REALTIME) * 1e-3 - seconds * 1e6;
-    if (seconds <= SAMPLE_SECONDS ||
+    if (seconds <= PW_GPU_SAMPLE_SECONDS ||
         nvml->samples(device, kind, (unsigned long long)MAX(since_us, 0), &type, &count, samples) ||
         count == 0 || count > MOST_SAMPLES)
         return latest;
@@ -104,7 +102,7 @@ static bool tally_samples(struct pw_tally *tally, const struct pw_nvml *nvml, vo
     unsigned long long seen_us = tally->newest_sample_us;
     int code = nvml->process_samples(device, samples, &count, seen_us);
     tally->unsampled_seconds =
-        MIN(tally->unsampled_seconds + seconds, MAX(seconds, SAMPLE_SECONDS));
+        MIN(tally->unsampled_seconds + seconds, MAX(seconds, PW_GPU_SAMPLE_SECONDS));
     if (code != PW_NVML_SUCCESS || count == 0 || count > MOST_SAMPLES)
         return seen_us && (code == PW_NVML_SUCCESS || code == PW_NVML_NOT_FOUND);
     double period_seconds = tally->unsampled_seconds / count_periods(samples, count);

@@ -76,7 +76,7 @@ static void find(struct pw_scan *scan)
     char *remedy = scan->obstacle->remedy;
     if (scan->obstacle->command[0])
         snprintf(remedy + strlen(remedy), sizeof scan->obstacle->remedy - strlen(remedy),
-                 " (or, under Slurm, to set rapl=exclusive for spank_pwrwrap(8))");
+                 " (under Slurm, rapl=exclusive in spank_pwrwrap(8) is another way)");
 }
 
 const struct pw_sensor_ops pw_powercap_ops = {

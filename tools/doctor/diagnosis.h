@@ -26,7 +26,7 @@ struct pw_diagnosis {
     int root_fd;
     struct pw_event_list events;
     const char *energy_kind, *verdict;
-    bool trustworthy;         /* the CPUs are metered, and all that is in the total counts */
+    bool trustworthy;         /* all CPUs are metered, and all that is in the total counts */
     GArray *sources, *checks; /* of findings */
     GArray *trials;
 };

@@ -122,13 +122,14 @@ static void check_clock(struct pw_diagnosis *diagnosis, const char *cpu_flags)
 static const char *find_hypervisor(const struct pw_diagnosis *diagnosis, const char *cpu_flags)
 {
     const char *xen = text_of(diagnosis, "sys/hypervisor/type");
-    const char *maker = pw_intern_printf("%s %s", text_of(diagnosis, "sys/class/dmi/id/sys_vendor"),
-                                         text_of(diagnosis, "sys/class/dmi/id/product_name"));
+    g_autofree char *maker =
+        g_strstrip(g_strjoin(" ", text_of(diagnosis, "sys/class/dmi/id/sys_vendor"),
+                             text_of(diagnosis, "sys/class/dmi/id/product_name"), NULL));
     if (strstr(text_of(diagnosis, "proc/sys/kernel/osrelease"), "icrosoft"))
         return "Windows Subsystem for Linux";
     if (has_word(cpu_flags, "hypervisor") || *xen || strstr(maker, "QEMU") ||
         strstr(maker, "Virtual") || strstr(maker, "VMware"))
-        return *xen ? xen : strlen(maker) > 1 ? maker : "of an unknown make";
+        return *xen ? xen : *maker ? g_intern_string(maker) : "of an unknown make";
     return NULL;
 }
 

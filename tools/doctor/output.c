@@ -5,6 +5,8 @@
 #include "tools/doctor/diagnosis.h"
 #include "tools/figures.h"
 
+enum { DETAIL_COLUMN = 28 };
+
 struct page {
     GString *out;
     const char *prefix;
@@ -45,10 +47,23 @@ static void add_trials(const struct page *page, const struct pw_diagnosis *diagn
     }
 }
 
+/* A remedy that quotes the command would say it twice, so only what follows the quote is shown. */
+static void add_cure(const struct page *page, const char *remedy, const char *command)
+{
+    const char *quote = is_given(remedy) && is_given(command) ? strstr(remedy, command) : NULL;
+    const char *afterword = quote ? quote + strlen(command) : NULL;
+    if (is_given(remedy) && !quote)
+        add_line(page, "%*s%s", DETAIL_COLUMN, "", remedy);
+    if (is_given(command))
+        add_line(page, "%*sas root: %s", DETAIL_COLUMN, "", command);
+    if (is_given(afterword))
+        add_line(page, "%*s%s", DETAIL_COLUMN, "", afterword + strspn(afterword, " "));
+}
+
 /* Most of what is absent is hardware that the node never had, so its cure is only an aside. */
 static void add_finding(const struct page *page, const struct pw_finding *finding)
 {
-    const char *detail = finding->detail, *remedy = finding->remedy, *command = finding->command;
+    const char *detail = finding->detail, *command = finding->command;
     if (strcmp(finding->status, "absent") == 0 && is_given(command)) {
         add_line(page, "  %-16s %-8s %s (with that hardware, as root: %s)", finding->name,
                  finding->status, detail, command);
@@ -56,10 +71,7 @@ static void add_finding(const struct page *page, const struct pw_finding *findin
     }
     add_line(page, "  %-16s %-8s %s", finding->name, finding->status,
              is_given(detail) || !finding->source ? detail : finding->source->ops->covers);
-    if (is_given(remedy) && !(is_given(command) && g_str_has_suffix(remedy, command)))
-        add_line(page, "%28s%s", "", remedy);
-    if (is_given(command))
-        add_line(page, "%28sas root: %s", "", command);
+    add_cure(page, finding->remedy, command);
 }
 
 /* Launchers pass on the lines of several nodes mixed, so there each line names its node. */

@@ -46,21 +46,35 @@ static struct pw_finding judge_source(const struct pw_source_state *source, cons
     return finding;
 }
 
+static void add_sentence(GString *out, const char *start, const GString *words, const char *end)
+{
+    if (words->len > 0)
+        g_string_append_printf(out, "%s%s%s. ", start, words->str, end);
+}
+
+/* A rest is named after its whole, which is what has been measured. */
 static void give_verdict(struct pw_diagnosis *diagnosis, const struct pw_taps *taps)
 {
     g_autoptr(GString) sound = g_string_new(NULL), faulty = g_string_new(NULL);
-    PW_EACH (const struct pw_trial, trial, diagnosis->trials)
-        if (trial->meter->in_total)
-            add_word(is_faulty(trial) ? faulty : sound, trial->meter->channel->name);
-    bool covered = pw_sensors_cover_cpus(&taps->sensors);
-    diagnosis->energy_kind = covered ? "measured" : sound->len ? "mixed" : "estimated";
-    diagnosis->trustworthy = covered && faulty->len == 0 && !taps->hung;
-    diagnosis->verdict = pw_intern_printf(
-        "%s%s%s%s%s%s",
-        covered ? "" : "No sensor covers the CPUs, so their energy will be estimated. ",
-        sound->len ? "Measured: " : "", sound->str, sound->len ? ". " : "",
-        faulty->len ? pw_intern_printf("Not to be trusted: %s. ", faulty->str) : "",
-        taps->hung ? "A source hangs as it opens, so this list is incomplete." : "");
+    g_autoptr(GString) missing = g_string_new(NULL), verdict = g_string_new(NULL);
+    PW_EACH (const struct pw_trial, trial, diagnosis->trials) {
+        const struct pw_meter *meter = trial->meter;
+        if (meter->in_total)
+            add_word(is_faulty(trial) ? faulty : sound,
+                     (meter->probe ? meter : &taps->sensors.meters[meter->whole])->channel->name);
+    }
+    struct pw_unmetered unmetered = pw_find_unmetered(&taps->sensors, diagnosis->root_fd);
+    for (const int *package = unmetered.packages; package < unmetered.packages + unmetered.count;
+         package++)
+        add_word(missing, *package < 0 ? "the CPUs" : pw_intern_printf("package-%d", *package));
+    add_sentence(verdict, "No sensor covers ", missing, ", so that energy will be estimated");
+    add_sentence(verdict, "Measured: ", sound, "");
+    add_sentence(verdict, "Not to be trusted: ", faulty, "");
+    if (taps->hung)
+        g_string_append(verdict, "A source hangs as it opens, so this list is incomplete.");
+    diagnosis->verdict = g_intern_string(verdict->str);
+    diagnosis->energy_kind = unmetered.energy_kind;
+    diagnosis->trustworthy = missing->len == 0 && faulty->len == 0 && !taps->hung;
 }
 
 /* perf's own explanation has the cause, and this the cure. */

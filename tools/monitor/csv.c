@@ -41,8 +41,10 @@ static void add_node(const struct line *line, const struct pw_monitor *monitor)
     PW_EACH (const struct pw_level, level, monitor->levels)
         add_number(line, level->gauge.name, units[level->gauge.kind], level->value);
     for (size_t i = 0; i < monitor->uncore->count; i++) {
-        add_number(line, monitor->uncore->counts[i].name, "_per_second", monitor->flows[i].rate);
-        add_number(line, monitor->uncore->counts[i].name, "_total", monitor->flows[i].total);
+        add_number(line, monitor->uncore->counts[i].name, "_per_second",
+                   monitor->uncore->counts[i].per_second);
+        add_number(line, monitor->uncore->counts[i].name, "_total",
+                   monitor->uncore->counts[i].total);
     }
 }
 

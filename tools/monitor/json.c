@@ -32,8 +32,8 @@ static json_t *uncore_of(const struct pw_monitor *monitor)
                               json_pack("{so si so so so so}", "event", pw_json_text(count->event),
                                         "package", count->package, "box", pw_json_text(count->box),
                                         "unit", pw_json_text(count->unit), "per_second",
-                                        pw_json_reading(monitor->flows[i].rate), "total",
-                                        pw_json_reading(monitor->flows[i].total)));
+                                        pw_json_reading(count->per_second), "total",
+                                        pw_json_reading(count->total)));
     }
     return counts;
 }

@@ -88,35 +88,43 @@ static void claim_for_others(struct pw_ledger *ledger)
                   unclaimed * fmax(excess[socket], 0) / shown);
 }
 
-double pw_ledger_scan(struct pw_ledger *ledger, int64_t now_ns, double seconds)
+static int socket_of(const struct pw_ledger *ledger, int package)
 {
-    double busy_seconds = 0;
+    return package < 0 ? -1 : pw_topology_socket_of_package(&ledger->cpus->topology, package);
+}
+
+double pw_ledger_busy_seconds(const struct pw_ledger *ledger, int package)
+{
+    int socket = socket_of(ledger, package);
+    double seconds = 0;
+    PW_EACH (const struct pw_claim, claim, ledger->claims)
+        seconds += socket < 0 || claim->socket == socket ? pw_claim_seconds(claim) : 0;
+    return seconds;
+}
+
+void pw_ledger_scan(struct pw_ledger *ledger, int64_t now_ns, double seconds)
+{
     ledger->now_ns = now_ns;
     g_array_set_size(ledger->claims, 0);
     if (ledger->grouping)
         ledger->grouping->scan(ledger, seconds);
     claim_for_others(ledger);
     PW_EACH (const struct pw_claim, claim, ledger->claims) {
-        busy_seconds += pw_claim_seconds(claim);
         claim->payer->cpu_seconds += pw_claim_seconds(claim);
         claim->payer->cycles += claim->cycles;
         claim->payer->instructions += claim->instructions;
     }
-    ledger->idle->cpu_seconds +=
-        fmax(seconds * pw_cpus_count(ledger->cpus, -1, NULL) - busy_seconds, 0);
-    return busy_seconds;
+    ledger->idle->cpu_seconds += fmax(
+        seconds * pw_cpus_count(ledger->cpus, -1, NULL) - pw_ledger_busy_seconds(ledger, -1), 0);
 }
 
 static void charge_cpus(struct pw_ledger *ledger, const struct pw_tap *tap, double seconds)
 {
     const struct pw_channel *channel = tap->meter->channel;
-    bool is_estimate = !tap->reader && channel->kind == PW_DOMAIN_PACKAGE;
     struct pw_pool pool = {
-        .socket = channel->package < 0
-                      ? -1
-                      : pw_topology_socket_of_package(&ledger->cpus->topology, channel->package),
+        .socket = socket_of(ledger, channel->package),
         .joules = tap->step_joules,
-        .static_share = is_estimate                       ? 0
+        .static_share = pw_is_estimate(tap)               ? 0
                         : channel->kind == PW_DOMAIN_DRAM ? PW_DRAM_STATIC_SHARE
                                                           : PW_PACKAGE_STATIC_SHARE,
     };

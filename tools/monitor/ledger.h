@@ -37,8 +37,17 @@ struct pw_ledger {
 struct pw_ledger *pw_ledger_create(const struct pw_grouping *grouping, struct pw_cpus *cpus,
                                    struct pw_census *census, int root_fd, int64_t linger_ns);
 
-/* Finds out who used the CPUs since the last scan, and returns for how long, in all. */
-double pw_ledger_scan(struct pw_ledger *ledger, int64_t now_ns, double seconds);
+/* Finds out who used the CPUs since the last scan. */
+void pw_ledger_scan(struct pw_ledger *ledger, int64_t now_ns, double seconds);
+
+/* The CPU time that the last scan found on that package or, with -1, on all. */
+double pw_ledger_busy_seconds(const struct pw_ledger *ledger, int package);
+
+/* A tap of packages that have no sensor, which is filled in from their CPU time. */
+static inline bool pw_is_estimate(const struct pw_tap *tap)
+{
+    return !tap->reader && tap->meter->channel->kind == PW_DOMAIN_PACKAGE;
+}
 
 /* After a scan, shares out the last step of the taps. Fills in the payers of gpu_claims. */
 void pw_ledger_charge(struct pw_ledger *ledger, const GArray *taps, GArray *gpu_claims,

@@ -9,12 +9,6 @@
 
 static const char *const surroundings_names[] = {"cpu-gauges", "gpu-use"};
 
-static const struct pw_meter estimate = {
-    .channel = &(const struct pw_channel){"cpu", PW_DOMAIN_PACKAGE, .package = -1},
-    .source = &(const struct pw_source_state){&(const struct pw_sensor_ops){"estimate"}},
-    .in_total = true,
-};
-
 static void say_obstacle(const char *name, const struct pw_obstacle *obstacle)
 {
     if (obstacle->reason.text[0])
@@ -22,23 +16,35 @@ static void say_obstacle(const char *name, const struct pw_obstacle *obstacle)
                obstacle->remedy[0] ? "; " : "", obstacle->remedy);
 }
 
+/* With -1, of all the CPUs. */
+static void add_estimate(struct pw_monitor *monitor, int package)
+{
+    static const struct pw_sensor_ops ops = {"estimate"};
+    static const struct pw_source_state source = {&ops};
+    struct pw_channel *channel = g_new(struct pw_channel, 1);
+    struct pw_meter *meter = g_new(struct pw_meter, 1);
+    *channel = (struct pw_channel){.kind = PW_DOMAIN_PACKAGE, .package = package};
+    *meter = (struct pw_meter){channel, &source, .in_total = true};
+    g_snprintf(channel->name, sizeof channel->name, package < 0 ? "cpu" : "package-%d", package);
+    PW_APPEND(monitor->taps->taps, struct pw_tap, meter);
+    pw_say("the energy of %s is estimated, at %g W for a busy CPU; see pwrwrap-doctor",
+           package < 0 ? "the CPUs" : channel->name, monitor->watts_per_cpu);
+}
+
 static void open_meters(struct pw_monitor *monitor, int root_fd, double watts_per_cpu)
 {
     monitor->taps = pw_taps_open(root_fd, 0);
     const struct pw_sensors *sensors = &monitor->taps->sensors;
-    bool covered = pw_sensors_cover_cpus(sensors);
+    struct pw_unmetered unmetered = pw_find_unmetered(sensors, root_fd);
     if (monitor->taps->hung)
         pw_say("a sensor did not open within %d s; going on without it", PW_OPEN_PATIENCE_SECONDS);
     for (size_t i = 0; i < sensors->source_count; i++)
-        if (!covered || sensors->sources[i].status == PW_SOURCE_USED)
+        if (unmetered.count > 0 || sensors->sources[i].status == PW_SOURCE_USED)
             say_obstacle(sensors->sources[i].ops->name, &sensors->sources[i].obstacle);
-    monitor->energy_kind = covered ? "measured" : sensors->meter_count ? "mixed" : "estimated";
-    if (covered)
-        return;
-    pw_say("the CPUs' energy is estimated, at %g W for a busy CPU; see pwrwrap-doctor",
-           watts_per_cpu);
-    monitor->watts_per_cpu = watts_per_cpu;
-    PW_APPEND(monitor->taps->taps, struct pw_tap, &estimate);
+    monitor->energy_kind = unmetered.energy_kind;
+    monitor->watts_per_cpu = unmetered.count > 0 ? watts_per_cpu : 0;
+    for (size_t i = 0; i < unmetered.count; i++)
+        add_estimate(monitor, unmetered.packages[i]);
 }
 
 static void open_surroundings(struct pw_monitor *monitor, int root_fd)
@@ -60,7 +66,6 @@ static int open_uncore(struct pw_monitor *monitor, int root_fd, const struct pw_
         return pw_fail(error, ENOMEM, "cannot open uncore events");
     for (size_t i = 0; i < uncore->event_count; i++)
         say_obstacle(uncore->events[i].name, &uncore->events[i].obstacle);
-    monitor->flows = g_new0(struct pw_flow, uncore->count);
     return 0;
 }
 
@@ -99,21 +104,19 @@ struct pw_monitor *pw_monitor_create(const struct pw_monitor_options *options,
     return monitor;
 }
 
-static double scan_cpus(struct pw_monitor *monitor, int64_t now_ns, double seconds)
+static void scan_cpus(struct pw_monitor *monitor, int64_t now_ns, double seconds)
 {
     if (!monitor->ledger)
-        return 0;
+        return;
     pw_cpus_update(monitor->ledger->cpus, now_ns, seconds);
-    return pw_ledger_scan(monitor->ledger, now_ns, seconds);
+    pw_ledger_scan(monitor->ledger, now_ns, seconds);
 }
 
 void pw_monitor_start(struct pw_monitor *monitor)
 {
     pw_taps_start(monitor->taps);
     monitor->start_ns = monitor->sampled_ns = pw_now_ns();
-    pw_uncore_read(monitor->uncore);
-    for (size_t i = 0; i < monitor->uncore->count; i++)
-        monitor->flows[i].first = monitor->uncore->counts[i].total;
+    pw_uncore_restart(monitor->uncore);
     scan_cpus(monitor, monitor->start_ns, 0);
     if (monitor->ledger) {
         monitor->ledger->overdrawn_seconds = 0; /* the idle time was from before the start */
@@ -127,30 +130,26 @@ static void flag(struct pw_monitor *monitor, const char *name, enum pw_doubt dou
         g_ptr_array_add(monitor->flags, g_strdup_printf("%s:%s", name, pw_doubt_name(doubt)));
 }
 
-static void read_uncore(struct pw_monitor *monitor, double seconds)
+static void read_uncore(struct pw_monitor *monitor)
 {
     pw_uncore_read(monitor->uncore);
     for (size_t i = 0; i < monitor->uncore->count; i++) {
         const struct pw_uncore_count *count = &monitor->uncore->counts[i];
-        struct pw_flow *flow = &monitor->flows[i];
-        double total = count->total - flow->first;
-        /* The count that follows a stretch in which it did not run makes up for that stretch. */
-        bool is_known = !count->behind && !flow->behind;
-        flow->rate = is_known ? (total - flow->total) / seconds : NAN;
-        flow->total = total;
-        flow->behind = count->behind;
         if (count->behind && !count->box[0])
             flag(monitor, count->name, PW_DOUBT_LATE);
     }
 }
 
-static void estimate_cpus(struct pw_monitor *monitor, double busy_seconds, double seconds)
+static void estimate_cpus(struct pw_monitor *monitor, double seconds)
 {
-    GArray *taps = monitor->taps->taps;
-    struct pw_tap *tap = PW_ROW(struct pw_tap, taps, taps->len - 1);
-    tap->step_joules = busy_seconds * monitor->watts_per_cpu;
-    tap->joules += tap->step_joules;
-    tap->watts = tap->step_joules / seconds;
+    PW_EACH (struct pw_tap, tap, monitor->taps->taps) {
+        if (!pw_is_estimate(tap))
+            continue;
+        tap->step_joules = monitor->watts_per_cpu *
+                           pw_ledger_busy_seconds(monitor->ledger, tap->meter->channel->package);
+        tap->joules += tap->step_joules;
+        tap->watts = tap->step_joules / seconds;
+    }
 }
 
 static void add_up(struct pw_monitor *monitor)
@@ -181,15 +180,14 @@ void pw_monitor_sample(struct pw_monitor *monitor, int64_t patience_ns)
     monitor->samples++;
     g_ptr_array_set_size(monitor->flags, 0);
 
-    read_uncore(monitor, seconds);
-    double busy_seconds = scan_cpus(monitor, now_ns, seconds);
+    read_uncore(monitor);
+    scan_cpus(monitor, now_ns, seconds);
     pw_taps_take(monitor->taps, monitor->is_last, deadline_ns);
     for (size_t i = 0; i < 2 && monitor->surroundings[i]; i++)
         if (!pw_surroundings_take(monitor->surroundings[i], monitor->levels, monitor->gpu_claims,
                                   deadline_ns))
             flag(monitor, surroundings_names[i], PW_DOUBT_LATE);
-    if (monitor->watts_per_cpu > 0)
-        estimate_cpus(monitor, busy_seconds, seconds);
+    estimate_cpus(monitor, seconds);
     add_up(monitor);
     g_ptr_array_add(monitor->flags, NULL);
     if (monitor->ledger)

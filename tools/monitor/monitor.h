@@ -14,13 +14,6 @@ struct pw_monitor_options {
     struct pw_event_list events;
 };
 
-struct pw_flow {
-    double total;
-    double rate; /* a second; NAN where the event did not run */
-    double first;
-    bool behind;
-};
-
 /* A sample. Energy counts from the start, and power and rates are of the last interval. */
 struct pw_monitor {
     double time, unix_time;
@@ -33,12 +26,11 @@ struct pw_monitor {
     struct pw_taps *taps;
     GArray *levels;
     struct pw_uncore *uncore;
-    struct pw_flow *flows;    /* one for each of its counts */
     struct pw_ledger *ledger; /* NULL without a grouping or an estimate */
 
     struct pw_surroundings *surroundings[2]; /* the GPUs' is NULL without any */
     GArray *gpu_claims;
-    double watts_per_cpu; /* 0 unless the last tap is an estimate */
+    double watts_per_cpu; /* 0 unless a tap is an estimate */
     int64_t start_ns, sampled_ns;
 };
 

@@ -99,7 +99,7 @@ static void add_uncore(const struct pw_monitor *monitor, GString *out)
             const struct pw_uncore_count *count = &monitor->uncore->counts[i];
             g_autofree char *device = g_strdup_printf("package-%d", count->package);
             if ((count->box[0] != '\0') == of_box)
-                add(&families[of_box], monitor->flows[i].total,
+                add(&families[of_box], count->total,
                     LABELS("event", count->event, "unit", count->unit, "device", device,
                            of_box ? "box" : NULL, count->box));
         }

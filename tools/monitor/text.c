@@ -50,7 +50,7 @@ static void add_columns(struct chart *chart, const struct pw_monitor *monitor)
         const struct pw_uncore_count *count = &monitor->uncore->counts[i];
         g_autofree char *unit = g_strconcat("M", count->unit, "/s", NULL);
         if (!count->box[0])
-            add_column(chart, count->name, unit, monitor->flows[i].rate / 1e6, 1);
+            add_column(chart, count->name, unit, count->per_second / 1e6, 1);
     }
     PW_EACH (const struct pw_level, level, monitor->levels)
         add_gauge(chart, level);
