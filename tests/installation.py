@@ -19,6 +19,13 @@ def output_of(*command, **options):
     return done.stdout
 
 
+def flags_of(command):
+    """Long and short, as its --help lists them."""
+    text = output_of(command, "--help")
+    listed = {flag for pair in OPTION.findall(text) for flag in pair if flag}
+    return listed | set(re.findall(r"\((-\w)\)", text))
+
+
 class Installation:
     """Nothing is at the prefix that it was configured for, so only relative paths can work."""
 
@@ -50,10 +57,7 @@ class Installation:
         }
 
     def flags(self, command):
-        """Long and short, as its --help lists them."""
-        text = output_of(self.bin / command, "--help")
-        listed = {flag for pair in OPTION.findall(text) for flag in pair if flag}
-        return listed | set(re.findall(r"\((-\w)\)", text))
+        return flags_of(self.bin / command)
 
 
 @pytest.fixture(scope="session")

@@ -147,10 +147,10 @@ def test_the_wrappers_page_names_the_variable_of_each_flag(installed):
         assert len(flag) == 2 or f"PWRWRAP_{flag[2:].upper().replace('-', '_')} " in text, flag
 
 
-def test_every_function_is_in_a_page(installed):
+def test_every_function_has_a_page_by_its_name(installed):
     header = (installed.prefix / "include/pwrwrap.h").read_text()
-    pages = "".join(page.read_text() for page in installed.share.glob("man/man3/*"))
-    assert not [name for name in re.findall(r"\b(pwrwrap_\w+)\(", header) if name not in pages]
+    for name in re.findall(r"\b(pwrwrap_\w+)\(", header):
+        assert name in (installed.share / f"man/man3/{name}.3").read_text()
 
 
 @each(MAN_PAGES)
