@@ -114,7 +114,8 @@ struct pw_page {
     uint32_t has_journals;
     _Atomic uint32_t journal_count;
     struct pw_page_fault faults[PW_FAULT_COUNT];
-    _Alignas(64) _Atomic uint32_t samples; /* the recorder counts them here */
+    _Alignas(64) _Atomic uint32_t samples;       /* the recorder counts them here */
+    _Alignas(64) _Atomic uint64_t untimed_calls; /* a few are missed */
     _Alignas(64) _Atomic uint64_t trace_count;
     _Alignas(64) _Atomic uint64_t trace[PW_TRACE_LENGTH]; /* a ring of the latest MPI calls */
     struct pw_cell cells[PW_MAX_CELLS];                   /* 0 is never used */

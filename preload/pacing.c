@@ -74,6 +74,7 @@ static bool credit_untimed(struct pw_thread *thread, enum pw_call call, struct p
     const struct pw_pace *pace = &thread->paces[call];
     uint64_t now_ticks = pw_ticks(), clock_ticks = pw_ticks() - now_ticks;
     uint64_t untimed_ticks = pace->untimed * (ticks - MIN(clock_ticks, ticks));
+    atomic_fetch_add_explicit(&pw_page->untimed_calls, pace->untimed, memory_order_relaxed);
     if (ticks > ticks_in(SHORT_CALL_US)) {
         penalise(thread, call, untimed_ticks);
         return false;

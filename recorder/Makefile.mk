@@ -4,6 +4,8 @@ librecorder_la_SOURCES = \
 	recorder/call_graph.h \
 	recorder/charges.c \
 	recorder/charges.h \
+	recorder/evidence.c \
+	recorder/evidence.h \
 	recorder/gauge_log.c \
 	recorder/gauge_log.h \
 	recorder/gpu_users.c \
@@ -14,6 +16,8 @@ librecorder_la_SOURCES = \
 	recorder/member.h \
 	recorder/node_log.c \
 	recorder/node_log.h \
+	recorder/own_cost.c \
+	recorder/own_cost.h \
 	recorder/phase_cursor.c \
 	recorder/phase_cursor.h \
 	recorder/phases.c \
@@ -32,6 +36,8 @@ librecorder_la_SOURCES = \
 	recorder/socket_log.h \
 	recorder/socket_meters.c \
 	recorder/socket_meters.h \
+	recorder/tempo.c \
+	recorder/tempo.h \
 	recorder/track.c \
 	recorder/track.h \
 	recorder/view.c \

@@ -1,6 +1,7 @@
 #include "recorder/member.h"
 
 #include "common/clock.h"
+#include "recorder/own_cost.h"
 #include "recorder/source/sampling.h"
 
 #include <sys/syscall.h>
@@ -196,9 +197,13 @@ static void collect_events(const struct pw_member *member)
 
 void pw_member_collect(struct pw_member *member)
 {
-    if (member->view)
-        pw_view_collect(member->view);
     collect_events(member);
+    if (!member->view)
+        return;
+    pw_view_collect(member->view);
+    member->rank->interposer_seconds =
+        pw_interposer_seconds(member->rank, member->view->page->untimed_calls,
+                              member->view->has_journals, member->recorder->clock_seconds);
 }
 
 enum pw_stage pw_member_stage(const struct pw_member *member)

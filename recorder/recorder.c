@@ -3,6 +3,7 @@
 #include "common/clock.h"
 #include "recorder/member.h"
 #include "recorder/node_log.h"
+#include "recorder/own_cost.h"
 #include "recorder/provenance.h"
 #include "recorder/source/sampling.h"
 
@@ -44,6 +45,7 @@ static int set_up(struct pw_recorder *recorder, int root_fd, GString *warnings,
     if (pw_choose_events(recorder->options.events, &recorder->events, error) < 0 ||
         pw_topology_load(&recorder->topology, error) < 0)
         return -1;
+    recorder->clock_seconds = pw_measure_clock_seconds();
     recorder->origin_ns = pw_now_ns();
     recorder->origin_ticks = pw_ticks();
     struct pw_sensors *sensors = recorder->sensors = pw_sensors_open(root_fd, PW_OPEN_QUICK);

@@ -20,6 +20,7 @@ struct pw_recorder {
     struct pw_event_list events;
     int64_t origin_ns;
     uint64_t origin_ticks;
+    double clock_seconds; /* that a read of the ticks takes */
 
     /* Guards the rest. Nobody holds it while reading a sensor or writing a file. */
     GMutex lock;

@@ -3,6 +3,7 @@
 #include "common/clock.h"
 #include "recorder/node_log.h"
 #include "recorder/socket_log.h"
+#include "recorder/tempo.h"
 
 #include <poll.h>
 #include <pthread.h>
@@ -11,9 +12,7 @@
 #define WINDOW_NS (100 * PW_NS_PER_MS)
 #define STOP_DEADLINE_NS (2 * PW_NS_PER_S) /* a sensor may hang */
 
-static const double SHORTEST_INTERVAL_NS = 10e6, LONGEST_INTERVAL_NS = 100e6;
-static const double CPU_BUDGET = 0.004; /* of one core */
-/* For each CPU, on top. Reading samples of code costs the same however long the interval. */
+/* Of one core, for each CPU. Reading samples of code costs the same however long the interval. */
 static const double SOURCE_CPU_BUDGET = 0.004;
 enum { SAMPLES_PER_WINDOW = 4 };
 
@@ -32,38 +31,37 @@ struct pw_samplers {
     GArray *each;
 };
 
-struct pace {
-    bool is_fixed;
-    double interval_ns;
-    double cost_ns; /* of a sample, smoothed */
-    int64_t cpu_ns, samples;
+/* The samples since the tempo was last adapted. */
+struct window {
+    int64_t start_ns, start_cpu_ns, samples;
 };
 
-/* Samples as often as the budget allows. A sample's cost grows with the ranks and the meters. */
-static void adapt(struct pace *pace, const struct sampler *sampler)
+static void close_window(const struct sampler *sampler, struct window *window,
+                         struct pw_tempo *tempo)
 {
     struct pw_recorder *recorder = sampler->all->recorder;
-    int64_t spent_ns = pw_clock_ns(CLOCK_THREAD_CPUTIME_ID) - pace->cpu_ns;
-    pace->cost_ns += 0.25 * ((double)spent_ns / (double)pace->samples - pace->cost_ns);
-    pace->cpu_ns += spent_ns;
-    pace->samples = 0;
     int cpus = hwloc_bitmap_weight(pw_socket_cpus(&recorder->topology, sampler->socket));
-    double budget = CPU_BUDGET + (recorder->sampling ? SOURCE_CPU_BUDGET * cpus : 0);
-    if (!pace->is_fixed)
-        pace->interval_ns =
-            CLAMP(pace->cost_ns / budget, SHORTEST_INTERVAL_NS, LONGEST_INTERVAL_NS);
+    struct window next = {pw_now_ns(), pw_clock_ns(CLOCK_THREAD_CPUTIME_ID)};
+    struct pw_tempo_news news = {
+        .ns = next.start_ns - window->start_ns,
+        .cpu_ns = next.start_cpu_ns - window->start_cpu_ns,
+        .samples = window->samples,
+        .has_new_phases = pw_socket_log_has_new_phases(sampler->log),
+        .extra_budget = recorder->sampling ? SOURCE_CPU_BUDGET * cpus : 0,
+    };
+    pw_tempo_adapt(tempo, &news);
+    *window = next;
     g_mutex_lock(&recorder->lock);
     pw_record_socket(recorder->record, sampler->socket)->sampler_cpu_seconds +=
-        pw_seconds(spent_ns);
+        pw_seconds(news.cpu_ns);
     g_mutex_unlock(&recorder->lock);
 }
 
 /* The wait varies, or it could lock onto the period of a loop and see it always at one point. */
-static bool wait_for_next(const struct sampler *sampler, const struct pace *pace, GRand *random)
+static bool wait_for_next(const struct sampler *sampler, double mean_ns, GRand *random)
 {
     struct pollfd stop = {.fd = sampler->all->stop_fd, .events = POLLIN};
-    struct timespec span =
-        pw_timespec((int64_t)(pace->interval_ns * g_rand_double_range(random, 0.5, 1.5)));
+    struct timespec span = pw_timespec((int64_t)(mean_ns * g_rand_double_range(random, 0.5, 1.5)));
     return ppoll(&stop, 1, &span, NULL) <= 0;
 }
 
@@ -79,26 +77,22 @@ static void pin(const struct sampler *sampler)
 static void *run(void *argument)
 {
     const struct sampler *sampler = argument;
-    double asked_ns = sampler->all->recorder->options.interval_ms * 1e6;
-    struct pace pace = {asked_ns > 0, asked_ns > 0 ? asked_ns : SHORTEST_INTERVAL_NS, 0, 0, 0};
+    struct pw_tempo tempo = pw_tempo_start(sampler->all->recorder->options.interval_ms * 1e6);
     g_autoptr(GRand) random = g_rand_new_with_seed((guint32)pw_ticks());
     pthread_setname_np(pthread_self(), "pwrwrap-sampler");
     pin(sampler);
-    int64_t window_end_ns = pw_now_ns() + WINDOW_NS;
+    struct window window = {pw_now_ns()};
     for (bool goes_on = true; goes_on;) {
-        goes_on = wait_for_next(sampler, &pace, random);
-        pace.samples++;
+        goes_on = wait_for_next(sampler, pw_tempo_wait_ns(&tempo, window.samples++), random);
         if (!goes_on)
             pw_socket_meters_refresh(sampler->meters);
         else if (!pw_socket_meters_have_news(sampler->meters))
             continue;
-        bool closes_window = !goes_on || (pw_now_ns() >= window_end_ns &&
-                                          (pace.is_fixed || pace.samples >= SAMPLES_PER_WINDOW));
-        pw_socket_log_sample(sampler->log, closes_window);
-        if (closes_window) {
-            adapt(&pace, sampler);
-            window_end_ns = pw_now_ns() + WINDOW_NS;
-        }
+        bool is_full = pw_now_ns() - window.start_ns >= WINDOW_NS &&
+                       (tempo.is_fixed || window.samples >= SAMPLES_PER_WINDOW);
+        pw_socket_log_sample(sampler->log, is_full || !goes_on);
+        if (is_full || !goes_on)
+            close_window(sampler, &window, &tempo);
     }
     return NULL;
 }

@@ -1,6 +1,7 @@
 #include "recorder/socket_log.h"
 
 #include "common/clock.h"
+#include "recorder/evidence.h"
 #include "recorder/source/sampling.h"
 #include "recorder/track.h"
 #include "sensors/cpu/idle.h"
@@ -26,6 +27,7 @@ struct pw_socket_log {
     double *window_values, *values;
     double window_cpu_seconds;
     GArray *times;
+    struct pw_evidence evidence;
 };
 
 struct pw_socket_log *pw_socket_log_create(struct pw_recorder *recorder, int socket,
@@ -40,6 +42,7 @@ struct pw_socket_log *pw_socket_log_create(struct pw_recorder *recorder, int soc
     log->idle = pw_idle_create("/proc/stat", hwloc_bitmap_last(log->cpus) + 1);
     log->tracks = g_ptr_array_new();
     log->times = PW_ARRAY_OF(struct pw_time);
+    pw_evidence_init(&log->evidence);
     pw_series_init(&log->window, log->socket->timeline.width);
     log->window_values = g_new0(double, (size_t)log->window.width);
     log->values = g_new0(double, (size_t)log->window.width);
@@ -173,10 +176,16 @@ void pw_socket_log_sample(struct pw_socket_log *log, bool closes_window)
     struct pw_row row = {log->sampled_ns, now.ns, log->values, (void *)log->times->data,
                          log->times->len};
     pw_sampling_take(recorder->sampling, log->index, &row);
+    pw_evidence_add(&log->evidence, &row);
     pw_series_append(&log->window, &row);
     log->sampled_ns = now.ns;
     log->socket->samples++;
     if (closes_window)
         close_window(log, &now);
     g_mutex_unlock(&recorder->lock);
+}
+
+bool pw_socket_log_has_new_phases(struct pw_socket_log *log)
+{
+    return pw_evidence_is_lacking(&log->evidence);
 }

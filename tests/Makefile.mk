@@ -26,7 +26,8 @@ UNIT_TEST_LIST += \
 	tests/unit/loop \
 	tests/unit/model \
 	tests/unit/parsers \
-	tests/unit/storage
+	tests/unit/storage \
+	tests/unit/tempo
 
 if HAVE_CMOCKA
 UNIT_TESTS = $(UNIT_TEST_LIST)

@@ -1,8 +1,9 @@
 """In a polling loop most calls go untimed. All are counted, and a long one is still seen."""
 
+import shutil
 import signal
 
-from harness import phases_of, warnings_with
+from harness import calls_of, phases_of, warnings_with
 
 SLEEP_SECONDS, SLACK_SECONDS = 0.3, 0.05
 
@@ -24,3 +25,13 @@ def test_a_rank_that_is_killed_in_an_untimed_call_was_last_seen_there(bench):
     job.send_signal(signal.SIGKILL)
     bench.finish(job, check=False)
     assert warnings_with(bench.report(), 'last seen in MPI_Wait in region "polling"')
+
+
+def test_an_untimed_call_is_reckoned_cheaper_than_a_timed_one(bench):
+    program = bench.compile("polling.c")
+    nanoseconds = []
+    for options in ([], ["--sample-source"]):
+        shutil.rmtree(bench.folder / "run", ignore_errors=True)
+        rank = bench.profile(*options, program, 1, ranks=1)["ranks"][0]
+        nanoseconds.append(1e9 * rank["interposer_seconds"] / sum(calls_of(rank).values()))
+    assert 0 < nanoseconds[0] < nanoseconds[1]
