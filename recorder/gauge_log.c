@@ -92,15 +92,17 @@ static void add_to_phases(struct pw_gauge_log *log, const struct pw_member *memb
     pw_gpu_set gpus = log->users ? pw_gpus_of(log->users, member) : 0;
     for (guint i = 0; i < log->gauges->len; i++) {
         const struct logged *gauge = PW_ROW(struct logged, log->gauges, i);
-        if (isnan(levels[i]) ||
-            !(gauge->gpu >= 0 ? gpus & PW_GPU_BIT(gauge->gpu) : gauge->socket == member->home))
+        double share = gauge->gpu >= 0      ? (gpus & PW_GPU_BIT(gauge->gpu)) != 0
+                       : gauge->socket >= 0 ? member->placement.shares[gauge->socket]
+                                            : 0;
+        if (isnan(levels[i]) || share == 0)
             continue;
         PW_EACH (const struct pw_time, step, cursor->steps) {
             struct pw_level *level = level_for(log, member->rank, i, step->phase);
             if (!level)
                 continue;
-            level->integral += fmax(levels[i], 0) * step->seconds;
-            level->seconds += step->seconds;
+            level->integral += fmax(levels[i], 0) * share * step->seconds;
+            level->seconds += share * step->seconds;
         }
     }
 }

@@ -65,11 +65,22 @@ static void describe_events(const struct pw_event_list *list, struct pw_node *no
                   .asked_for = event->asked_for, .reason = g_intern_string(event->reason));
 }
 
+/* Nothing is estimated in their place, so the total would be silently short. */
+static void warn_of_missing_gpus(const struct pw_source_state *source, struct pw_node *node)
+{
+    if (source->status == PW_SOURCE_BLOCKED && !source->ops->find)
+        pw_warn(node->warnings, source->ops->name,
+                pw_intern_printf("GPUs on %s go unmetered: %s: unavailable because %s; %s",
+                                 node->name, source->ops->name, source->obstacle.reason.text,
+                                 source->obstacle.remedy));
+}
+
 static void describe_sources(const struct pw_sensors *sensors, struct pw_node *node)
 {
     g_array_set_size(node->sources, 0);
     for (size_t i = 0; i < sensors->source_count; i++) {
         const struct pw_source_state *source = &sensors->sources[i];
+        warn_of_missing_gpus(source, node);
         if (source->status != PW_SOURCE_PASSED_OVER)
             PW_APPEND(node->sources, struct pw_source, source->ops->name,
                       source->status == PW_SOURCE_USED,

@@ -33,7 +33,9 @@ def gpu_domains(report):
     return [domain for domain in report["domains"] if domain["kind"] == "gpu"]
 
 
-@pytest.mark.parametrize("choice,joules", [("1", 30), ("uuid", 30), ("", 0), (None, 0), ("0,1", 130)])
+@pytest.mark.parametrize(
+    "choice,joules", [("1", 30), ("uuid", 30), ("", 0), (None, 0), ("0,1", 130)]
+)
 def test_a_job_is_charged_for_the_gpus_that_it_names(bench, gpus, choice, joules):
     if choice is not None:
         bench.env["CUDA_VISIBLE_DEVICES"] = gpus[1].uuid if choice == "uuid" else choice
@@ -155,3 +157,10 @@ def test_a_killed_run_keeps_its_gpu_energy(bench, gpus):
     report = job.finish(check=False)
     assert not report["job"]["complete"]
     assert sum(gpu_joules(report)) == approx(30)
+
+
+def test_a_gpu_that_cannot_be_read_is_named_in_a_warning(bench, machine):
+    machine.add_gpu(energy_mj=None, power_mw=None)
+    report = HeldJob(bench).finish()
+    assert not gpu_domains(report)
+    assert warnings_with(report, "go unmetered: nvml: unavailable because")
