@@ -14,6 +14,7 @@ EXTRA_LTLIBRARIES += libsimulation.la
 libsimulation_la_SOURCES = tests/unit/simulation.c tests/unit/simulation.h
 CLEANFILES += libsimulation.la
 noinst_HEADERS = tests/unit/unit.h
+EXTRA_DIST += tests/unit/leaks.supp
 
 # Programs that name no sources and no libraries are the unit tests.
 LDADD = libsimulation.la libwrapper.la librecorder.la libsensors.la liblink.la $(ANALYSIS_LIBS) \
