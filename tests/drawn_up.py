@@ -27,12 +27,14 @@ def stored(value):
 
 def write_table(file, name, rows):
     keys = list(dict.fromkeys(key for row in rows for key in row))
-    columns = []
+    columns, types = [], []
     for key in keys:
         blank = type(next(row[key] for row in rows if key in row))()
         columns.append(numpy.array([stored(row.get(key, blank)) for row in rows]))
+        kind = columns[-1].dtype
+        types.append((key, h5py.string_dtype("utf-8", kind.itemsize) if blank == "" else kind))
     if rows:
-        file[name] = numpy.rec.fromarrays(columns, names=keys)
+        file[name] = numpy.rec.fromarrays(columns, dtype=types)
 
 
 class Job:

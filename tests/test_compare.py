@@ -177,7 +177,7 @@ def test_ranks_only_leaves_out_the_neighbours(bench):
     assert "b has 50% of its energy from other processes" in compare(bench, "a", "b")["warnings"][0]
     found = compare(bench, "--ranks-only", "--fail-above", 2, "a", "b")
     assert found["comparisons"][0]["joules"]["change"] == 1 and not found["warnings"]
-    assert "(idle CPUs)" not in by_name(found["comparisons"][0]["phases"])
+    assert "(idle hardware)" not in by_name(found["comparisons"][0]["phases"])
 
 
 @pytest.mark.parametrize(
@@ -192,7 +192,7 @@ def test_an_unfair_comparison_is_warned_of_in_every_format(bench, option, warnin
     small(bench, "b", option)
     for name in ("text", "json", "html", "csv"):
         done = bench.run("pwrwrap-compare", "-f", name, "a", "b")
-        assert warning in (done.stderr if name == "csv" else done.stdout)
+        assert warning in " ".join((done.stderr if name == "csv" else done.stdout).split())
     assert warning in bench.run("pwrwrap-compare", "-o", "out", "a", "b").stderr
 
 

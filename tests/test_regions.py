@@ -43,7 +43,7 @@ def test_phases_are_exclusive_and_the_tree_is_inclusive(bench, profile):
         [outer_seconds, inner_seconds], abs=0.03
     )
     assert report["regions"][0]["joules"] == pytest.approx(outer["joules"] + inner["joules"])
-    assert "\n  inner " in bench.run("pwrwrap-report", "run").stdout
+    assert "\n  inner " in bench.run("pwrwrap-report", "--by", "region", "run").stdout
 
 
 def test_without_pwrwrap_they_do_nothing(bench, regions):

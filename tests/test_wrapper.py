@@ -43,7 +43,7 @@ def test_the_summary_is_printed_once_and_quiet_drops_it(bench, mpi):
     summary = [
         line.split()[1] for line in lines if not line.startswith(("pwrwrap: warning", "pwrwrap:  "))
     ]
-    assert summary == ["Total", "Split", "Phases", "MPI", "Ranks", "Next"]
+    assert summary == ["Total", "Split", "Phases", "MPI", "Ranks", "Cost", "Next"]
     assert any("10.0 J measured, mean" in line for line in lines)
     assert lines[-1].endswith("pwrwrap-report run")
     assert bench.run(*bench.launcher(mpi), "pwrwrap", "--quiet", "true").stderr == ""

@@ -96,15 +96,17 @@ static struct pw_figure figure_of(const struct pw_compared_run *run, enum pw_goa
 static void sum_up(struct pw_group *group)
 {
     g_autofree struct pw_figure *figures = g_new(struct pw_figure, group->runs->len);
-    group->complete = group->has_functions = true;
     for (enum pw_goal goal = 0; goal < PW_GOALS; goal++) {
-        for (guint i = 0; i < group->runs->len; i++) {
-            const struct pw_compared_run *run = group->runs->pdata[i];
-            figures[i] = figure_of(run, goal);
-            group->complete &= run->complete;
-            group->has_functions &= run->has_functions;
-        }
+        for (guint i = 0; i < group->runs->len; i++)
+            figures[i] = figure_of(group->runs->pdata[i], goal);
         group->figures[goal] = pw_mean_of(figures, group->runs->len);
+    }
+    group->complete = group->has_functions = true;
+    for (guint i = 0; i < group->runs->len; i++) {
+        const struct pw_compared_run *run = group->runs->pdata[i];
+        group->complete &= run->complete;
+        group->has_functions &= run->has_functions;
+        pw_overhead_add(&group->overhead, &run->overhead);
     }
 }
 

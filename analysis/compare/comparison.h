@@ -12,6 +12,7 @@ struct pw_group {
     GPtrArray *values; /* of the tags that group; NULL where a run has none */
     GPtrArray *runs;
     struct pw_figure figures[PW_GOALS]; /* J, s and J s */
+    struct pw_overhead overhead;        /* of all its runs */
     bool complete, has_functions;
     bool is_efficient;   /* no other is both quicker and thriftier */
     bool ties_with_best; /* its energy is within the bars of the least */

@@ -1,8 +1,8 @@
 /* The JSON, and the page, which is drawn from it. */
 #include "analysis/compare/formats.h"
 
-#include "analysis/report/json_value.h"
-#include "analysis/report/page.h"
+#include "analysis/report/html/page.h"
+#include "analysis/report/json/objects.h"
 
 static const char *const goal_keys[] = {[PW_LEAST_ENERGY] = "joules",
                                         [PW_LEAST_TIME] = "seconds",
@@ -14,14 +14,6 @@ static void set_figure(json_t *object, const char *key, struct pw_figure figure)
     pw_json_set_number(object, pw_intern_printf("%s_error", key), figure.error);
 }
 
-static json_t *texts(const GPtrArray *list)
-{
-    json_t *array = json_array();
-    for (guint i = 0; i < list->len; i++)
-        json_array_append_new(array, json_string(list->pdata[i]));
-    return array;
-}
-
 static json_t *index_of(const struct pw_comparison *comparison, const struct pw_group *group)
 {
     return json_integer(group - PW_ROW(struct pw_group, comparison->groups, 0));
@@ -29,14 +21,13 @@ static json_t *index_of(const struct pw_comparison *comparison, const struct pw_
 
 static json_t *run_json(const struct pw_compared_run *run, json_t *group)
 {
-    json_t *tags = json_object();
-    PW_EACH (const struct pw_tag, tag, run->tags)
-        pw_json_set(tags, tag->key, json_string(tag->value));
-    json_t *object = json_pack("{ss so ss ss so si si sb ss ss}", "dir", run->dir, "group", group,
-                               "id", run->id, "command", run->command, "tags", tags, "ranks",
-                               run->ranks, "nodes", run->nodes, "complete", run->complete,
-                               "energy_kind", run->energy_kind, "domains", run->metered);
+    json_t *object =
+        json_pack("{ss so ss ss so si si sb ss ss}", "dir", run->dir, "group", group, "id", run->id,
+                  "command", run->command, "tags", pw_tags_json(run->tags), "ranks", run->ranks,
+                  "nodes", run->nodes, "complete", run->complete, "energy_kind", run->energy_kind,
+                  "domains", run->metered);
     pw_json_set_energy(object, run->seconds, run->joules.value, run->joules.error);
+    pw_json_set_overhead(object, &run->overhead);
     return object;
 }
 
@@ -77,13 +68,14 @@ static json_t *pair_json(const double *pair)
 static json_t *item_json(const struct pw_item_change *change)
 {
     const struct pw_item *item = change->item;
-    const char *region = item->path->len ? item->path->pdata[item->path->len - 1] : NULL;
-    json_t *object =
-        item->kind == PW_FUNCTION_ITEM
-            ? json_pack("{ss so}", "name", item->name, "module", pw_json_text(item->module))
-            : json_pack("{ss so so so so}", "name", item->name, "region", pw_json_text(region),
-                        "path", texts(item->path), "call", pw_json_text(item->call), "calls",
-                        pair_json(change->calls));
+    json_t *object = json_pack("{ss}", "name", item->name);
+    if (item->kind == PW_FUNCTION_ITEM) {
+        pw_json_set(object, "module", pw_json_text(item->module));
+    } else {
+        json_object_update_new(object, pw_path_json(item->path));
+        pw_json_set(object, "call", pw_json_text(item->call));
+        pw_json_set(object, "calls", pair_json(change->calls));
+    }
     pw_json_set(object, "seconds", pair_json(change->seconds));
     pw_json_set(object, "joules", change_json(&change->joules));
     return object;
@@ -127,10 +119,10 @@ static json_t *comparison_json(const struct pw_comparison *comparison, guint top
     for (enum pw_goal goal = 0; goal < PW_GOALS; goal++)
         pw_json_set(best, goal_keys[goal], index_of(comparison, comparison->best[goal]));
     return json_pack("{si sb so so so so so so so so}", "format_version", 1, "ranks_only",
-                     comparison->ranks_only, "group_by", texts(comparison->keys), "fail_above",
-                     pw_json_number(comparison->most_percent), "runs", runs, "groups", groups,
-                     "baseline", index_of(comparison, comparison->baseline), "best", best,
-                     "comparisons", pairings, "warnings", texts(comparison->warnings));
+                     comparison->ranks_only, "group_by", pw_texts_json(comparison->keys),
+                     "fail_above", pw_json_number(comparison->most_percent), "runs", runs, "groups",
+                     groups, "baseline", index_of(comparison, comparison->baseline), "best", best,
+                     "comparisons", pairings, "warnings", pw_texts_json(comparison->warnings));
 }
 
 void pw_compare_json(const struct pw_comparison *comparison, guint top, FILE *out)

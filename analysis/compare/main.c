@@ -82,7 +82,7 @@ static struct request parse(int argc, char **argv)
         {"fail-above", 0, 0, G_OPTION_ARG_FILENAME, &percent,
          "Exit with 1 if energy is more than this above the first run's", "PERCENT"},
         {"ranks-only", 0, 0, G_OPTION_ARG_NONE, &request.ranks_only,
-         "Leave idle CPUs and other processes out of the totals", NULL},
+         "Leave idle hardware and other processes out of the totals", NULL},
         {"top", 0, 0, G_OPTION_ARG_FILENAME, &top, "List the N largest changes, or all", "N"},
         {"format", 'f', 0, G_OPTION_ARG_FILENAME, &format, "The default is text",
          "text|json|csv|html"},

@@ -125,14 +125,15 @@ struct pw_compared_run *pw_compared_run_create(const char *dir, const struct pw_
                                     .is_scaled = job->outside_scale > 0,
                                     .joules = total_of(job, ranks_only),
                                     .seconds = job->seconds,
+                                    .overhead = pw_overhead_of(job),
                                     .tags = g_array_ref(job->tags),
                                     .amounts = PW_ARRAY_OF(struct pw_amount)};
     describe_domains(run, job);
     book_phases(run, job, items);
     if (!ranks_only) {
-        book_rest(run, items, "(idle CPUs)",
+        book_rest(run, items, PW_IDLE_ROW,
                   (struct pw_figure){job->idle_joules, job->idle_joules_error});
-        book_rest(run, items, "(other processes)",
+        book_rest(run, items, PW_OTHERS_ROW,
                   (struct pw_figure){job->other_joules, job->other_joules_error});
         run->others_share = job->joules > 0 ? job->other_joules / job->joules : 0;
     }

@@ -3,11 +3,11 @@
 #define PW_COMPARE_RUN_H
 
 #include "analysis/compare/statistics.h"
-#include "format/job.h"
+#include "analysis/report/totals.h"
 
 enum pw_item_kind { PW_PHASE_ITEM, PW_FUNCTION_ITEM, PW_ITEM_KINDS };
 
-/* A phase or a function, as all runs know it. Idle CPUs and other processes count as phases. */
+/* A phase or a function, as all runs know it. Idle hardware and other processes count as phases. */
 struct pw_item {
     enum pw_item_kind kind;
     const char *name;
@@ -32,6 +32,7 @@ struct pw_compared_run {
     bool complete, has_gaps, has_functions, is_scaled;
     struct pw_figure joules;
     double seconds, others_share;
+    struct pw_overhead overhead;
     GArray *tags;
     GArray *amounts; /* by item; it ends early if later items are not in this run */
 };
@@ -39,7 +40,7 @@ struct pw_compared_run {
 void pw_items_init(struct pw_items *items);
 void pw_items_clear(struct pw_items *items);
 
-/* With ranks_only, the total leaves out idle CPUs and other processes. Adds to the items. */
+/* With ranks_only, the total leaves out idle hardware and other processes. Adds to the items. */
 struct pw_compared_run *pw_compared_run_create(const char *dir, const struct pw_job *job,
                                                bool ranks_only, struct pw_items *items);
 void pw_compared_run_destroy(struct pw_compared_run *run);

@@ -1,6 +1,7 @@
 /* Tables of 80 columns. */
 #include "analysis/compare/formats.h"
 
+#include "analysis/report/text/terminal.h"
 #include "analysis/report/wording.h"
 
 #include <math.h>
@@ -53,6 +54,10 @@ static void write_heading(const struct pw_comparison *comparison, FILE *out)
                comparison->ranks_only ? "is that of the ranks alone, and " : "",
                strcmp(kind, "mixed") == 0 ? "partly measured, partly estimated"
                                           : pw_printable(kind));
+    struct pw_overhead overhead = {0};
+    PW_EACH (const struct pw_group, group, comparison->groups)
+        pw_overhead_add(&overhead, &group->overhead);
+    write_line(out, "%s", pw_overhead_line(&overhead));
     fputc('\n', out);
 }
 
@@ -122,7 +127,9 @@ static void write_items(const struct pw_comparison *comparison, const struct pw_
         const struct pw_change *change = &row->joules;
         beyond += i >= top && change->verdict == PW_BEYOND_BARS;
         if (i < top)
-            write_line(out, layout, pw_fitted(row->item->name, ITEM_COLUMNS),
+            write_line(out, layout,
+                       (kind == PW_PHASE_ITEM ? pw_fitted : pw_fitted_function)(row->item->name,
+                                                                                ITEM_COLUMNS),
                        pw_si(change->before.value, "J"), pw_si(change->after.value, "J"),
                        signed_joules(change->difference.value),
                        error_text(change->difference.error, "J"), percent_text(change),
@@ -131,6 +138,14 @@ static void write_items(const struct pw_comparison *comparison, const struct pw_
     if (changes->len > top)
         write_line(out, "(%u smaller changes, %d of them beyond the error bars; see --top)",
                    changes->len - top, beyond);
+}
+
+static void write_warnings(const GPtrArray *warnings, FILE *out)
+{
+    g_autoptr(GString) text = g_string_new(warnings->len ? "\n" : "");
+    for (guint i = 0; i < warnings->len; i++)
+        pw_add_labelled(text, PW_WARNING_LABEL, warnings->pdata[i], PW_ANY_LINES);
+    fputs(text->str, out);
 }
 
 void pw_compare_text(const struct pw_comparison *comparison, guint top, FILE *out)
@@ -150,7 +165,5 @@ void pw_compare_text(const struct pw_comparison *comparison, guint top, FILE *ou
         fprintf(out, "* exceeds the error bars%s\n",
                 has_repeats ? "" : ", which for a single run leave out how runs vary");
     }
-    for (guint i = 0; i < comparison->warnings->len; i++)
-        fprintf(out, "%swarning: %s\n", i ? "" : "\n",
-                pw_printable(comparison->warnings->pdata[i]));
+    write_warnings(comparison->warnings, out);
 }

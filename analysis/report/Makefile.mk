@@ -1,51 +1,57 @@
 libanalysis_la_SOURCES += \
-	analysis/report/csv.c \
-	analysis/report/csv_row.c \
-	analysis/report/csv_row.h \
 	analysis/report/entries.c \
 	analysis/report/entries.h \
 	analysis/report/figures.c \
 	analysis/report/figures.h \
-	analysis/report/find_hardware.c \
-	analysis/report/find_placement.c \
-	analysis/report/find_waiting.c \
-	analysis/report/finders.h \
-	analysis/report/findings.c \
-	analysis/report/findings.h \
-	analysis/report/html.c \
-	analysis/report/html_charts.c \
-	analysis/report/html_charts.h \
-	analysis/report/json.c \
-	analysis/report/json_parts.c \
-	analysis/report/json_parts.h \
-	analysis/report/json_stream.c \
-	analysis/report/json_stream.h \
-	analysis/report/json_value.h \
 	analysis/report/loads.c \
 	analysis/report/loads.h \
-	analysis/report/metrics.c \
-	analysis/report/metrics.h \
-	analysis/report/overlap.c \
-	analysis/report/overlap.h \
-	analysis/report/page.c \
-	analysis/report/page.h \
-	analysis/report/prometheus.c \
 	analysis/report/report.h \
-	analysis/report/steps.c \
-	analysis/report/steps.h \
-	analysis/report/steps_report.c \
-	analysis/report/summary.c \
-	analysis/report/terminal.c \
-	analysis/report/terminal.h \
-	analysis/report/text.c \
-	analysis/report/text_energy.c \
-	analysis/report/text_hardware.c \
-	analysis/report/text_heading.c \
-	analysis/report/text_parts.h \
 	analysis/report/totals.c \
 	analysis/report/totals.h \
 	analysis/report/wording.c \
-	analysis/report/wording.h
+	analysis/report/wording.h \
+	analysis/report/export/csv.c \
+	analysis/report/export/csv_row.c \
+	analysis/report/export/csv_row.h \
+	analysis/report/export/folded.c \
+	analysis/report/export/metrics.c \
+	analysis/report/export/metrics.h \
+	analysis/report/export/prometheus.c \
+	analysis/report/findings/finders.h \
+	analysis/report/findings/findings.c \
+	analysis/report/findings/findings.h \
+	analysis/report/findings/hardware.c \
+	analysis/report/findings/placement.c \
+	analysis/report/findings/teams.c \
+	analysis/report/findings/waiting.c \
+	analysis/report/html/charts.c \
+	analysis/report/html/charts.h \
+	analysis/report/html/flames.c \
+	analysis/report/html/html.c \
+	analysis/report/html/page.c \
+	analysis/report/html/page.h \
+	analysis/report/json/functions.c \
+	analysis/report/json/functions.h \
+	analysis/report/json/json.c \
+	analysis/report/json/objects.c \
+	analysis/report/json/objects.h \
+	analysis/report/json/stream.c \
+	analysis/report/json/stream.h \
+	analysis/report/json/value.h \
+	analysis/report/steps/overlap.c \
+	analysis/report/steps/overlap.h \
+	analysis/report/steps/steps.c \
+	analysis/report/steps/steps.h \
+	analysis/report/steps/writers.c \
+	analysis/report/text/energy_tables.c \
+	analysis/report/text/function_tables.c \
+	analysis/report/text/hardware_tables.c \
+	analysis/report/text/heading.c \
+	analysis/report/text/parts.h \
+	analysis/report/text/summary.c \
+	analysis/report/text/terminal.c \
+	analysis/report/text/terminal.h \
+	analysis/report/text/text.c
 
 libanalysis_la_LIBADD += libtext.la
 
@@ -53,6 +59,8 @@ libanalysis_la_LIBADD += libtext.la
 WEB_ASSETS = \
 	analysis/report/web/base.js \
 	analysis/report/web/chart.js \
+	analysis/report/web/functions.css \
+	analysis/report/web/functions.js \
 	analysis/report/web/machine.js \
 	analysis/report/web/overview.js \
 	analysis/report/web/page.css \
@@ -67,11 +75,11 @@ WEB_ASSETS = \
 	analysis/report/web/totals.js
 
 nodist_libanalysis_la_SOURCES = analysis/report/assets.c
-analysis/report/assets.c: analysis/report/embed.sh $(WEB_ASSETS) Makefile
+analysis/report/assets.c: analysis/report/html/embed.sh $(WEB_ASSETS) Makefile
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && \
-	$(SHELL) $(srcdir)/analysis/report/embed.sh $(srcdir) $(WEB_ASSETS) >$@.new && mv $@.new $@
+	$(SHELL) $(srcdir)/analysis/report/html/embed.sh $(srcdir) $(WEB_ASSETS) >$@.new && mv $@.new $@
 CLEANFILES += analysis/report/assets.c
-EXTRA_DIST += analysis/report/embed.sh $(WEB_ASSETS)
+EXTRA_DIST += analysis/report/html/embed.sh $(WEB_ASSETS)
 
 bin_PROGRAMS += pwrwrap-report
 pwrwrap_report_SOURCES = analysis/report/main.c analysis/report/options.c analysis/report/options.h

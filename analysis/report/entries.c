@@ -39,13 +39,6 @@ GArray *pw_entries_by_phase(const struct pw_job *job)
     return entries;
 }
 
-static int by_energy(const void *left, const void *right)
-{
-    double a = ((const struct pw_entry *)left)->joules,
-           b = ((const struct pw_entry *)right)->joules;
-    return (a < b) - (a > b);
-}
-
 GArray *pw_entries_by_call(const struct pw_job *job)
 {
     GArray *entries = PW_ARRAY_OF(struct pw_entry);
@@ -63,7 +56,7 @@ GArray *pw_entries_by_call(const struct pw_job *job)
             g_hash_table_insert(places, (void *)call, GUINT_TO_POINTER(entries->len));
         }
     }
-    g_array_sort(entries, by_energy);
+    pw_sort_falling(entries, offsetof(struct pw_entry, joules));
     return entries;
 }
 

@@ -163,3 +163,31 @@ GArray *pw_in_row_order(GArray *rows)
     g_array_sort(rows, by_row);
     return rows;
 }
+
+GArray *pw_largest_rows(const GArray *table, size_t offset, guint most)
+{
+    GArray *rows = pw_rows_by(table, offset);
+    return pw_in_row_order(g_array_set_size(rows, MIN(rows->len, most)));
+}
+
+static int rising(const void *left, const void *right, void *offset)
+{
+    double a = G_STRUCT_MEMBER(double, left, *(size_t *)offset);
+    double b = G_STRUCT_MEMBER(double, right, *(size_t *)offset);
+    return (a > b) - (a < b);
+}
+
+static int falling(const void *left, const void *right, void *offset)
+{
+    return -rising(left, right, offset);
+}
+
+void pw_sort_rising(GArray *table, size_t offset)
+{
+    g_array_sort_with_data(table, rising, &offset);
+}
+
+void pw_sort_falling(GArray *table, size_t offset)
+{
+    g_array_sort_with_data(table, falling, &offset);
+}

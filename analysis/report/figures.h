@@ -58,6 +58,11 @@ static inline double pw_seconds_at_work(const struct pw_tasks *tasks)
     return tasks->seconds[PW_COMPUTING] + tasks->seconds[PW_FILE_ACCESS];
 }
 
+static inline double pw_work_seconds(const struct pw_job_thread *thread)
+{
+    return MAX(thread->seconds - thread->mpi_seconds - thread->spin_seconds, 0);
+}
+
 static inline const struct pw_job_phase *pw_rank_phase(const struct pw_job *job,
                                                        const struct pw_job_rank *rank, int index)
 {
@@ -70,7 +75,14 @@ struct pw_job_rank pw_loops_together(const struct pw_job *job);
 /* The indices (int) of a table's rows, by a falling figure at that offset. The caller frees it. */
 GArray *pw_rows_by(const GArray *table, size_t offset);
 
+/* The same for the `most` largest rows, in the table's order. */
+GArray *pw_largest_rows(const GArray *table, size_t offset, guint most);
+
 /* Sorts such indices, and returns them. */
 GArray *pw_in_row_order(GArray *rows);
+
+/* Sort the rows themselves by the figure at that offset. Equal ones keep their order. */
+void pw_sort_rising(GArray *table, size_t offset);
+void pw_sort_falling(GArray *table, size_t offset);
 
 #endif

@@ -43,17 +43,11 @@ static void add_domains(const struct pw_job *job, GHashTable *by_name)
     }
 }
 
-static int by_value(const void *left, const void *right)
-{
-    double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
 /* The lower of two middles, so that of two nodes the hungrier is judged by the other. */
-static double median_of(double *values, size_t count)
+static double median_of(GArray *values)
 {
-    qsort(values, count, sizeof *values, by_value);
-    return values[(count - 1) / 2];
+    pw_sort_rising(values, 0);
+    return *PW_ROW(double, values, (values->len - 1) / 2);
 }
 
 static void compare_peers(void *key, void *group, void *unused)
@@ -64,16 +58,17 @@ static void compare_peers(void *key, void *group, void *unused)
     guint count = ((GPtrArray *)group)->len;
     if (count < 2)
         return;
-    g_autofree double *values = g_new(double, count);
+    g_autoptr(GArray) list = g_array_set_size(PW_ARRAY_OF(double), count);
+    double *values = PW_ROW(double, list, 0);
     for (guint i = 0; i < count; i++)
         values[i] = peers[i]->work_share;
-    double work_share = median_of(values, count);
+    double work_share = median_of(list);
     for (guint i = 0; i < count; i++)
         values[i] = peers[i]->watts;
-    double watts = median_of(values, count);
+    double watts = median_of(list);
     for (guint i = 0; i < count; i++)
         values[i] = fabs(peers[i]->watts - watts);
-    double deviation = DEVIATIONS_PER_MEDIAN_DISTANCE * median_of(values, count);
+    double deviation = DEVIATIONS_PER_MEDIAN_DISTANCE * median_of(list);
     double margin = fmax(LEAST_OUTLYING_SHARE * watts, LEAST_OUTLYING_DEVIATIONS * deviation);
     for (guint i = 0; i < count; i++) {
         peers[i]->peer_watts = watts;

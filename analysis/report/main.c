@@ -1,16 +1,9 @@
 /* pwrwrap-report */
 #include "analysis/merge/merge.h"
 #include "analysis/report/options.h"
-#include "analysis/source/report.h"
 #include "analysis/trace/trace.h"
 
 #include <stdlib.h>
-
-static void write_folded(const struct pw_job *job, const struct pw_request *request, FILE *out)
-{
-    (void)request;
-    pw_report_folded(job, out);
-}
 
 static const struct pw_format formats[] = {
     {"text", pw_report_text, pw_steps_text, pw_text_views},
@@ -19,7 +12,7 @@ static const struct pw_format formats[] = {
     {"csv", pw_report_csv, pw_steps_csv, pw_csv_views},
     {"prometheus", pw_report_prometheus, pw_steps_prometheus},
     {"trace", .convert = pw_trace_write},
-    {"folded", write_folded},
+    {"folded", pw_report_folded},
     {0},
 };
 
@@ -59,8 +52,8 @@ int main(int argc, char **argv)
 {
     struct pw_error error;
     struct pw_report_options options = pw_parse_report_options(argc, argv, formats);
-    if ((pw_is_folder_of_steps(options.command.dir) ? report_steps : report_run)(&options, &error) <
-        0) {
+    bool has_steps = pw_is_folder_of_steps(options.command.dir);
+    if ((has_steps ? report_steps(&options, &error) : report_run(&options, &error)) < 0) {
         pw_say("%s", error.text);
         return EXIT_FAILURE;
     }

@@ -3,7 +3,7 @@
 #define PW_REPORT_OPTIONS_H
 
 #include "analysis/command.h"
-#include "analysis/report/steps.h"
+#include "analysis/report/steps/steps.h"
 
 struct pw_format {
     const char *name;

@@ -22,7 +22,7 @@ typedef void pw_report_writer(const struct pw_job *job, const struct pw_request 
                               FILE *out);
 
 pw_report_writer pw_report_text, pw_report_json, pw_report_html, pw_report_csv,
-    pw_report_prometheus;
+    pw_report_prometheus, pw_report_folded;
 
 /* The names that --by takes in that format, such as "rank, node". The caller frees it. */
 char *pw_text_views(void);

@@ -13,21 +13,23 @@ struct pw_bill pw_bill_of(double joules, double seconds, const struct pw_tariff 
                             .cost = billed_kwh * tariff->price_per_kwh};
 }
 
-void pw_overhead_add(struct pw_overhead *overhead, const struct pw_job *job)
-{
-    PW_EACH (const struct pw_job_node, node, job->nodes)
-        overhead->recorder_seconds += node->recorder_cpu_seconds;
-    PW_EACH (const struct pw_job_rank, rank, job->ranks) {
-        overhead->interposer_seconds += rank->interposer_seconds;
-        overhead->rank_seconds += rank->seconds;
-    }
-}
-
 struct pw_overhead pw_overhead_of(const struct pw_job *job)
 {
     struct pw_overhead overhead = {0};
-    pw_overhead_add(&overhead, job);
+    PW_EACH (const struct pw_job_node, node, job->nodes)
+        overhead.recorder_seconds += node->recorder_cpu_seconds;
+    PW_EACH (const struct pw_job_rank, rank, job->ranks) {
+        overhead.interposer_seconds += rank->interposer_seconds;
+        overhead.rank_seconds += rank->seconds;
+    }
     return overhead;
+}
+
+void pw_overhead_add(struct pw_overhead *sum, const struct pw_overhead *overhead)
+{
+    sum->recorder_seconds += overhead->recorder_seconds;
+    sum->interposer_seconds += overhead->interposer_seconds;
+    sum->rank_seconds += overhead->rank_seconds;
 }
 
 double pw_overhead_seconds(const struct pw_overhead *overhead)

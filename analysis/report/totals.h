@@ -25,9 +25,8 @@ struct pw_overhead {
     double rank_seconds;                         /* the lives of all ranks */
 };
 
-/* Adds the job's. */
-void pw_overhead_add(struct pw_overhead *overhead, const struct pw_job *job);
 struct pw_overhead pw_overhead_of(const struct pw_job *job);
+void pw_overhead_add(struct pw_overhead *sum, const struct pw_overhead *overhead);
 double pw_overhead_seconds(const struct pw_overhead *overhead);
 double pw_overhead_share(const struct pw_overhead *overhead);
 

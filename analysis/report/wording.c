@@ -24,12 +24,26 @@ double pw_percent(double part, double whole)
 
 const char *pw_phase_name(const struct pw_job *job, const struct pw_job_phase *phase)
 {
-    g_autoptr(GPtrArray) parts = pw_region_path(job, phase->region);
-    if (*phase->call || parts->len == 0)
-        g_ptr_array_add(parts, (void *)(*phase->call ? phase->call : "(computation)"));
-    g_ptr_array_add(parts, NULL);
-    g_autofree char *name = g_strjoinv(" > ", (char **)parts->pdata);
-    return g_intern_string(name);
+    if (phase->region < 0)
+        return *phase->call ? phase->call : "(computation)";
+    g_autofree char *path = pw_region_path_text(job, phase->region);
+    return pw_intern_printf("%s%s%s", path, *phase->call ? " > " : "", phase->call);
+}
+
+const char *pw_fitted_function(const char *name, int columns)
+{
+    const char *note = strstr(name, " (OpenMP region");
+    if (g_utf8_strlen(name, -1) <= columns || *name == '(' || strstr(name, "operator"))
+        return pw_fitted(name, columns);
+    g_autoptr(GString) text = g_string_new(NULL);
+    int depth = 0;
+    for (const char *at = name; *at && at != note; at++) {
+        depth -= depth > 0 && strchr(")>", *at);
+        if (depth == 0)
+            g_string_append_c(text, *at);
+        depth += strchr("(<", *at) != NULL;
+    }
+    return pw_fitted(g_string_append(text, note ? note : "")->str, columns);
 }
 
 GArray *pw_phases_by_energy(const struct pw_job *job)

@@ -8,6 +8,10 @@
 #include "common/escape.h"
 #include "format/job.h"
 
+/* The rows that stand beside phases for the energy of no rank. */
+#define PW_IDLE_ROW "(idle hardware)"
+#define PW_OTHERS_ROW "(other processes)"
+
 const char *pw_duration(double seconds);
 const char *pw_plural(int64_t count, const char *noun);
 double pw_percent(double part, double whole);
@@ -17,6 +21,9 @@ const char *pw_quantity(double value, const char *unit);
 
 const char *pw_energy_kind_text(const char *energy_kind);
 const char *pw_phase_name(const struct pw_job *job, const struct pw_job_phase *phase);
+
+/* As pw_fitted, but a C++ name loses its parameters and what is in its angle brackets first. */
+const char *pw_fitted_function(const char *name, int columns);
 
 /* The rows (int) of the job's phases or ranks, by falling energy. The caller frees them. */
 GArray *pw_phases_by_energy(const struct pw_job *job);

@@ -8,15 +8,11 @@ libanalysis_la_SOURCES += \
 	analysis/source/catalogue.h \
 	analysis/source/code.c \
 	analysis/source/code.h \
-	analysis/source/folded.c \
-	analysis/source/function_json.c \
 	analysis/source/function_model.c \
 	analysis/source/function_model.h \
-	analysis/source/function_text.c \
 	analysis/source/function_totals.c \
 	analysis/source/function_totals.h \
 	analysis/source/hits.c \
-	analysis/source/imbalance.c \
 	analysis/source/listing.c \
 	analysis/source/listing.h \
 	analysis/source/location.h \
@@ -25,12 +21,10 @@ libanalysis_la_SOURCES += \
 	analysis/source/posting.c \
 	analysis/source/posting.h \
 	analysis/source/prices.c \
-	analysis/source/report.h \
 	analysis/source/sheet.h \
 	analysis/source/symbols.c \
 	analysis/source/symbols.h
 libanalysis_la_LIBADD += $(DEMANGLER_LIBS)
-WEB_ASSETS += analysis/source/web/source.css analysis/source/web/source.js
 
 if HAVE_LIBDW
 libanalysis_la_SOURCES += \

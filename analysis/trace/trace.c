@@ -4,7 +4,7 @@
 
 #include "analysis/merge/origins.h"
 #include "analysis/model/domain_energy.h"
-#include "analysis/report/json_value.h"
+#include "analysis/report/json/objects.h"
 #include "analysis/report/wording.h"
 #include "analysis/trace/phases.h"
 #include "common/cli.h"
@@ -217,6 +217,8 @@ static void write_metadata(const struct trace *trace)
                                  "Within a bin of a rank's timeline, phases have their true length "
                                  "but not their true order.",
                                  "warnings", warnings);
+    struct pw_overhead overhead = pw_overhead_of(job);
+    pw_json_set_overhead(metadata, &overhead);
     json_dumpf(metadata, trace->out, JSON_ENSURE_ASCII);
     json_decref(metadata);
 }

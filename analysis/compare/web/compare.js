@@ -254,6 +254,7 @@ function showRuns() {
     numberColumn("Nodes", (run) => run.nodes),
     numberColumn("Time", (run) => run.seconds, duration),
     siColumn(ENERGY, (run) => run.joules, "J"),
+    numberColumn("pwrwrap’s cost", (run) => run.overhead.share, (share) => percent(share, 1, 2)),
     textColumn("Covers", (run) => `${run.domains} (${run.energy_kind})`),
   ], data.runs));
 }

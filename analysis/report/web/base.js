@@ -77,8 +77,8 @@ function duration(seconds) {
   return seconds >= 999.5 ? `${count(seconds)} s` : si(seconds, "s");
 }
 
-function percent(part, whole = 1) {
-  return Number.isFinite(part) && whole > 0 ? `${((100 * part) / whole).toFixed(1)}%` : ABSENT;
+function percent(part, whole = 1, decimals = 1) {
+  return Number.isFinite(part) && whole > 0 ? `${((100 * part) / whole).toFixed(decimals)}%` : ABSENT;
 }
 
 function signedPercent(share) {

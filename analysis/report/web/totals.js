@@ -21,8 +21,7 @@ function timeTile(job) {
 }
 
 function overheadTile({ overhead }) {
-  const share = overhead.share === null ? ABSENT : `${(100 * overhead.share).toFixed(2)}%`;
-  return ["pwrwrap’s own cost", share, `${duration(overhead.cpu_seconds)} of CPU time`];
+  return ["pwrwrap’s own cost", percent(overhead.share, 1, 2), `${duration(overhead.cpu_seconds)} of CPU time`];
 }
 
 // Those that the user's intensity, price and PUE allow.

@@ -1,0 +1,164 @@
+#include "analysis/report/html/charts.h"
+
+#include "analysis/report/entries.h"
+#include "analysis/report/figures.h"
+#include "analysis/report/json/value.h"
+#include "analysis/report/totals.h"
+#include "format/numbering.h"
+
+enum { MOST_STRETCHES = 2048, MOST_KINDS = 7, MOST_HEAT_PHASES = 14, MOST_HEAT_COLUMNS = 200 };
+enum { MOST_LOOP_STRETCHES = 256 };
+
+static json_t *numbers_json(const double *values, size_t count)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < count; i++)
+        json_array_append_new(list, pw_json_number(values[i]));
+    return list;
+}
+
+json_t *pw_power_chart(const struct pw_job *job)
+{
+    g_autoptr(GArray) total = pw_total_power(job);
+    g_autoptr(GHashTable) numbering = pw_numbering_create();
+    size_t joined = total->len / (MOST_STRETCHES + 1) + 1,
+           count = (total->len + joined - 1) / joined;
+    g_autofree double *starts = g_new0(double, (MOST_KINDS + 2) * count + 1);
+    double *seconds = starts + count, *joules = seconds + count;
+    for (size_t i = total->len; i-- > 0;) {
+        starts[i / joined] = PW_ROW(struct pw_job_power, total, i)->start_seconds;
+        seconds[i / joined] += PW_ROW(struct pw_job_power, total, i)->seconds;
+    }
+    const char *names[MOST_KINDS] = {0};
+    size_t at = 0;
+    PW_EACH (const struct pw_job_power, row, job->power) {
+        int kind = MIN(pw_number_of(numbering, 0, g_intern_string(row->kind)), MOST_KINDS - 1);
+        at += at + 1 < total->len &&
+              row->start_seconds != PW_ROW(struct pw_job_power, total, at)->start_seconds;
+        names[kind] = kind < MOST_KINDS - 1 ? row->kind : "more";
+        joules[kind * count + at / joined] += row->joules;
+    }
+    json_t *kinds = json_array();
+    for (size_t kind = 0; kind < MOST_KINDS && names[kind]; kind++)
+        json_array_append_new(kinds, json_pack("{ss so}", "kind", names[kind], "joules",
+                                               numbers_json(joules + kind * count, count)));
+    return json_pack("{so so so}", "starts", numbers_json(starts, count), "seconds",
+                     numbers_json(seconds, count), "kinds", kinds);
+}
+
+/* The last entry stands for all phases that have none. */
+static guint heat_row_of(const struct pw_job *job, const GArray *entries,
+                         const struct pw_job_phase *phase)
+{
+    guint row = 0;
+    for (; row + 1 < entries->len; row++) {
+        const struct pw_job_phase *shown =
+            PW_ROW(struct pw_job_phase, job->phases, PW_ROW(struct pw_entry, entries, row)->row);
+        if (shown->region == phase->region && strcmp(shown->call, phase->call) == 0)
+            break;
+    }
+    return row;
+}
+
+static json_t *heat_column(const struct pw_job *job, const GArray *entries,
+                           const struct pw_job_rank *ranks, guint count)
+{
+    double joules[MOST_HEAT_PHASES + 1] = {0}, seconds[MOST_HEAT_PHASES + 1] = {0};
+    double lowest = NAN, highest = NAN, mean = 0, error = 0;
+    for (const struct pw_job_rank *rank = ranks; rank < ranks + count; rank++) {
+        lowest = fmin(lowest, rank->joules);
+        highest = fmax(highest, rank->joules);
+        mean += rank->joules / count;
+        error += rank->joules_error / count;
+        for (int i = 0; i < rank->phase_count; i++) {
+            const struct pw_job_phase *phase = pw_rank_phase(job, rank, i);
+            guint row = heat_row_of(job, entries, phase);
+            joules[row] += phase->joules / count;
+            seconds[row] += phase->seconds / count;
+        }
+    }
+    json_t *column = json_pack("{si si si ss so so}", "first", ranks[0].rank, "last",
+                               ranks[count - 1].rank, "count", count, "node", ranks[0].node,
+                               "joules", numbers_json(joules, entries->len), "seconds",
+                               numbers_json(seconds, entries->len));
+    pw_json_set(column, "last_node", json_string(ranks[count - 1].node));
+    pw_json_set_number(column, "lowest", lowest);
+    pw_json_set_number(column, "mean", mean);
+    pw_json_set_number(column, "highest", highest);
+    pw_json_set_number(column, "error", error);
+    return column;
+}
+
+json_t *pw_heat_chart(const struct pw_job *job)
+{
+    g_autoptr(GArray) entries = pw_entries_by_phase(job);
+    json_t *names = json_array(), *columns = json_array();
+    pw_entries_pool(entries, MOST_HEAT_PHASES);
+    PW_EACH (const struct pw_entry, entry, entries)
+        json_array_append_new(names, json_string(entry->name));
+    /* A power of two, so that columns seldom straddle nodes. */
+    guint width = 1;
+    while (job->ranks->len > width * MOST_HEAT_COLUMNS)
+        width *= 2;
+    for (guint first = 0; first < job->ranks->len; first += width)
+        json_array_append_new(columns, heat_column(job, entries,
+                                                   PW_ROW(struct pw_job_rank, job->ranks, first),
+                                                   MIN(width, job->ranks->len - first)));
+    return json_pack("{so so}", "phases", names, "columns", columns);
+}
+
+/* Ranks may cut their loops differently. Each adds what it has at the same part of its own loop. */
+static double joules_per_iteration_at(const struct pw_job *job, double part)
+{
+    double joules = 0;
+    PW_EACH (const struct pw_job_rank, rank, job->ranks) {
+        int at = rank->stretch_count - 1;
+        while (at > 0 &&
+               (double)PW_ROW(struct pw_job_stretch, job->stretches, rank->first_stretch + at)
+                       ->first_iteration > part * (double)rank->iterations)
+            at--;
+        joules += at < 0 ? rank->joules_per_iteration
+                         : PW_ROW(struct pw_job_stretch, job->stretches, rank->first_stretch + at)
+                               ->joules_per_iteration;
+    }
+    return joules;
+}
+
+/* The stretches of a rank are equally long, and the loop may go on a little after the last. */
+static json_t *stretches_json(const struct pw_job *job, const struct pw_job_rank *rank)
+{
+    json_t *list = json_array();
+    if (rank->stretch_count < 2)
+        return list;
+    const struct pw_job_stretch *stretches =
+        PW_ROW(struct pw_job_stretch, job->stretches, rank->first_stretch);
+    double length = (double)stretches[1].first_iteration - (double)stretches[0].first_iteration;
+    for (int i = 0; i < MIN(rank->stretch_count, MOST_LOOP_STRETCHES); i++) {
+        double first = (double)stretches[i].first_iteration;
+        double joules =
+            joules_per_iteration_at(job, (first + length / 2) / (double)rank->iterations);
+        json_array_append_new(list, json_pack("{so so so}", "first", pw_json_number(first), "end",
+                                              pw_json_number(first + length), "joules",
+                                              pw_json_number(joules)));
+    }
+    return list;
+}
+
+json_t *pw_loop_chart(const struct pw_job *job)
+{
+    struct pw_job_rank sum = pw_loops_together(job);
+    const struct pw_job_rank *longest = NULL;
+    PW_EACH (const struct pw_job_rank, rank, job->ranks)
+        longest = !longest && rank->iterations == sum.iterations ? rank : longest;
+    if (sum.rank == 0 || !longest)
+        return json_null();
+    json_t *loop =
+        json_pack("{si sI sb so}", "ranks", sum.rank, "iterations", (json_int_t)sum.iterations,
+                  "exact", longest->iterations_exact, "stretches", stretches_json(job, longest));
+    pw_json_set_number(loop, "joules_per_iteration", sum.joules_per_iteration);
+    pw_json_set_number(loop, "drift", sum.drift);
+    pw_json_set_number(loop, "setup_joules", sum.setup_joules);
+    pw_json_set_number(loop, "loop_joules", sum.loop_joules);
+    pw_json_set_number(loop, "teardown_joules", sum.teardown_joules);
+    return loop;
+}

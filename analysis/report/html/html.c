@@ -1,0 +1,200 @@
+/* The HTML report: the data that the scripts in web/ draw. Long lists keep their extremes. */
+#include "analysis/report/entries.h"
+#include "analysis/report/figures.h"
+#include "analysis/report/html/charts.h"
+#include "analysis/report/html/page.h"
+#include "analysis/report/json/objects.h"
+#include "analysis/report/report.h"
+#include "analysis/report/wording.h"
+
+enum { MOST_PHASES = 400, MOST_REGIONS = 1000, MOST_RANKS = 2000, MOST_NODES = 1500 };
+enum { MOST_DOMAINS = 500, MOST_GAUGES = 500, MOST_SOURCES = 50, MOST_EVENTS = 100 };
+
+static const char *const assets[] = {PW_WEB "report.css",
+                                     PW_WEB "totals.js",
+                                     PW_WEB "overview.js",
+                                     PW_WEB "time.js",
+                                     PW_WEB "phases.js",
+                                     PW_WEB "ranks.js",
+                                     PW_WEB "machine.js",
+                                     PW_WEB "functions.css",
+                                     PW_WEB "functions.js",
+                                     PW_WEB "report.js",
+                                     NULL};
+
+/* The rows (int) with the highest and the lowest figures at that offset, in the table's order. */
+static GArray *extreme_rows(const GArray *table, size_t offset, guint most)
+{
+    GArray *rows = pw_rows_by(table, offset);
+    if (rows->len > most)
+        g_array_remove_range(rows, most / 2, rows->len - most);
+    return pw_in_row_order(rows);
+}
+
+/* {rows, total}, so that the page can say what it leaves out. Takes over the rows. */
+static json_t *listing(json_t *rows, guint total)
+{
+    return json_pack("{so si}", "rows", rows, "total", total);
+}
+
+static json_t *entry_json(const struct pw_entry *entry)
+{
+    json_t *object =
+        json_pack("{ss sI si sb}", "name", entry->name, "calls", (json_int_t)entry->calls, "depth",
+                  entry->depth, "assumed", entry->is_assumed);
+    pw_json_set_energy(object, entry->seconds, entry->joules, entry->joules_error);
+    return object;
+}
+
+static const char *const task_names[PW_TASK_COUNT] = {
+    [PW_COMPUTING] = "computing",  [PW_COMMUNICATING] = "communicating",
+    [PW_FILE_ACCESS] = "files",    [PW_STARTING_MPI] = "lifecycle",
+    [PW_ENDING_MPI] = "lifecycle", [PW_PAUSING] = "paused"};
+
+static json_t *tasks_json(const struct pw_job *job)
+{
+    struct pw_tasks tasks = pw_tasks_of(job, NULL);
+    json_t *object = json_object();
+    for (int task = 0; task < PW_TASK_COUNT; task++)
+        pw_json_set_number(object, task_names[task],
+                           json_number_value(json_object_get(object, task_names[task])) +
+                               tasks.joules[task]);
+    return object;
+}
+
+/* Frees the entries. Only those of phases have details. */
+static json_t *phases_json(const struct pw_job *job, GArray *entries, bool has_details)
+{
+    json_t *list = json_array();
+    unsigned parts = pw_parts_of(job);
+    pw_entries_pool(entries, MOST_PHASES);
+    PW_EACH (const struct pw_entry, entry, entries) {
+        json_t *object = entry_json(entry);
+        json_array_append_new(list, object);
+        if (entry->row < 0)
+            continue;
+        const struct pw_job_phase *phase = PW_ROW(struct pw_job_phase, job->phases, entry->row);
+        pw_json_set(object, "task", json_string(task_names[pw_task_of(job, phase)]));
+        if (has_details)
+            pw_json_set_phase(object, job, phase, parts);
+    }
+    g_array_unref(entries);
+    return list;
+}
+
+static json_t *regions_json(const struct pw_job *job)
+{
+    g_autoptr(GArray) entries = pw_entries_by_region(job, MOST_REGIONS);
+    json_t *list = json_array();
+    PW_EACH (const struct pw_entry, entry, entries)
+        json_array_append_new(list, entry_json(entry));
+    return listing(list, job->regions->len);
+}
+
+static json_t *ranks_json(const struct pw_job *job)
+{
+    g_autoptr(GArray) rows =
+        extreme_rows(job->ranks, offsetof(struct pw_job_rank, joules), MOST_RANKS);
+    json_t *list = json_array();
+    PW_EACH (const int, row, rows) {
+        const struct pw_job_rank *rank = PW_ROW(struct pw_job_rank, job->ranks, *row);
+        struct pw_tasks tasks = pw_tasks_of(job, rank);
+        json_t *object = json_object();
+        pw_json_set_rank(object, rank);
+        pw_json_set_number(object, "mpi_joules", job->mpi_seen ? tasks.mpi_joules : NAN);
+        pw_json_set_number(object, "work_seconds", pw_seconds_at_work(&tasks));
+        json_array_append_new(list, object);
+    }
+    return listing(list, job->ranks->len);
+}
+
+static json_t *nodes_json(const struct pw_job *job)
+{
+    g_autoptr(GArray) loads = pw_loads_of(job);
+    g_autoptr(GArray) rows = extreme_rows(loads, offsetof(struct pw_load, watts), MOST_NODES);
+    json_t *list = json_array();
+    PW_EACH (const int, row, rows) {
+        json_t *object = pw_node_json(PW_ROW(struct pw_load, loads, *row));
+        pw_json_set(object, "index", json_integer(*row));
+        json_array_append_new(list, object);
+    }
+    return listing(list, loads->len);
+}
+
+static json_t *domains_json(const struct pw_job *job)
+{
+    g_autoptr(GArray) rows =
+        extreme_rows(job->domains, offsetof(struct pw_job_domain, joules), MOST_DOMAINS);
+    json_t *list = json_array();
+    PW_EACH (const int, row, rows) {
+        const struct pw_job_domain *domain = PW_ROW(struct pw_job_domain, job->domains, *row);
+        g_autofree char *remarks = pw_domain_remarks(domain);
+        json_t *object = pw_domain_json(domain);
+        pw_json_set(object, "remarks", json_string(remarks));
+        json_array_append_new(list, object);
+    }
+    return listing(list, job->domains->len);
+}
+
+static json_t *gauges_json(const struct pw_job *job)
+{
+    json_t *list = json_array();
+    for (guint i = 0; i < MIN(job->gauges->len, MOST_GAUGES); i++)
+        json_array_append_new(list, pw_gauge_json(PW_ROW(struct pw_job_gauge, job->gauges, i)));
+    return listing(list, job->gauges->len);
+}
+
+/* One row for all the nodes on which a source fared alike. */
+static json_t *sources_json(const struct pw_job *job)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    json_t *list = json_array();
+    PW_EACH (const struct pw_job_source, source, job->sources) {
+        const char *key = pw_intern_printf("%s %d %s", source->name, source->used, source->reason);
+        json_t *object = g_hash_table_lookup(seen, key);
+        if (!object && json_array_size(list) < MOST_SOURCES) {
+            object = pw_source_json(source);
+            g_hash_table_insert(seen, (void *)key, object);
+            json_array_append_new(list, object);
+        }
+        if (object)
+            pw_json_set(object, "nodes",
+                        json_integer(json_integer_value(json_object_get(object, "nodes")) + 1));
+    }
+    return list;
+}
+
+static json_t *events_json(const struct pw_job *job)
+{
+    json_t *list = json_array();
+    for (guint i = 0; i < MIN(job->events->len, MOST_EVENTS); i++)
+        json_array_append_new(list, pw_event_json(PW_ROW(struct pw_event, job->events, i)));
+    return list;
+}
+
+void pw_report_html(const struct pw_job *job, const struct pw_request *request, FILE *out)
+{
+    json_t *data = json_object();
+    pw_json_set(data, "tasks", tasks_json(job));
+    pw_json_set(data, "power", pw_power_chart(job));
+    pw_json_set(data, "phases", phases_json(job, pw_entries_by_phase(job), true));
+    pw_json_set(data, "calls", phases_json(job, pw_entries_by_call(job), false));
+    pw_json_set(data, "heat", pw_heat_chart(job));
+    pw_json_set(data, "ranks", ranks_json(job));
+    pw_json_set(data, "nodes", nodes_json(job));
+    pw_json_set(data, "regions", regions_json(job));
+    pw_json_set(data, "loop", pw_loop_chart(job));
+    pw_json_set(data, "domains", domains_json(job));
+    pw_json_set(data, "gauges", gauges_json(job));
+    pw_json_set(data, "events", events_json(job));
+    pw_json_set(data, "source", pw_flame_chart(job));
+    pw_page_shorten(data);
+    pw_json_set(data, "job", pw_job_json(job, &request->tariff));
+    pw_json_set(data, "findings", pw_findings_json(job));
+    pw_json_set(data, "warnings", pw_warnings_json(job->warnings));
+    pw_json_set(data, "sources", sources_json(job));
+    pw_json_set(data, "model", json_string(pw_model_line(job)));
+    pw_json_set(data, "outside", pw_json_text(pw_outside_line(job)));
+    pw_page_write(assets, data, out);
+    json_decref(data);
+}

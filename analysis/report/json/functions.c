@@ -1,0 +1,147 @@
+#include "analysis/report/json/functions.h"
+
+#include "analysis/report/figures.h"
+#include "analysis/report/json/objects.h"
+#include "analysis/source/function_totals.h"
+
+static json_t *line_number(int line)
+{
+    return line > 0 ? json_integer(line) : json_null();
+}
+
+static json_t *with_amount(json_t *object, double seconds, double joules)
+{
+    pw_json_set_number(object, "seconds", seconds);
+    pw_json_set_number(object, "joules", joules);
+    return object;
+}
+
+static json_t *name_function(const struct pw_job_function *function)
+{
+    return json_pack("{ss so so so}", "function", function->name, "module",
+                     pw_json_text(function->module), "file", pw_json_text(function->file), "line",
+                     line_number(function->line));
+}
+
+static json_t *describe_function(const struct pw_job_function *function)
+{
+    json_t *object = name_function(function);
+    pw_json_set(object, "kind", json_string(function->kind));
+    pw_json_set_energy(object, function->seconds, function->joules, function->joules_error);
+    pw_json_set_number(object, "total_joules", function->total_joules);
+    pw_json_set(object, "samples", json_integer(function->samples));
+    pw_json_set(object, "fitted", json_boolean(function->fitted));
+    pw_json_set(object, "lines", json_array());
+    return object;
+}
+
+static json_t *describe_share(const struct pw_job *job, json_t *object,
+                              const struct pw_job_share *share)
+{
+    const struct pw_job_phase *phase = PW_ROW(struct pw_job_phase, job->phases, share->phase);
+    json_object_update_new(object, pw_place_json(job, phase->region));
+    pw_json_set(object, "call", pw_json_text(phase->call));
+    return with_amount(object, share->seconds, share->joules);
+}
+
+static json_t *describe_line(const struct pw_job_line *line)
+{
+    return with_amount(json_pack("{so si}", "file", pw_json_text(line->file), "line", line->line),
+                       line->seconds, line->joules);
+}
+
+json_t *pw_list_functions(const struct pw_job *job, guint limit, json_t **objects)
+{
+    g_autoptr(GArray) order = pw_functions_by_energy(job);
+    json_t *list = json_array();
+    g_array_set_size(order, MIN(order->len, limit));
+    PW_EACH (const int, row, order) {
+        objects[*row] = describe_function(PW_ROW(struct pw_job_function, job->functions, *row));
+        json_array_append_new(list, objects[*row]);
+    }
+    return list;
+}
+
+static void append_to(json_t *object, const char *key, json_t *value)
+{
+    json_array_append_new(json_object_get(object, key), value);
+}
+
+json_t *pw_json_functions(const struct pw_job *job)
+{
+    if (job->sample_hz <= 0)
+        return NULL;
+    g_autofree json_t **objects = g_new0(json_t *, job->functions->len + 1);
+    json_t *list = pw_list_functions(job, G_MAXUINT, objects);
+    for (size_t i = 0; i < json_array_size(list); i++)
+        pw_json_set(json_array_get(list, i), "phases", json_array());
+    PW_EACH (const struct pw_job_share, share, job->phase_functions)
+        if (objects[share->function])
+            append_to(objects[share->function], "phases",
+                      describe_share(job, json_object(), share));
+    PW_EACH (const struct pw_job_line, line, job->lines)
+        if (objects[line->function] && (line->seconds > 0 || line->joules > 0))
+            append_to(objects[line->function], "lines", describe_line(line));
+    return list;
+}
+
+json_t *pw_json_sampling(const struct pw_job *job)
+{
+    if (job->sample_hz <= 0)
+        return NULL;
+    return json_pack("{so sI sI}", "hz", pw_json_number(job->sample_hz), "samples",
+                     (json_int_t)job->samples, "lost_samples", (json_int_t)job->lost_samples);
+}
+
+/* In a table whose rows start with their rank, and are in order of that. */
+static guint first_of_rank(const GArray *table, int rank)
+{
+    guint low = 0, size = g_array_get_element_size((GArray *)table);
+    for (guint high = table->len; low < high;) {
+        guint middle = (low + high) / 2;
+        if (*(const int32_t *)(const void *)(table->data + (size_t)middle * size) < rank)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+json_t *pw_json_rank_functions(const struct pw_job *job, const struct pw_job_rank *rank)
+{
+    const struct pw_job_share *shares = (const void *)job->rank_functions->data;
+    json_t *list = job->sample_hz > 0 ? json_array() : NULL;
+    for (guint i = first_of_rank(job->rank_functions, rank->rank);
+         list && i < job->rank_functions->len && shares[i].rank == rank->rank; i++) {
+        json_t *object =
+            name_function(PW_ROW(struct pw_job_function, job->functions, shares[i].function));
+        json_array_append_new(list, describe_share(job, object, &shares[i]));
+    }
+    return list;
+}
+
+json_t *pw_thread_json(const struct pw_job_thread *thread)
+{
+    json_t *object =
+        with_amount(json_pack("{si si ss sb}", "rank", thread->rank, "tid", thread->tid, "name",
+                              thread->name, "openmp", thread->in_team),
+                    thread->seconds, thread->joules);
+    pw_json_set_number(object, "work_seconds", pw_work_seconds(thread));
+    pw_json_set_number(object, "work_joules",
+                       MAX(thread->joules - thread->mpi_joules - thread->spin_joules, 0));
+    pw_json_set_number(object, "mpi_seconds", thread->mpi_seconds);
+    pw_json_set_number(object, "mpi_joules", thread->mpi_joules);
+    pw_json_set_number(object, "spin_seconds", thread->spin_seconds);
+    pw_json_set_number(object, "spin_joules", thread->spin_joules);
+    return object;
+}
+
+json_t *pw_json_rank_threads(const struct pw_job *job, const struct pw_job_rank *rank)
+{
+    const struct pw_job_thread *threads = (const void *)job->threads->data;
+    json_t *list = job->sample_hz > 0 ? json_array() : NULL;
+    for (guint i = first_of_rank(job->threads, rank->rank);
+         list && i < job->threads->len && threads[i].rank == rank->rank; i++)
+        json_array_append_new(list, pw_thread_json(&threads[i]));
+    return list;
+}

@@ -1,0 +1,123 @@
+/* The JSON report. Scripts rely on it: add keys, but never remove or change one.
+ *
+ * It is written a row at a time, since the document of a large job would not fit into memory. */
+#include "analysis/report/figures.h"
+#include "analysis/report/json/functions.h"
+#include "analysis/report/json/objects.h"
+#include "analysis/report/json/stream.h"
+#include "analysis/report/report.h"
+
+static json_t *region_json(const struct pw_job *job, int index)
+{
+    const struct pw_job_region *region = PW_ROW(struct pw_job_region, job->regions, index);
+    json_t *object = pw_place_json(job, index);
+    pw_json_set(object, "calls", json_integer(region->calls));
+    pw_json_set_energy(object, region->seconds, region->joules, region->joules_error);
+    return object;
+}
+
+static json_t *phase_json(const struct pw_job *job, const struct pw_job_phase *phase,
+                          unsigned parts)
+{
+    json_t *object = pw_place_json(job, phase->region);
+    pw_json_set_phase(object, job, phase, parts);
+    return object;
+}
+
+static json_t *stage_json(double seconds, double joules)
+{
+    return json_pack("{so so}", "seconds", pw_json_number(seconds), "joules",
+                     pw_json_number(joules));
+}
+
+static json_t *loop_json(const struct pw_job *job, const struct pw_job_rank *rank)
+{
+    if (rank->iterations == 0)
+        return json_null();
+    json_t *stretches = json_array();
+    for (int i = 0; i < rank->stretch_count; i++) {
+        const struct pw_job_stretch *stretch =
+            PW_ROW(struct pw_job_stretch, job->stretches, rank->first_stretch + i);
+        json_array_append_new(stretches, json_pack("{sI so}", "first_iteration",
+                                                   (json_int_t)stretch->first_iteration,
+                                                   "joules_per_iteration",
+                                                   pw_json_number(stretch->joules_per_iteration)));
+    }
+    return json_pack(
+        "{sb so so so so so so}", "exact", rank->iterations_exact, "joules_per_iteration",
+        pw_json_number(rank->joules_per_iteration), "drift", pw_json_number(rank->drift), "setup",
+        stage_json(rank->setup_seconds, rank->setup_joules), "loop",
+        stage_json(rank->loop_seconds, rank->loop_joules), "teardown",
+        stage_json(rank->teardown_seconds, rank->teardown_joules), "stretches", stretches);
+}
+
+static json_t *rank_json(const struct pw_job *job, const struct pw_job_rank *rank, unsigned parts)
+{
+    json_t *object = json_object(), *phases = json_array();
+    for (int i = 0; i < rank->phase_count; i++)
+        json_array_append_new(phases, phase_json(job, pw_rank_phase(job, rank, i), parts));
+    pw_json_set_rank(object, rank);
+    pw_json_set(object, "main_loop", loop_json(job, rank));
+    pw_json_set(object, "phases", phases);
+    pw_json_set(object, "functions", pw_json_rank_functions(job, rank));
+    pw_json_set(object, "threads", pw_json_rank_threads(job, rank));
+    return object;
+}
+
+static json_t *power_json(const struct pw_job_power *power)
+{
+    return json_pack("{ss so so so}", "kind", power->kind, "start_seconds",
+                     pw_json_number(power->start_seconds), "seconds",
+                     pw_json_number(power->seconds), "joules", pw_json_number(power->joules));
+}
+
+static void write_hardware(struct pw_json_stream *stream, const struct pw_job *job)
+{
+    g_autoptr(GArray) loads = pw_loads_of(job);
+    pw_stream_list(stream, "nodes");
+    PW_EACH (const struct pw_load, load, loads)
+        pw_stream_item(stream, pw_node_json(load));
+    pw_stream_list(stream, "sources");
+    PW_EACH (const struct pw_job_source, source, job->sources)
+        pw_stream_item(stream, pw_source_json(source));
+    pw_stream_list(stream, "domains");
+    PW_EACH (const struct pw_job_domain, domain, job->domains)
+        pw_stream_item(stream, pw_domain_json(domain));
+    pw_stream_list(stream, "gauges");
+    PW_EACH (const struct pw_job_gauge, gauge, job->gauges)
+        pw_stream_item(stream, pw_gauge_json(gauge));
+    pw_stream_list(stream, "events");
+    PW_EACH (const struct pw_event, event, job->events)
+        pw_stream_item(stream, pw_event_json(event));
+}
+
+static void write_energy(struct pw_json_stream *stream, const struct pw_job *job)
+{
+    unsigned parts = pw_parts_of(job);
+    pw_stream_list(stream, "power");
+    PW_EACH (const struct pw_job_power, power, job->power)
+        pw_stream_item(stream, power_json(power));
+    pw_stream_list(stream, "phases");
+    PW_EACH (const struct pw_job_phase, phase, job->phases)
+        pw_stream_item(stream, phase_json(job, phase, parts));
+    pw_stream_list(stream, "regions");
+    for (guint i = 0; i < job->regions->len; i++)
+        pw_stream_item(stream, region_json(job, (int)i));
+    pw_stream_list(stream, "ranks");
+    PW_EACH (const struct pw_job_rank, rank, job->ranks)
+        pw_stream_item(stream, rank_json(job, rank, parts));
+}
+
+void pw_report_json(const struct pw_job *job, const struct pw_request *request, FILE *out)
+{
+    struct pw_json_stream stream = {out};
+    pw_stream_value(&stream, "format_version", json_integer(1));
+    pw_stream_value(&stream, "job", pw_job_json(job, &request->tariff));
+    pw_stream_value(&stream, "findings", pw_findings_json(job));
+    write_hardware(&stream, job);
+    write_energy(&stream, job);
+    pw_stream_value(&stream, "sampling", pw_json_sampling(job));
+    pw_stream_value(&stream, "functions", pw_json_functions(job));
+    pw_stream_value(&stream, "warnings", pw_warnings_json(job->warnings));
+    pw_stream_end(&stream);
+}

@@ -1,0 +1,257 @@
+#include "analysis/report/json/objects.h"
+
+#include "analysis/report/figures.h"
+
+static json_t *positive_or_null(double value)
+{
+    return pw_json_number(value > 0 ? value : NAN);
+}
+
+void pw_json_set_bill(json_t *object, double joules, double seconds, const struct pw_tariff *tariff)
+{
+    struct pw_bill bill = pw_bill_of(joules, seconds, tariff);
+    pw_json_set_number(object, "mean_watts", joules / seconds);
+    pw_json_set_number(object, "kwh", bill.kwh);
+    pw_json_set_number(object, "energy_delay_joule_seconds", bill.energy_delay_joule_seconds);
+    pw_json_set_number(object, "pue", tariff->pue);
+    pw_json_set_number(object, "facility_kwh", bill.facility_kwh);
+    pw_json_set_number(object, "co2e_grams_per_kwh", tariff->grams_per_kwh);
+    pw_json_set_number(object, "co2e_grams", bill.co2e_grams);
+    pw_json_set_number(object, "price_per_kwh", tariff->price_per_kwh);
+    pw_json_set_number(object, "cost", bill.cost);
+    pw_json_set(object, "currency", pw_json_text(tariff->currency));
+}
+
+void pw_json_set_overhead(json_t *object, const struct pw_overhead *overhead)
+{
+    json_t *cost = json_object();
+    pw_json_set_number(cost, "cpu_seconds", pw_overhead_seconds(overhead));
+    pw_json_set_number(cost, "recorder_cpu_seconds", overhead->recorder_seconds);
+    pw_json_set_number(cost, "interposer_seconds", overhead->interposer_seconds);
+    pw_json_set_number(cost, "share", pw_overhead_share(overhead));
+    pw_json_set(object, "overhead", cost);
+}
+
+static void set_totals(json_t *object, const struct pw_job *job, const struct pw_tariff *tariff)
+{
+    struct pw_overhead overhead = pw_overhead_of(job);
+    struct pw_peak peak = pw_peak_of(job);
+    pw_json_set_bill(object, job->joules, job->seconds, tariff);
+    pw_json_set_number(object, "peak_watts", peak.watts);
+    pw_json_set_number(object, "peak_seconds", peak.seconds);
+    pw_json_set(object, "outside_joules", positive_or_null(job->outside_joules));
+    pw_json_set(object, "outside_scale", positive_or_null(job->outside_scale));
+    pw_json_set_overhead(object, &overhead);
+}
+
+json_t *pw_tags_json(const GArray *tags)
+{
+    json_t *object = json_object();
+    PW_EACH (const struct pw_tag, tag, tags)
+        pw_json_set(object, tag->key, json_string(tag->value));
+    return object;
+}
+
+json_t *pw_texts_json(const GPtrArray *texts)
+{
+    json_t *list = json_array();
+    for (guint i = 0; i < texts->len; i++)
+        json_array_append_new(list, json_string(texts->pdata[i]));
+    return list;
+}
+
+json_t *pw_path_json(const GPtrArray *names)
+{
+    const char *innermost = names->len ? names->pdata[names->len - 1] : NULL;
+    return json_pack("{ss? so}", "region", innermost, "path", pw_texts_json(names));
+}
+
+json_t *pw_place_json(const struct pw_job *job, int region)
+{
+    g_autoptr(GPtrArray) names = pw_region_path(job, region);
+    return pw_path_json(names);
+}
+
+json_t *pw_job_json(const struct pw_job *job, const struct pw_tariff *tariff)
+{
+    json_t *object = json_pack(
+        "{ss si si so sb so ss ss ss so}", "id", job->id, "ranks", job->rank_count, "nodes",
+        job->node_count, "seconds", pw_json_number(job->seconds), "complete", job->complete,
+        "joules", pw_json_number(job->joules), "energy_kind", job->energy_kind, "command",
+        job->command, "started", job->started, "tags", pw_tags_json(job->tags));
+    pw_json_set_number(object, "rank_joules", job->rank_joules);
+    pw_json_set_number(object, "rank_joules_error", job->rank_joules_error);
+    pw_json_set_number(object, "idle_joules", job->idle_joules);
+    pw_json_set_number(object, "idle_joules_error", job->idle_joules_error);
+    pw_json_set_number(object, "other_joules", job->other_joules);
+    pw_json_set_number(object, "other_joules_error", job->other_joules_error);
+    pw_json_set_number(object, "mpi_joules", job->mpi_seen ? job->mpi_joules : NAN);
+    pw_json_set_number(object, "mpi_joules_error", job->mpi_seen ? job->mpi_joules_error : NAN);
+    pw_json_set(object, "model", json_string(job->model));
+    pw_json_set(object, "launcher", json_string(job->launcher));
+    pw_json_set(object, "mpi_library", pw_json_text(job->mpi_library));
+    pw_json_set(object, "pwrwrap_version", json_string(job->pwrwrap_version));
+    set_totals(object, job, tariff);
+    return object;
+}
+
+static json_t *finding_json(const struct pw_job *job, const struct pw_finding *finding)
+{
+    json_t *ranks = json_array(), *nodes = json_array();
+    for (int i = 0; i < finding->rank_count; i++)
+        json_array_append_new(ranks, json_integer(finding->ranks[i]));
+    for (int i = 0; i < finding->node_count; i++)
+        json_array_append_new(nodes, json_string(finding->nodes[i]));
+    return json_pack("{ss ss so so ss ss so so}", "kind", finding->kind, "title",
+                     pw_valid_text(finding->title), "joules", pw_json_number(finding->joules),
+                     "share", pw_json_number(finding->joules / job->joules), "evidence",
+                     pw_valid_text(finding->evidence), "remedy", pw_valid_text(finding->remedy),
+                     "ranks", ranks, "nodes", nodes);
+}
+
+json_t *pw_findings_json(const struct pw_job *job)
+{
+    g_autoptr(GArray) findings = pw_find_all(job);
+    json_t *list = json_array();
+    PW_EACH (const struct pw_finding, finding, findings)
+        json_array_append_new(list, finding_json(job, finding));
+    return list;
+}
+
+json_t *pw_warnings_json(const GArray *warnings)
+{
+    json_t *list = json_array();
+    PW_EACH (const struct pw_warning, warning, warnings)
+        json_array_append_new(list, json_string(warning->text));
+    return list;
+}
+
+static json_t *count_or_null(int count)
+{
+    return count > 0 ? json_integer(count) : json_null();
+}
+
+json_t *pw_node_json(const struct pw_load *load)
+{
+    const struct pw_job_node *node = load->node;
+    json_t *object =
+        json_pack("{ss so so}", "name", node->name, "cpu_model", pw_json_text(node->cpu_model),
+                  "governor", pw_json_text(node->governor));
+    pw_json_set_number(object, "seconds", node->seconds);
+    pw_json_set_number(object, "joules", node->joules);
+    pw_json_set_number(object, "idle_joules", node->idle_joules);
+    pw_json_set_number(object, "other_joules", node->other_joules);
+    pw_json_set_number(object, "recorder_cpu_seconds", node->recorder_cpu_seconds);
+    pw_json_set(object, "socket_count", count_or_null(node->socket_count));
+    pw_json_set(object, "cpu_count", count_or_null(node->cpu_count));
+    pw_json_set(object, "core_count", count_or_null(node->core_count));
+    pw_json_set(object, "rank_count", json_integer(load->ranks->len));
+    pw_json_set_number(object, "own_watts", load->watts);
+    pw_json_set_number(object, "peer_watts", load->peer_watts);
+    pw_json_set(object, "outlier", pw_json_text(pw_outlier_name(load)));
+    return object;
+}
+
+json_t *pw_source_json(const struct pw_job_source *source)
+{
+    return json_pack("{ss ss sb so so}", "node", source->node, "name", source->name, "used",
+                     source->used, "reason", pw_json_text(source->reason), "remedy",
+                     pw_json_text(source->remedy));
+}
+
+json_t *pw_domain_json(const struct pw_job_domain *domain)
+{
+    json_t *fit =
+        domain->intervals == 0
+            ? json_null()
+            : json_pack("{si so so so}", "intervals", domain->intervals, "explained",
+                        pw_json_number(domain->explained), "misfit", pw_json_number(domain->misfit),
+                        "static_watts", pw_json_number(domain->static_watts));
+    json_t *object = json_pack(
+        "{ss ss ss ss so sb so so so}", "node", domain->node, "name", domain->name, "kind",
+        domain->kind, "source", domain->source, "joules", pw_json_number(domain->joules),
+        "in_total", domain->in_total, "lost_seconds", pw_json_number(domain->lost_seconds), "model",
+        pw_json_text(domain->model), "fit", fit);
+    pw_json_set(object, "integrated", json_boolean(domain->integrated));
+    pw_json_set(object, "shared", json_boolean(domain->shared));
+    pw_json_set(object, "rank_count", json_integer(domain->rank_count));
+    pw_json_set_number(object, "idle_joules", domain->in_total ? domain->idle_joules : NAN);
+    pw_json_set(object, "limit_watts", positive_or_null(domain->limit_watts));
+    pw_json_set_number(object, "share_at_limit",
+                       domain->limit_watts > 0 ? domain->share_at_limit : NAN);
+    return object;
+}
+
+json_t *pw_gauge_json(const struct pw_job_gauge *gauge)
+{
+    return json_pack("{ss ss ss ss so so so so}", "node", gauge->node, "name", gauge->name, "kind",
+                     gauge->kind, "unit", gauge->unit, "mean", pw_json_number(gauge->mean),
+                     "lowest", pw_json_number(gauge->lowest), "highest",
+                     pw_json_number(gauge->highest), "limit", positive_or_null(gauge->limit));
+}
+
+json_t *pw_event_json(const struct pw_event *event)
+{
+    return json_pack("{ss sb so}", "name", event->name, "counted", event->counted, "reason",
+                     pw_json_text(event->reason));
+}
+
+static void set_counters(json_t *object, const struct pw_job *job, const struct pw_job_phase *phase)
+{
+    json_t *counters = json_object(), *rates = json_object();
+    PW_EACH (const struct pw_event, event, job->events) {
+        double count = pw_count_of(job, phase, event->name);
+        if (count >= 0)
+            pw_json_set(counters, event->name, json_integer(llround(fmin(count, 9e18))));
+    }
+    for (int level = 1; level <= PW_CACHE_LEVELS; level++)
+        if (phase->count_count > 0 && !isnan(pw_cache_hit_rate(job, phase, level)))
+            pw_json_set(rates, pw_intern_printf("l%d", level),
+                        pw_json_number(pw_cache_hit_rate(job, phase, level)));
+    pw_json_set(object, "counters", counters);
+    pw_json_set_number(object, "ipc", pw_instructions_per_cycle(job, phase));
+    pw_json_set(object, "cache_hit_rates", rates);
+}
+
+static json_t *levels_json(const struct pw_job *job, const struct pw_job_phase *phase)
+{
+    json_t *levels = json_object();
+    for (int i = 0; i < phase->level_count; i++) {
+        const struct pw_job_level *level =
+            PW_ROW(struct pw_job_level, job->levels, phase->first_level + i);
+        if (level->seconds > 0)
+            pw_json_set(
+                levels, level->kind,
+                json_pack("{so ss}", "mean", pw_json_number(level->mean), "unit", level->unit));
+    }
+    return levels;
+}
+
+void pw_json_set_phase(json_t *object, const struct pw_job *job, const struct pw_job_phase *phase,
+                       unsigned parts)
+{
+    json_t *kinds = json_object();
+    for (int part = 0; part < PW_PART_COUNT; part++)
+        if (parts & 1U << part)
+            pw_json_set_number(kinds, pw_part_names[part], pw_part_joules(phase, part));
+    pw_json_set(object, "call", pw_json_text(phase->call));
+    pw_json_set(object, "calls", json_integer(phase->calls));
+    pw_json_set_energy(object, phase->seconds, phase->joules, phase->joules_error);
+    pw_json_set(object, "separated", json_boolean(pw_is_separated(phase)));
+    pw_json_set(object, "joules_by_kind", kinds);
+    set_counters(object, job, phase);
+    pw_json_set(object, "levels", levels_json(job, phase));
+}
+
+void pw_json_set_rank(json_t *object, const struct pw_job_rank *rank)
+{
+    pw_json_set(object, "rank", json_integer(rank->rank));
+    pw_json_set(object, "node", json_string(rank->node));
+    pw_json_set(object, "binding", json_string(rank->binding));
+    pw_json_set(object, "complete", json_boolean(rank->complete));
+    pw_json_set_energy(object, rank->seconds, rank->joules, rank->joules_error);
+    pw_json_set(object, "cpu_seconds", positive_or_null(rank->cpu_seconds));
+    pw_json_set(object, "interposer_seconds", positive_or_null(rank->interposer_seconds));
+    pw_json_set(object, "iterations",
+                rank->iterations ? json_integer(rank->iterations) : json_null());
+}

@@ -1,0 +1,27 @@
+/* stream.h - writes one JSON object a key at a time, and its lists an item at a time.
+ *
+ * Keys must need no escaping. Each call takes over its value. */
+#ifndef PW_JSON_STREAM_H
+#define PW_JSON_STREAM_H
+
+#include <jansson.h>
+#include <stdbool.h>
+#include <stdio.h>
+
+/* Start with all but `out` zero. */
+struct pw_json_stream {
+    FILE *out;
+    bool has_key, is_in_list, has_item;
+};
+
+/* With a NULL value, the key is left out. */
+void pw_stream_value(struct pw_json_stream *stream, const char *key, json_t *value);
+
+/* The list ends at the next key. */
+void pw_stream_list(struct pw_json_stream *stream, const char *key);
+void pw_stream_item(struct pw_json_stream *stream, json_t *value);
+
+/* After at least one key. */
+void pw_stream_end(struct pw_json_stream *stream);
+
+#endif

@@ -1,0 +1,130 @@
+/* The text report's tables of energy: by phase, call, region, rank and node. */
+#include "analysis/report/entries.h"
+#include "analysis/report/figures.h"
+#include "analysis/report/loads.h"
+#include "analysis/report/text/parts.h"
+#include "analysis/report/wording.h"
+
+#include <math.h>
+
+enum { NAME_COLUMNS = 30 };
+
+/* In at most 10 columns. */
+static const char *count_text(int64_t count)
+{
+    if (count <= 0)
+        return "";
+    return count < 1000000000 ? pw_intern_printf("%" G_GINT64_FORMAT, count)
+                              : pw_intern_printf("%.3g", (double)count);
+}
+
+static void add_entry(const struct pw_job *job, const struct pw_entry *entry, GString *out)
+{
+    int indent = MIN(2 * entry->depth, NAME_COLUMNS / 2);
+    PRINT("%*s%s %10s %9s %9s %9s %5.1f%%%s\n", indent, "",
+          pw_fitted(entry->name, NAME_COLUMNS - indent), count_text(entry->calls),
+          isnan(entry->seconds) ? "" : pw_duration(entry->seconds), pw_si(entry->joules, "J"),
+          isnan(entry->joules_error) ? "" : pw_si(entry->joules_error, "J"),
+          pw_percent(entry->joules, job->joules), entry->is_assumed ? " *" : "");
+}
+
+static void add_entries(const struct pw_job *job, const char *title, const GArray *entries,
+                        GString *out)
+{
+    bool has_mark = false;
+    PRINT("\n%-*s %10s %9s %9s %9s %6s\n", NAME_COLUMNS, title, "Calls", "Time", "Energy", "+-95%",
+          "Share");
+    PW_EACH (const struct pw_entry, entry, entries) {
+        add_entry(job, entry, out);
+        has_mark |= entry->is_assumed;
+    }
+    if (has_mark)
+        PRINT("* could not be separated from other phases: its power is largely assumed\n");
+}
+
+/* With the rest pooled, and the energy of no rank after it, the rows add up to the total. */
+static void add_whole(const struct pw_job *job, const char *title, GArray *entries, int top,
+                      GString *out)
+{
+    pw_entries_pool(entries, (size_t)top);
+    if (job->idle_joules > 0)
+        PW_APPEND(entries, struct pw_entry, PW_IDLE_ROW, .seconds = NAN, .joules = job->idle_joules,
+                  .joules_error = job->idle_joules_error);
+    if (job->other_joules > 0)
+        PW_APPEND(entries, struct pw_entry, PW_OTHERS_ROW, .seconds = NAN,
+                  .joules = job->other_joules, .joules_error = job->other_joules_error);
+    add_entries(job, title, entries, out);
+}
+
+void pw_text_phases(const struct pw_job *job, int top, GString *out)
+{
+    g_autoptr(GArray) entries = pw_entries_by_phase(job);
+    add_whole(job, "Phase, over all ranks", entries, top, out);
+}
+
+void pw_text_calls(const struct pw_job *job, int top, GString *out)
+{
+    g_autoptr(GArray) entries = pw_entries_by_call(job);
+    add_whole(job, "MPI call, over all ranks", entries, top, out);
+}
+
+void pw_text_regions(const struct pw_job *job, int top, GString *out)
+{
+    g_autoptr(GArray) entries = pw_entries_by_region(job, (size_t)top);
+    if (entries->len > 0)
+        add_entries(job, "Region, with all inside it", entries, out);
+    pw_text_rest(job->regions->len, entries->len, out);
+}
+
+static void add_rank(const struct pw_job *job, const struct pw_job_rank *rank, GString *out)
+{
+    double mpi_percent = pw_percent(pw_tasks_of(job, rank).mpi_joules, rank->joules);
+    const char *iterations =
+        pw_intern_printf("%s%s", rank->iterations_exact ? "" : "~", count_text(rank->iterations));
+    PRINT("%-7d %s %s %10s %8s %8s %8s %6s%s\n", rank->rank, pw_fitted(rank->node, 15),
+          pw_fitted(rank->binding, 8), rank->iterations ? iterations : "-",
+          pw_duration(rank->seconds), pw_si(rank->joules, "J"), pw_si(rank->joules_error, "J"),
+          job->mpi_seen ? pw_intern_printf("%.1f%%", mpi_percent) : "-",
+          rank->complete ? "" : " !");
+}
+
+void pw_text_ranks(const struct pw_job *job, int top, GString *out)
+{
+    g_autoptr(GArray) order = pw_ranks_by_energy(job);
+    guint shown = MIN(order->len, (guint)top);
+    if (shown == 0)
+        return;
+    PRINT("\n%-7s %-15s %-8s %10s %8s %8s %8s %6s\n", "Rank", "Node", "CPUs", "Iterations", "Time",
+          "Energy", "+-95%", "In MPI");
+    for (guint i = 0; i < shown; i++)
+        add_rank(job, PW_ROW(struct pw_job_rank, job->ranks, *PW_ROW(int, order, i)), out);
+    if (shown < order->len)
+        PRINT("(%u more; all have %s)\n", order->len - shown, pw_spread_line(job));
+}
+
+static void add_node(const struct pw_load *load, GString *out)
+{
+    const struct pw_job_node *node = load->node;
+    const char *against_peers =
+        isnan(load->peer_watts)
+            ? "-"
+            : pw_intern_printf("%+.1f%%", pw_percent(load->watts, load->peer_watts) - 100);
+    PRINT("%s %5u %8s %8s %8s %8s %8s %8s%s\n", pw_fitted(node->name, 18), load->ranks->len,
+          pw_duration(node->seconds), pw_si(node->joules, "J"), pw_si(node->idle_joules, "J"),
+          pw_si(node->other_joules, "J"), pw_si(node->joules / node->seconds, "W"), against_peers,
+          load->outlier ? " !" : "");
+}
+
+void pw_text_nodes(const struct pw_job *job, int top, GString *out)
+{
+    g_autoptr(GArray) loads = pw_loads_of(job);
+    g_autoptr(GArray) order = pw_rows_by(job->nodes, offsetof(struct pw_job_node, joules));
+    guint shown = MIN(order->len, (guint)top);
+    if (shown == 0)
+        return;
+    PRINT("\n%-18s %5s %8s %8s %8s %8s %8s %8s\n", "Node", "Ranks", "Time", "Energy", "Idle",
+          "Others", "Power", "vs peers");
+    for (guint i = 0; i < shown; i++)
+        add_node(PW_ROW(struct pw_load, loads, *PW_ROW(int, order, i)), out);
+    pw_text_rest(order->len, shown, out);
+}

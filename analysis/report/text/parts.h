@@ -1,0 +1,30 @@
+/* parts.h - what the text report is put together from. All fits 80 columns. */
+#ifndef PW_TEXT_PARTS_H
+#define PW_TEXT_PARTS_H
+
+#include "analysis/report/report.h"
+
+#define PRINT(...) g_string_append_printf(out, __VA_ARGS__)
+
+/* Each value takes at most most_lines. */
+void pw_text_heading(const struct pw_job *job, const struct pw_tariff *tariff, int most_lines,
+                     GString *out);
+
+/* The line with CO2e and cost, if the tariff gives any. */
+void pw_text_bill(const struct pw_bill *bill, const struct pw_tariff *tariff, GString *out);
+
+/* A table starts with an empty line and its headings, and has at most `top` rows before the one
+ * that stands for the rest. If the job has nothing for it, it adds nothing. */
+typedef void pw_text_table(const struct pw_job *job, int top, GString *out);
+
+pw_text_table pw_text_phases, pw_text_calls, pw_text_regions, pw_text_ranks, pw_text_nodes;
+pw_text_table pw_text_functions, pw_text_lines, pw_text_threads;
+pw_text_table pw_text_domains, pw_text_levels, pw_text_gauges, pw_text_counters;
+
+static inline void pw_text_rest(guint count, guint shown, GString *out)
+{
+    if (shown < count)
+        PRINT("(%u more)\n", count - shown);
+}
+
+#endif

@@ -1,0 +1,54 @@
+#include "analysis/books/notes.h"
+#include "analysis/report/report.h"
+#include "analysis/report/wording.h"
+
+enum { TOP_PHASES = 4, MOST_WARNINGS = 8 };
+
+#define LINE(out, format, ...) g_string_append_printf(out, "pwrwrap: " format "\n", __VA_ARGS__)
+
+void pw_summary_next_step(const char *dir, GString *out)
+{
+    g_autofree char *path = g_strconcat(*dir == '-' ? "./" : "", dir, NULL);
+    g_autofree char *quoted = g_shell_quote(path);
+    bool is_plain = !path[strspn(path, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "+,-./:@_")];
+    LINE(out, "Next    pwrwrap-report %s", pw_printable(is_plain ? path : quoted));
+}
+
+static void add_phases(const struct pw_job *job, GString *out)
+{
+    g_autoptr(GArray) order = pw_phases_by_energy(job);
+    for (guint i = 0; i < MIN(order->len, TOP_PHASES); i++) {
+        const struct pw_job_phase *phase =
+            PW_ROW(struct pw_job_phase, job->phases, *PW_ROW(int, order, i));
+        LINE(out, "%-7s %s %8s +- %-8s %5.1f%%", i ? "" : "Phases",
+             pw_fitted(pw_phase_name(job, phase), 34), pw_si(phase->joules, "J"),
+             pw_si(phase->joules_error, "J"), pw_percent(phase->joules, job->joules));
+    }
+}
+
+/* Why energy is estimated was said when the job began, and "no MPI seen" has its own line. */
+static void add_warnings(const struct pw_job *job, GString *out)
+{
+    int count = 0;
+    PW_EACH (const struct pw_warning, warning, job->warnings)
+        if (strcmp(warning->topic, PW_ESTIMATE_TOPIC) != 0 &&
+            strcmp(warning->topic, PW_NO_MPI_TOPIC) != 0 && count++ < MOST_WARNINGS)
+            LINE(out, "warning: %s", pw_printable(warning->text));
+    if (count > MOST_WARNINGS)
+        LINE(out, "warning: the report has %d more", count - MOST_WARNINGS);
+}
+
+void pw_report_summary(const struct pw_job *job, const char *dir, GString *out)
+{
+    struct pw_overhead overhead = pw_overhead_of(job);
+    add_warnings(job, out);
+    LINE(out, "Total   %s, %s on %s", pw_total_line(job), pw_plural(job->rank_count, "rank"),
+         pw_plural(job->node_count, "node"));
+    LINE(out, "Split   ranks %s, idle %s, other processes %s", pw_si(job->rank_joules, "J"),
+         pw_si(job->idle_joules, "J"), pw_si(job->other_joules, "J"));
+    add_phases(job, out);
+    LINE(out, "MPI     %s", pw_mpi_line(job));
+    LINE(out, "Ranks   %s", pw_spread_line(job));
+    LINE(out, "Cost    %s", pw_overhead_line(&overhead));
+    pw_summary_next_step(dir, out);
+}

@@ -1,0 +1,214 @@
+/* The text report: one screen of what matters most, one table, or everything. */
+#include "analysis/report/findings/findings.h"
+#include "analysis/report/text/parts.h"
+#include "analysis/report/text/terminal.h"
+#include "analysis/report/wording.h"
+
+enum { LEAST_ROWS = 3 };
+
+static void add_findings(const struct pw_job *job, const GArray *findings, guint titled,
+                         guint explained, GString *out)
+{
+    for (guint i = 0; i < MIN(findings->len, titled); i++) {
+        const struct pw_finding *finding = PW_ROW(struct pw_finding, findings, i);
+        pw_add_labelled(out, PW_FINDING_LABEL,
+                        pw_intern_printf("%s (%s at stake, %.0f%%)", finding->title,
+                                         pw_si(finding->joules, "J"),
+                                         pw_percent(finding->joules, job->joules)),
+                        2);
+        if (i < explained)
+            pw_add_labelled(out, "",
+                            pw_intern_printf("%s Remedy: %s", finding->evidence, finding->remedy),
+                            PW_ANY_LINES);
+    }
+}
+
+static void add_all_findings(const struct pw_job *job, int top, GString *out)
+{
+    g_autoptr(GArray) findings = pw_find_all(job);
+    g_string_append(out, findings->len ? "\n" : "\nNo findings\n");
+    add_findings(job, findings, (guint)top, (guint)top, out);
+}
+
+/* Those after the first `whole` get one line each. */
+static void add_warnings(const struct pw_job *job, guint count, guint whole, GString *out)
+{
+    for (guint i = 0; i < MIN(job->warnings->len, count); i++)
+        pw_add_labelled(out, PW_WARNING_LABEL, PW_ROW(struct pw_warning, job->warnings, i)->text,
+                        i < whole ? PW_ANY_LINES : 1);
+}
+
+#define NEEDS_SAMPLES ": record it with pwrwrap --sample-source"
+
+/* In the order of --all, and with its number of rows. */
+static const struct view {
+    const char *name;
+    pw_text_table *add;
+    int top;
+    const char *advice; /* for a run that has none */
+} views[] = {
+    {"phase", pw_text_phases, 20, ""},
+    {"call", pw_text_calls, 10, ""},
+    {"region", pw_text_regions, 30, ": mark some with pwrwrap_region_begin"},
+    {"function", pw_text_functions, 20, NEEDS_SAMPLES},
+    {"line", pw_text_lines, 10, NEEDS_SAMPLES ", from a program that was built with -g"},
+    {"thread", pw_text_threads, 16, NEEDS_SAMPLES},
+    {"rank", pw_text_ranks, 16, ""},
+    {"node", pw_text_nodes, 12, ""},
+    {"domain", pw_text_domains, 12, ""},
+    {"level", pw_text_levels, 8, ": no frequency, temperature or GPU could be read"},
+    {"gauge", pw_text_gauges, 12, ": no frequency, temperature or GPU could be read"},
+    {"counter", pw_text_counters, 8, ": record it with pwrwrap --events"},
+    {"finding", add_all_findings, G_MAXINT, ""},
+};
+
+char *pw_text_views(void)
+{
+    const char *names[G_N_ELEMENTS(views) + 1] = {0};
+    for (size_t i = 0; i < G_N_ELEMENTS(views); i++)
+        names[i] = views[i].name;
+    return g_strjoinv(", ", (char **)names);
+}
+
+static void write_all(const struct pw_job *job, const struct pw_request *request, GString *out)
+{
+    pw_text_heading(job, &request->tariff, PW_ANY_LINES, out);
+    for (size_t i = 0; i < G_N_ELEMENTS(views); i++)
+        views[i].add(job, request->top ? request->top : views[i].top, out);
+    add_warnings(job, G_MAXUINT, G_MAXUINT, out);
+}
+
+static void write_view(const struct pw_job *job, const struct pw_request *request,
+                       const struct view *view, int top, GString *out)
+{
+    struct pw_overhead overhead = pw_overhead_of(job);
+    g_string_truncate(out, 0);
+    pw_add_labelled(out, "Energy", pw_total_line(job), 2);
+    pw_add_labelled(out, "Overhead", pw_overhead_line(&overhead), 1);
+    struct pw_bill bill = pw_bill_of(job->joules, job->seconds, &request->tariff);
+    pw_text_bill(&bill, &request->tariff, out);
+    size_t length = out->len;
+    view->add(job, top, out);
+    if (out->len == length)
+        pw_add_labelled(
+            out, "Empty",
+            pw_intern_printf("this run has nothing to show by %s%s", view->name, view->advice),
+            PW_ANY_LINES);
+    if (job->warnings->len)
+        g_string_append_printf(out, "--all shows %s\n", pw_plural(job->warnings->len, "warning"));
+}
+
+static void write_fitted_view(const struct pw_job *job, const struct pw_request *request,
+                              GString *out)
+{
+    const struct view *view = views;
+    while (strcmp(view->name, request->by) != 0)
+        view++;
+    int top = request->top ? request->top : request->screen_lines;
+    write_view(job, request, view, top, out);
+    /* Whoever asks for the findings wants them all. */
+    while (!request->top && view->add != add_all_findings && top > 1 &&
+           pw_count_lines(out) > request->screen_lines) {
+        top = MAX(top - (pw_count_lines(out) - request->screen_lines + 7) / 8, 1);
+        write_view(job, request, view, top, out);
+    }
+}
+
+/* How much of each part the overview shows. */
+enum part {
+    PHASES,
+    TITLES,
+    EXPLANATIONS,
+    WARNINGS,
+    WHOLE_WARNINGS,
+    FUNCTIONS,
+    REGIONS,
+    RANKS,
+    PART_COUNT
+};
+
+struct overview {
+    const struct pw_job *job;
+    const struct pw_request *request;
+    GArray *findings;
+    int amounts[PART_COUNT];
+};
+
+/* What the overview is given as long as there is room, most wanted first. */
+static const struct {
+    enum part part;
+    int amount;
+} wishes[] = {
+    /* clang-format off */
+    {FUNCTIONS, 3}, {EXPLANATIONS, 1}, {PHASES, 2}, {TITLES, 3}, {WARNINGS, 2}, {PHASES, 3},
+    {WHOLE_WARNINGS, 1}, {FUNCTIONS, 5}, {EXPLANATIONS, 2}, {PHASES, 4}, {WARNINGS, 4},
+    {TITLES, 10}, {REGIONS, 3}, {WHOLE_WARNINGS, 4}, {PHASES, 6}, {EXPLANATIONS, 3}, {PHASES, 8},
+    {FUNCTIONS, 10}, {RANKS, 4}, {EXPLANATIONS, 10}, {WARNINGS, 10}, {WHOLE_WARNINGS, 10},
+    {REGIONS, 8}, {PHASES, 12}, {RANKS, 8},
+    /* clang-format on */
+};
+
+static void add_way_on(const struct overview *overview, GString *out)
+{
+    int findings = (int)overview->findings->len - overview->amounts[TITLES];
+    int warnings = (int)overview->job->warnings->len - overview->amounts[WARNINGS];
+    g_autoptr(GString) text = g_string_new("--all");
+    if (findings > 0)
+        g_string_append_printf(text, " (%s)", pw_plural(findings, "more finding"));
+    if (warnings > 0)
+        g_string_append_printf(text, " (%s)", pw_plural(warnings, "more warning"));
+    g_string_append(text, findings > 0 || warnings > 0
+                              ? ", --by finding|rank|..."
+                              : ", --by rank|node|phase|region|call|finding, --format html");
+    pw_add_labelled(out, "More", text->str, 1);
+}
+
+static void write_overview(const struct overview *overview, GString *out)
+{
+    const struct pw_job *job = overview->job;
+    const int *amounts = overview->amounts;
+    pw_text_heading(job, &overview->request->tariff, 1, g_string_truncate(out, 0));
+    pw_text_phases(job, overview->request->top ? overview->request->top : amounts[PHASES], out);
+    if (amounts[FUNCTIONS])
+        pw_text_functions(job, amounts[FUNCTIONS], out);
+    if (amounts[REGIONS])
+        pw_text_regions(job, amounts[REGIONS], out);
+    if (amounts[RANKS] && job->ranks->len > 1)
+        pw_text_ranks(job, amounts[RANKS], out);
+    if (overview->findings->len || job->warnings->len)
+        g_string_append_c(out, '\n');
+    add_findings(job, overview->findings, (guint)amounts[TITLES], (guint)amounts[EXPLANATIONS],
+                 out);
+    add_warnings(job, (guint)amounts[WARNINGS], (guint)amounts[WHOLE_WARNINGS], out);
+    add_way_on(overview, out);
+}
+
+static void write_fitted_overview(const struct pw_job *job, const struct pw_request *request,
+                                  GString *out)
+{
+    g_autoptr(GArray) findings = pw_find_all(job);
+    struct overview overview = {
+        job, request, findings, {[PHASES] = 1, [TITLES] = 1, [WARNINGS] = 1}};
+    int room =
+        request->screen_lines + MAX(MIN(request->top, (int)job->phases->len) - LEAST_ROWS, 0);
+    for (size_t i = 0; i < G_N_ELEMENTS(wishes); i++) {
+        struct overview larger = overview;
+        larger.amounts[wishes[i].part] = wishes[i].amount;
+        write_overview(&larger, out);
+        if (pw_count_lines(out) <= room)
+            overview = larger;
+    }
+    write_overview(&overview, out);
+}
+
+void pw_report_text(const struct pw_job *job, const struct pw_request *request, FILE *out)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    if (request->shows_all)
+        write_all(job, request, text);
+    else if (request->by)
+        write_fitted_view(job, request, text);
+    else
+        write_fitted_overview(job, request, text);
+    pw_show_text(text, request->has_colour, out);
+}

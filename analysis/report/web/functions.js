@@ -1,0 +1,144 @@
+// Functions, their source and threads, from data.source.
+
+const KIND_COLOURS = {
+  code: "var(--c1)",
+  "parallel region": "var(--c2)",
+  "openmp runtime": "var(--c3)",
+  "no code": "var(--grey)",
+  phase: "var(--c4)",
+};
+const NARROWEST_FRAME = 0.002; // of the graph's width
+
+// The tree of calls, under its phases or with them all together.
+function callTree(source, byPhase) {
+  const node = (parent, name, module, kind, joules = 0) =>
+    ({ parent, name, module, kind, joules, children: new Map() });
+  const root = node(null, "All ranks", "", "no code", source.joules);
+  const add = (parent, name, module, kind, joules) => {
+    const key = JSON.stringify([name, module, kind]);
+    if (!parent.children.has(key)) parent.children.set(key, node(parent, name, module, kind));
+    parent.children.get(key).joules += joules;
+    return parent.children.get(key);
+  };
+  const nodes = [];
+  for (const [caller, phase, name, module, kind, joules] of source.frames) {
+    const top = caller < 0 && byPhase ? add(root, phase, "", "phase", joules) : root;
+    nodes.push(add(caller < 0 ? top : nodes[caller], name, module, kind, joules));
+  }
+  return root;
+}
+
+// Callers are above what they call. A click shows a frame at full width.
+function flameGraph(root) {
+  const stage = el("div", { class: "flames" });
+
+  function frame(node, depth, left, width) {
+    const place = `top: ${depth * 20}px; left: ${100 * left}%; width: ${100 * width}%`;
+    const style = `${place}; --kind: ${KIND_COLOURS[node.kind] ?? KIND_COLOURS.code}`;
+    return tooltip(el("button", { type: "button", style, onclick: () => draw(node) }, node.name),
+      () => [node.name, node.module || null,
+        `${si(node.joules, "J")}, ${percent(node.joules, root.joules)} of the ranks' energy`]);
+  }
+
+  function draw(focus) {
+    const frames = [];
+    let rows = 0;
+    const callers = [];
+    for (let node = focus.parent; node; node = node.parent) callers.unshift(node);
+    callers.forEach((node, depth) => frames.push(frame(node, depth, 0, 1)));
+    const visit = (node, depth, left) => {
+      const width = node.joules / focus.joules;
+      if (!(width >= NARROWEST_FRAME)) return;
+      frames.push(frame(node, depth, left, width));
+      rows = Math.max(rows, depth + 1);
+      for (const child of [...node.children.values()].sort((a, b) => b.joules - a.joules)) {
+        visit(child, depth + 1, left);
+        left += child.joules / focus.joules;
+      }
+    };
+    visit(focus, callers.length, 0);
+    stage.style.height = `${rows * 20}px`;
+    stage.replaceChildren(...frames);
+  }
+
+  draw(root);
+  return stage;
+}
+
+function placeOf(row) {
+  return row.file && `${row.file.split("/").pop()}:${row.line ?? "?"}`;
+}
+
+function functionTable(source) {
+  const watts = (row) => (row.samples > 0 ? row.joules / row.seconds : NaN);
+  const showWatts = (value, row) => `${row.fitted || !row.samples ? "" : "≈ "}${si(value, "W")}`;
+  return table([
+    textColumn("Function", (row) => row.function, { wraps: true }),
+    textColumn("Module", (row) => row.module),
+    textColumn("Source", placeOf),
+    numberColumn("Time", (row) => row.seconds, duration),
+    { title: "Power", value: watts, show: showWatts },
+    siColumn("Energy", (row) => row.joules, "J"),
+    siColumn("± 95%", (row) => row.joules_error, "J"),
+    siColumn("With callees", (row) => row.total_joules, "J"),
+    shareColumn("Share", (row) => row.joules, source.job_joules),
+  ], source.functions);
+}
+
+function listing(row, index) {
+  const most = largest(row.lines, ([, joules]) => joules);
+  const line = ([number, joules, text], at) => [
+    at > 0 && number > row.lines[at - 1][0] + 1 && el("tr", null, el("td", { colspan: 3 }, "⋮")),
+    el("tr", { style: `--heat: ${joules > 0 ? 0.06 + (0.4 * joules) / most : 0}` },
+      el("td", null, joules > 0 && si(joules, "J")),
+      el("td", null, joules > 0 && percent(joules, row.joules)),
+      el("td", null, String(number)), el("td", null, text)),
+  ];
+  return el("details", { class: "listing", open: index < 2 },
+    el("summary", null, el("code", null, row.function), ` ${si(row.joules, "J")}`,
+      row.outdated && badge("edited since it was built", true)),
+    note(row.file),
+    el("div", { class: "scroll" }, el("table", null, el("tbody", null, row.lines.map(line)))));
+}
+
+function threadSection(source) {
+  const threads = [...source.threads].sort((a, b) => a.rank - b.rank || a.tid - b.tid);
+  const longest = largest(threads, (row) => row.seconds);
+  const part = (seconds, fill) =>
+    el("span", { style: `width: ${(100 * seconds) / longest}%; background: ${fill}` });
+  const bar = (_, row) => el("span", { class: "thread-time" },
+    part(row.work_seconds, KIND_COLOURS.code), part(row.mpi_seconds, KIND_COLOURS.phase),
+    part(row.spin_seconds, KIND_COLOURS["openmp runtime"]));
+  section("threads", "Threads", "CPU time at work, in MPI, and spinning in the OpenMP runtime.",
+    table([
+      numberColumn("Rank", (row) => row.rank, String),
+      numberColumn("Thread", (row) => row.tid, String),
+      textColumn("Name", (row) => row.name),
+      numberColumn("Work", (row) => row.work_seconds, duration),
+      numberColumn("In MPI", (row) => row.mpi_seconds, duration),
+      numberColumn("Spinning", (row) => row.spin_seconds, duration),
+      { title: "Time", value: (row) => row.seconds, show: bar },
+      siColumn("Energy", (row) => row.joules, "J"),
+      siColumn("Spun away", (row) => row.spin_joules, "J"),
+    ], threads, { limit: 16 }),
+    source.thread_count > threads.length &&
+      note(`The largest ${count(threads.length)} of ${plural(source.thread_count, "thread")}.`));
+}
+
+function sourceSections() {
+  const source = data.source;
+  const listed = source.functions.filter((row) => row.lines.length > 0);
+  const lost = source.lost_samples > 0 ? `, and ${count(source.lost_samples)} lost` : "";
+  section("functions", "Functions",
+    `From ${plural(source.samples, "sample")} at ${count(source.hz)} Hz${lost}. ` +
+      "A frame is as wide as its energy, with all that it calls. Click one to zoom.",
+    choice({
+      "By phase": () => flameGraph(callTree(source, true)),
+      "All phases": () => flameGraph(callTree(source, false)),
+    }),
+    functionTable(source),
+    note("≈ marks a function that has no fitted power of its own, and takes its phase's."),
+    listed.length > 0 && el("h3", null, "Source"),
+    listed.map(listing));
+  if (source.threads.length > 0) threadSection(source);
+}
