@@ -7,6 +7,7 @@ import numpy
 
 START_UNIX_SECONDS = 1767225600
 BALANCED = {"": (95, 10), "MPI_Allreduce": (5, 10)}
+SOLVER = "physics::Solver<std::complex<double> >::relax(std::vector<double> const&)"
 
 
 @dataclass
@@ -113,6 +114,44 @@ class Job:
             start += seconds
         return self
 
+    def sample(self, shares, module="app"):
+        """Divides each phase among functions, by {name: share}. The first calls the others."""
+        self.root |= {"sample_hz": 500.0, "samples": 1000}
+        rows = {name: [] for name in ("functions", "phase_functions", "frames", "lines")}
+
+        def part(share, whole):
+            return {key: share * whole[key] for key in ("seconds", "joules")}
+
+        whole = {key: sum(rank[key] for rank in self.ranks) for key in ("seconds", "joules")}
+        for row, (name, share) in enumerate(shares.items()):
+            function = {"name": name, "module": module, "file": f"src/{name}", "line": 1}
+            function |= {"kind": "code", "samples": 500, "joules_error": 10.0}
+            rows["functions"].append(function | part(share, whole))
+            line = {"function": row, "file": function["file"], "line": 1, "text": name, "listed": 1}
+            rows["lines"].append(line | part(share, whole))
+        for number, phase in enumerate(self.phases.values()):
+            first = len(rows["frames"])
+            for row, share in enumerate(shares.values()):
+                place = {"phase": number, "function": row} | part(share, phase)
+                rows["phase_functions"].append({"rank": -1} | place)
+                rows["frames"].append({"parent": first if row else -1} | place)
+        self.tables |= rows
+        return self
+
+    def set_team(self, *threads, name="app"):
+        """Gives rank 0 OpenMP threads of 10 W. Each is (seconds at work, seconds spinning)."""
+        self.root |= {"sample_hz": 500.0}
+        self.tables["threads"] = [
+            {"rank": 0, "tid": tid, "name": name, "in_team": 1, "seconds": float(work + spin)}
+            | {
+                "joules": 10.0 * (work + spin),
+                "spin_seconds": 1.0 * spin,
+                "spin_joules": 10.0 * spin,
+            }
+            for tid, (work, spin) in enumerate(threads, 1)
+        ]
+        return self
+
     def write(self, folder):
         folder.mkdir(parents=True, exist_ok=True)
         tables = {"regions": [region for _, region in self.regions.values()]}
@@ -154,6 +193,7 @@ def odd_job(text):
     job.tables["levels"] = [{"kind": text, "unit": "C", "mean": 1.0, "seconds": 1.0}]
     for phase in [*job.phases.values(), *job.rank_phases]:
         phase |= {"count_count": 1, "level_count": 1}
+    job.sample({"main": 0.25, text: 0.75}, text).set_team((50, 0), name=text)
     return job.set_power((50, {text: 35}), (50, {text: 35}))
 
 
@@ -171,6 +211,7 @@ def rich_job():
     job.spend("other_joules", 1600, domain=gpu | {"rank_count": 2})
     job.domains[0] |= {"limit_watts": 200.0, "share_at_limit": 0.1}
     job.root |= {"outside_joules": 4000.0}
+    job.sample({"main": 0.25, SOLVER: 0.75}).set_team((50, 0), (48, 2))
     job.tables["stretches"] = [
         {"first_iteration": 0, "joules_per_iteration": 15.0},
         {"first_iteration": 20, "joules_per_iteration": 25.0},

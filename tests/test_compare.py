@@ -7,6 +7,7 @@ import shutil
 import h5py
 import pytest
 from browser import browser, chromium  # noqa: F401
+from drawn_up import SOLVER, Job
 from harness import need, setting
 from made_up import make_run, strict_json
 from pytest import approx
@@ -90,6 +91,36 @@ def test_only_a_change_beyond_the_bars_is_marked(bench):
     assert found["change_error"] == approx(2**0.5 * pairs["joules_error"])
     marked = bench.run("pwrwrap-compare", "a", "b").stdout.splitlines()
     assert [line.split()[4] for line in marked if line.endswith("*")] == ["pairs"]
+
+
+@pytest.fixture
+def sampled_pair(bench):
+    """A new version of a library moves 1,000 J from one function to another."""
+    Job(name="1").sample({"main": 0.25, SOLVER: 0.75}, "libx.so.1").write(bench.folder / "a")
+    Job(name="2").sample({"main": 0.25, SOLVER: 0.5, "tile": 0.25}, "libx.so.2").write(
+        bench.folder / "b"
+    )
+
+
+def test_functions_are_compared_too(bench, sampled_pair):
+    functions = compare(bench, "a", "b")["comparisons"][0]["functions"]
+    changes = {
+        row["name"]: (row["joules"]["change"], row["joules"]["significant"]) for row in functions
+    }
+    assert changes == {SOLVER: (-1000, True), "tile": (1000, True), "main": (0, False)}
+    text = " ".join(bench.run("pwrwrap-compare", "a", "b").stdout.split())
+    assert "physics::Solver::relax 3.00 kJ 2.00 kJ -1.00 kJ 14.1 J -33.3%*" in text
+    assert "tile 0 J 1.00 kJ +1.00 kJ 10.0 J new*" in text
+    Job().write(bench.folder / "plain")
+    found = compare(bench, "a", "plain")
+    assert not found["comparisons"][0]["functions"] and "--sample-source" in found["warnings"][0]
+
+
+def test_every_format_states_what_pwrwrap_cost(bench, sampled_pair):
+    assert compare(bench, "a", "b")["runs"][0]["overhead"]["share"] == approx(0.001)
+    assert "used 800 ms of CPU time, 0.10%" in bench.run("pwrwrap-compare", "a", "b").stdout
+    rows = csv.DictReader(io.StringIO(bench.run("pwrwrap-compare", "-f", "csv", "a", "b").stdout))
+    assert {row["overhead_share"] for row in rows} == {"0.001"}
 
 
 def test_a_run_does_not_differ_from_itself(bench):
@@ -246,7 +277,7 @@ def open_page(bench, viewer, *arguments):
 
 def test_the_page_plots_a_sweep_and_marks_the_best(bench, sweep, browser):  # noqa: F811
     page = open_page(bench, browser, "-g", "level", *sweep)
-    assert page.texts(".tile strong") == ["100 J", "4.00 s", "1.20 kJ·s"]
+    assert page.texts(".tile strong") == ["100 J", "4.00 s", "1.21 kJ·s"]  # the mean of 3 products
     assert page.tooltip("#settings .target") == [
         "level=2",
         "100 J ± 24.8 J",
@@ -280,6 +311,13 @@ def test_the_page_of_two_runs_has_the_figures_of_the_json(bench, browser):  # no
         assert (row["Beyond the bars"] == "yes") == phase["joules"]["significant"]
         if abs(phase["joules"]["change"]) > 1:
             assert float(row["Change"].split()[0]) == approx(phase["joules"]["change"], rel=5e-3)
+
+
+def test_the_page_compares_functions(bench, sampled_pair, browser):  # noqa: F811
+    page = open_page(bench, browser, "a", "b")
+    changes = {row["Function"]: row["Change"] for row in page.table("#functions")}
+    assert changes == {SOLVER: "-1.00 kJ", "tile": "+1.00 kJ", "main": "0 J"}
+    assert page.table("#runs")[0]["pwrwrap’s cost"] == "0.10%"
 
 
 def test_the_users_text_stays_text_on_the_page(bench, odd_runs, browser):  # noqa: F811

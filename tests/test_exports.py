@@ -1,18 +1,19 @@
 """CSV, Prometheus, and the example that plots job.h5."""
 
 import csv
+import html
 import io
 import re
 import subprocess
 import sys
 
 import pytest
-from drawn_up import ODD_TEXTS, Job, odd_job, rich_job
+from drawn_up import ODD_TEXTS, SOLVER, Job, odd_job, rich_job
 from harness import TIMEOUT_SECONDS, need
 from made_up import make_run
 from pytest import approx
 
-VIEWS = ["job", "phase", "call", "region", "rank", "node", "domain", "time"]
+VIEWS = ["job", "phase", "call", "region", "function", "rank", "node", "domain", "time"]
 TARIFF = ["--carbon-intensity", "400", "--pue", "1.5", "--price", "0.2"]
 
 
@@ -58,6 +59,11 @@ def test_csv_has_the_bill_and_the_context(bench):
     assert {key: float(solve[key]) for key in expected} == approx(expected)
     (job,) = rows_of(bench, "--by", "job")
     assert (job["peak_watts"], job["outside_joules"]) == ("46", "4000")
+    functions = rows_of(bench, "--by", "function")
+    assert [(row["function"], row["joules"]) for row in functions] == [
+        (SOLVER, "1500"),
+        ("main", "500"),
+    ]
 
 
 def test_a_csv_view_without_rows_still_has_its_names(bench):
@@ -108,11 +114,12 @@ def test_prometheus_has_the_jsons_figures(bench):
         "job_peak_power_watts": job["peak_watts"],
         "job_co2e_grams": job["co2e_grams"],
         "job_cost": job["cost"],
-        "job_overhead_cpu_seconds": job["overhead"]["cpu_seconds"],
         "finding_joules": sum(finding["joules"] for finding in report["findings"]),
     }.items():
         assert metric_sum(metrics, name) == approx(value), name
     assert not any("co2e" in name or "cost" in name for name in metrics_of(bench))
+    costly = metrics_of(bench, run=rich_job().write(bench.folder / "rich"))
+    assert metric_sum(costly, "job_overhead_cpu_seconds") == approx(0.3)
 
 
 @pytest.mark.parametrize("odd", ODD_TEXTS, ids=range(len(ODD_TEXTS)))
@@ -128,6 +135,4 @@ def test_the_example_plots_a_job(bench):
     bench.env["MPLCONFIGDIR"] = str(bench.folder)
     bench.run(sys.executable, bench.source / "examples/plot_job.py", "run", "job.svg")
     drawing = (bench.folder / "job.svg").read_text()
-    assert "Power (W)" in drawing and "step &gt; halo &gt; MPI_Waitall" in drawing.replace(
-        ">", "&gt;"
-    )
+    assert "Power (W)" in drawing and "step > halo > MPI_Waitall" in html.unescape(drawing)

@@ -84,6 +84,25 @@ def test_uneven_work_that_nobody_waits_for_is_no_imbalance(find):
     assert find(job) == {}
 
 
+def team(*threads):
+    return Job([Rank({"": (100, 20)})]).set_team(*threads)
+
+
+def test_thread_imbalance(find):
+    uneven = find(team((40, 60), (100, 0)))["thread-imbalance"]
+    assert uneven["joules"] == approx(600) and uneven["ranks"] == [0]
+    assert "works for 100 s, against a mean of 70.0 s" in uneven["evidence"]
+    assert find(team((40, 0), (100, 0)))["thread-imbalance"]["joules"] == approx(0.3 * 1400)
+    assert "wait for each other" in find(team((70, 30), (70, 30)))["thread-imbalance"]["title"]
+
+
+def test_threads_that_are_even_alone_or_of_no_team(find):
+    assert find(team((95, 5), (100, 0))) == find(team((50, 50))) == {}
+    helpers = team((10, 0), (100, 0))
+    helpers.tables["threads"][0]["in_team"] = 0
+    assert find(helpers) == {}
+
+
 def test_start_up(find):
     slow_init = find(alike({"MPI_Init": (30, 10), "": (70, 10)}))
     assert list(slow_init) == ["start-up"] and slow_init["start-up"]["joules"] == approx(1200)

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 from browser import browser, chromium  # noqa: F401
-from drawn_up import ODD_TEXTS, Job, Rank, odd_job, rich_job
+from drawn_up import ODD_TEXTS, SOLVER, Job, Rank, odd_job, rich_job
 from made_up import make_run
 from pytest import approx
 
@@ -33,7 +33,7 @@ def shown(value):
 
 
 def tiles(page):
-    return dict(zip(page.texts(".tile :first-child"), page.texts(".tile strong"), strict=True))
+    return dict(zip(page.texts(".tile > :first-child"), page.texts(".tile strong"), strict=True))
 
 
 def visit_every_view(page):
@@ -141,6 +141,16 @@ def test_gauges_domains_and_the_outside_total_show(show):
     visit_every_view(page)
 
 
+def test_functions_have_a_flame_graph_source_and_threads(show):
+    page = show(rich_job())
+    assert page.texts("#functions .legend > span") == ["Phase", "MPI call", "Function", "Not code"]
+    page.click("#functions .choice button", "All phases")
+    assert page.texts(".flames button") == ["All ranks", "main", SOLVER]
+    assert page.tooltip(".flames > :last-child")[2] == "1.50 kJ, 75.0% of the ranks’ energy"
+    assert page.texts(".listing td")[:4] == ["1.50 kJ", "100.0%", "1", SOLVER]
+    assert [row["Spun away"] for row in page.table("#threads")] == ["0 J", "20.0 J"]
+
+
 def test_dark_follows_the_system_and_the_button(show):
     page = show(Job())
 
@@ -195,7 +205,8 @@ def test_10000_ranks_on_as_many_nodes_make_a_small_page(bench, show):
 
 def test_thousands_of_long_names_make_a_page_under_5_mb(bench, show):
     phases = {("<" * 255, "<" * 255, f"{n:<<255}"): (1, 1) for n in range(4000)}
-    page = show(Job([Rank(phases)]))
+    job = Job([Rank(phases)]).sample({"<" * 500: 1}, "<" * 255)
+    page = show(job)
     assert (bench.folder / "page.html").stat().st_size < 5e6
     assert page.texts("#regions .note")[-1] == "The 1,000 largest of 4,002."
 

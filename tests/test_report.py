@@ -66,7 +66,7 @@ def test_it_fits_80_columns_and_one_screen(bench, job):
     job().write(bench.folder / "run")
     for view in [[], ["--all"], *(["--by", name] for name in VIEWS)]:
         lines = text(bench, *TARIFF, *view).splitlines()
-        assert max(map(width, lines)) <= 80, view
+        assert [line for line in lines if width(line) > 80] == [], view
         assert len(lines) <= 24 or view in (["--all"], ["--by", "finding"]), view
         assert any("pwrwrap used" in line for line in lines)
 
@@ -110,6 +110,9 @@ def test_scaled_estimates_say_so(bench):
         ("region", "halo 80.0 s 560 J 0 J 15.6%"),
         ("rank", "1 n0 1 40 100 s 1.00 kJ 50.0 J 3.5%"),
         ("node", "n0 2 100 s 3.60 kJ 0 J 1.60 kJ 36.0 W -"),
+        ("function", "physics::Solver::relax 150 s 1.50 kJ 10.0 J 41.7%"),
+        ("line", "main:1 main 50.0 s 500 J 13.9%"),
+        ("thread", "0 2 app 48.0 s 0 s 2.00 s 500 J 20.0 J"),
         ("domain", "from power readings, shared"),
         ("domain", "10% of the time at its limit of 200 W"),
         ("level", "solve 2.40 GHz 80%"),
@@ -179,6 +182,41 @@ def test_the_totals_in_json(bench):
     assert [job["cost"], job["co2e_grams"]] == approx([0.002, 0.05])
 
 
+def test_a_cost_that_was_not_recorded_is_not_zero(bench):
+    job = Job([Rank(more={"interposer_seconds": 0.0})])
+    job.nodes[0]["recorder_cpu_seconds"] = 0.0
+    assert set(bench.report(job.write(bench.folder / "run"))["job"]["overhead"].values()) == {None}
+    assert "cost was not recorded" in text(bench)
+
+
+def keys_in(value):
+    """All but those that are a run's own words."""
+    if isinstance(value, list):
+        return set().union(*map(keys_in, value))
+    if not isinstance(value, dict):
+        return set()
+    own = {"tags": {}, "counters": {}, "levels": list(value.get("levels", {}).values())}
+    return set(value) | keys_in([own.get(key, inner) for key, inner in value.items()])
+
+
+def test_the_manual_names_every_key_column_and_metric(bench):
+    rich_job().write(bench.folder / "job/run")
+    pages = [bench.source / f"docs/{name}.md" for name in ("json", "functions", "exports")]
+    named = set(re.findall(r"`(?:\w+\[\]\.)?(\w+)", "".join(page.read_text() for page in pages)))
+    named |= {f"{name}_error" for name in named} | {
+        name.replace("job_", "steps_") for name in named
+    }
+    named |= {
+        f"{task}_{unit}" for task in ("work", "mpi", "spin") for unit in ("seconds", "joules")
+    }
+    for run in ("job/run", "job", make_run(bench)):
+        keys = keys_in(json.loads(bench.run("pwrwrap-report", "-f", "json", run).stdout))
+        metrics = bench.run("pwrwrap-report", "-f", "prometheus", *TARIFF, run).stdout
+        assert (keys | set(re.findall(r"TYPE pwrwrap_(\w+)", metrics))) - named == set()
+    for view in ("job", "phase", "call", "region", "function", "rank", "node", "domain", "time"):
+        assert set(text(bench, "-f", "csv", "--by", view).split("\n")[0].split(",")) <= named
+
+
 def test_the_details_in_json(bench):
     report = bench.report(rich_job().write(bench.folder / "run"))
     solve, (package, gpu) = report["phases"][0], report["domains"]
@@ -237,6 +275,29 @@ def test_a_mistake_on_the_command_line_is_named(bench, options, cause):
     assert done.returncode == 2 and cause in done.stderr and not done.stdout
 
 
+def test_a_file_named_like_another_format_gets_a_warning(bench):
+    run = Job().write(bench.folder / "run")
+    assert "add --format html" in bench.run("pwrwrap-report", "-o", "run.HTML", run).stderr
+    assert not bench.run("pwrwrap-report", "-f", "text", "-o", "run.html", run).stderr
+
+
+@pytest.mark.parametrize(
+    "name,shown",
+    [
+        ("solver::relax(double)", "solver::relax(double)"),
+        ("a_long_namespace::and_another::Stencil<int>::apply(int)", "and_another::Stencil::apply"),
+        (
+            "update_all_boundaries (OpenMP region at line 27)",
+            "update_all_boundaries (OpenMP line 27)",
+        ),
+        (f"(rest of {'x' * 40})", f"...{'x' * 39})"),
+    ],
+)
+def test_a_long_function_keeps_what_tells_most(bench, name, shown):
+    Job().sample({name: 1}).write(bench.folder / "run")
+    assert f"\n{shown} " in text(bench, "--by", "function")
+
+
 def test_an_intensity_that_looks_like_kilograms_gets_a_warning(bench):
     run = Job().write(bench.folder / "run")
     assert "not kg" in bench.run("pwrwrap-report", "--carbon-intensity", "0.4", run).stderr
@@ -256,6 +317,7 @@ def test_users_text_stays_text(bench, odd):
     for view in ([], ["--all"]):
         lines = text(bench, *view).split("\n")
         assert all(line.isprintable() and width(line) <= 80 for line in lines)
+    assert all(line.isprintable() for line in text(bench, "--format", "folded").split("\n"))
     report = strict_json(text(bench, "--format", "json"))
     valid = odd.encode(errors="surrogateescape").decode(errors="replace")
     assert report["job"]["tags"] == {valid: valid} and valid in report["findings"][0]["evidence"]

@@ -55,7 +55,7 @@ def test_counters_and_phases_add_up_to_the_report(bench):
     for rank in report["ranks"]:
         assert trace.seconds(rank["rank"]) == approx(seconds_in_report(rank), rel=1e-3)
     assert [trace.slices[f"rank {rank}"][0]["ts"] for rank in (0, 4, 8)] == [0, 1000, 2000]
-    assert not trace.said
+    assert not trace.said and trace.metadata["overhead"] == report["job"]["overhead"]
 
 
 def test_a_real_run_that_moves_between_sockets_has_its_phases_in_order(bench):
@@ -117,7 +117,8 @@ def test_a_large_run_is_coarsened_and_keeps_its_sums(bench):
     coarse = Trace(bench)
     assert "bins of at least" in coarse.said
     assert len(coarse.slices["rank 0"]) <= 3 * 8 < len(fine.slices["rank 0"])
-    assert coarse.seconds(0) == approx(seconds_in_report(rank), rel=1e-3)
+    lasting = {name: seconds for name, seconds in seconds_in_report(rank).items() if seconds}
+    assert coarse.seconds(0) == approx(lasting, rel=1e-3)
 
 
 def test_names_stay_text(bench):

@@ -2,6 +2,9 @@
 
 #include <math.h>
 
+/* What is left over when books are balanced, in joules, is no base for a percentage. */
+static const double ROUNDING_NOISE = 1e-9;
+
 /* The 97.5% point of Student's t. Beyond the table, its series in 1/degrees is good to 4 digits. */
 static double t_point(size_t degrees)
 {
@@ -31,6 +34,7 @@ struct pw_change pw_change_between(struct pw_figure before, struct pw_figure aft
     enum pw_verdict verdict =
         fabs(difference.value) > difference.error ? PW_BEYOND_BARS : PW_WITHIN_BARS;
     return (struct pw_change){before, after, difference,
-                              before.value > 0 ? 100 * difference.value / before.value : NAN,
+                              before.value > ROUNDING_NOISE ? 100 * difference.value / before.value
+                                                            : NAN,
                               isnan(difference.error) ? PW_NO_BARS : verdict};
 }

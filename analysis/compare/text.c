@@ -20,8 +20,7 @@ static const char *percent_text(const struct pw_change *change)
 {
     if (isnan(change->percent))
         return change->after.value > 0 ? "new" : "";
-    return fabs(change->percent) < 999.95 ? pw_intern_printf("%+.1f%%", change->percent)
-                                          : pw_intern_printf("x%.3g", 1 + change->percent / 100);
+    return pw_percent_change(change->percent);
 }
 
 static const char *signed_joules(double joules)

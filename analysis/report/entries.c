@@ -98,7 +98,7 @@ GArray *pw_entries_by_region(const struct pw_job *job, size_t most)
 
 void pw_entries_pool(GArray *entries, size_t most)
 {
-    if (entries->len <= most)
+    if (entries->len <= most + 1)
         return;
     struct pw_entry rest = {pw_intern_printf("(%zu more)", entries->len - most), .row = -1};
     for (size_t i = most; i < entries->len; i++)

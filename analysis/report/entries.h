@@ -20,7 +20,7 @@ GArray *pw_entries_by_call(const struct pw_job *job);
 /* The largest regions, each with all inside it and followed by its children. */
 GArray *pw_entries_by_region(const struct pw_job *job, size_t most);
 
-/* If there are more than `most`, replaces the rest by their sum, with row -1 and no bar. */
+/* Replaces those after the first `most`, if several, by their sum, with row -1 and no bar. */
 void pw_entries_pool(GArray *entries, size_t most);
 
 #endif

@@ -114,6 +114,14 @@ static const char *output_named(char *word)
     return path && strcmp(path, "-") != 0 ? g_intern_string(path) : NULL;
 }
 
+static void warn_of_suffix(const char *output, const struct pw_format *formats)
+{
+    const char *suffix = output ? strrchr(output, '.') : NULL;
+    for (const struct pw_format *format = formats + 1; suffix && format->name; format++)
+        if (g_ascii_strcasecmp(suffix + 1, format->name) == 0)
+            pw_say("warning: %s gets text; add --format %s", output, format->name);
+}
+
 struct pw_report_options pw_parse_report_options(int argc, char **argv,
                                                  const struct pw_format *formats)
 {
@@ -140,6 +148,8 @@ struct pw_report_options pw_parse_report_options(int argc, char **argv,
         entries)};
     options.format = words.format ? format_named(formats, tidied(words.format)) : formats;
     options.output = output_named(words.output);
+    if (!words.format)
+        warn_of_suffix(options.output, formats);
     options.request =
         (struct pw_request){.by = words.by ? view_named(options.format, tidied(words.by)) : NULL,
                             .top = words.top ? rows_in(tidied(words.top)) : 0,

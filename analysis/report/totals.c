@@ -34,7 +34,8 @@ void pw_overhead_add(struct pw_overhead *sum, const struct pw_overhead *overhead
 
 double pw_overhead_seconds(const struct pw_overhead *overhead)
 {
-    return overhead->recorder_seconds + overhead->interposer_seconds;
+    double seconds = overhead->recorder_seconds + overhead->interposer_seconds;
+    return seconds > 0 ? seconds : NAN;
 }
 
 double pw_overhead_share(const struct pw_overhead *overhead)

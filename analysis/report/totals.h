@@ -27,6 +27,8 @@ struct pw_overhead {
 
 struct pw_overhead pw_overhead_of(const struct pw_job *job);
 void pw_overhead_add(struct pw_overhead *sum, const struct pw_overhead *overhead);
+
+/* NaN if the run has no record of it. */
 double pw_overhead_seconds(const struct pw_overhead *overhead);
 double pw_overhead_share(const struct pw_overhead *overhead);
 

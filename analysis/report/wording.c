@@ -7,8 +7,12 @@
 
 const char *pw_duration(double seconds)
 {
-    if (seconds >= 36000)
-        return pw_intern_printf("%.1f h", seconds / 3600);
+    double hours = seconds / 3600;
+    if (hours >= 1)
+        return pw_intern_printf(hours < 99.95 ? "%#.3g h"
+                                : hours < 1e6 ? "%.0f h"
+                                              : "%.0e h",
+                                hours);
     return seconds >= 999.5 ? pw_intern_printf("%.0f s", seconds) : pw_si(seconds, "s");
 }
 
@@ -22,6 +26,14 @@ double pw_percent(double part, double whole)
     return whole > 0 ? 100 * part / whole : 0;
 }
 
+const char *pw_percent_change(double percent)
+{
+    double factor = 1 + percent / 100;
+    if (fabs(percent) < 999.95)
+        return pw_intern_printf("%+.1f%%", percent);
+    return pw_intern_printf(fabs(factor) < 999.5 ? "x%.3g" : "x%.0e", factor);
+}
+
 const char *pw_phase_name(const struct pw_job *job, const struct pw_job_phase *phase)
 {
     if (phase->region < 0)
@@ -30,20 +42,31 @@ const char *pw_phase_name(const struct pw_job *job, const struct pw_job_phase *p
     return pw_intern_printf("%s%s%s", path, *phase->call ? " > " : "", phase->call);
 }
 
+static void append_unbracketed(GString *out, const char *text, const char *end)
+{
+    for (int depth = 0; text < end; text++) {
+        depth += *text == '(' || *text == '<';
+        if (depth == 0)
+            g_string_append_c(out, *text);
+        depth -= depth > 0 && (*text == ')' || *text == '>');
+    }
+}
+
 const char *pw_fitted_function(const char *name, int columns)
 {
-    const char *note = strstr(name, " (OpenMP region");
-    if (g_utf8_strlen(name, -1) <= columns || *name == '(' || strstr(name, "operator"))
+    bool is_remark = *name == '(' && !strstr(name, "::");
+    if (g_utf8_strlen(name, -1) <= columns || is_remark || strstr(name, "operator"))
         return pw_fitted(name, columns);
+    const char *note = strstr(name, " (OpenMP region");
+    const char *line = note ? strstr(note, " line ") : NULL;
     g_autoptr(GString) text = g_string_new(NULL);
-    int depth = 0;
-    for (const char *at = name; *at && at != note; at++) {
-        depth -= depth > 0 && strchr(")>", *at);
-        if (depth == 0)
-            g_string_append_c(text, *at);
-        depth += strchr("(<", *at) != NULL;
-    }
-    return pw_fitted(g_string_append(text, note ? note : "")->str, columns);
+    append_unbracketed(text, name, note ? note : name + strlen(name));
+    if (note)
+        g_string_append_printf(text, " (OpenMP%s", line ? line : ")");
+    const char *start = text->str;
+    while (g_utf8_strlen(start, -1) > columns && strstr(start, "::") != g_strrstr(start, "::"))
+        start = strstr(start, "::") + strlen("::");
+    return pw_fitted(start, columns);
 }
 
 GArray *pw_phases_by_energy(const struct pw_job *job)
@@ -156,6 +179,8 @@ const char *pw_outside_line(const struct pw_job *job)
 
 const char *pw_overhead_line(const struct pw_overhead *overhead)
 {
+    if (isnan(pw_overhead_seconds(overhead)))
+        return "what pwrwrap itself cost was not recorded";
     return pw_intern_printf("pwrwrap used %s of CPU time, %.2f%% of the ranks' time",
                             pw_duration(pw_overhead_seconds(overhead)),
                             pw_percent(pw_overhead_seconds(overhead), overhead->rank_seconds));

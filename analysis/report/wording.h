@@ -16,13 +16,16 @@ const char *pw_duration(double seconds);
 const char *pw_plural(int64_t count, const char *noun);
 double pw_percent(double part, double whole);
 
+/* "+12.3%", or for a large rise a factor, in at most 8 columns. */
+const char *pw_percent_change(double percent);
+
 /* A gauge's reading, with an SI prefix where the unit takes one. */
 const char *pw_quantity(double value, const char *unit);
 
 const char *pw_energy_kind_text(const char *energy_kind);
 const char *pw_phase_name(const struct pw_job *job, const struct pw_job_phase *phase);
 
-/* As pw_fitted, but a C++ name loses its parameters and what is in its angle brackets first. */
+/* As pw_fitted, but a C++ name loses what is in brackets first, and then its namespaces. */
 const char *pw_fitted_function(const char *name, int columns);
 
 /* The rows (int) of the job's phases or ranks, by falling energy. The caller frees them. */

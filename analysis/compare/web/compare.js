@@ -19,8 +19,8 @@ function percentChange(value) {
 }
 
 function verdict(change) {
-  if (change.significant === null) return "no error bars without repeats";
-  return change.significant ? "beyond the error bars" : "within the error bars";
+  if (change.significant === null) return "has no error bar without repeats";
+  return change.significant ? "is beyond the error bars" : "is within the error bars";
 }
 
 function timeWithError(group) {
@@ -71,7 +71,7 @@ function showHeading() {
     : `${baseline.name} → ${groups[data.comparisons[0].group].name}`;
   const lead = isSweep
     ? `Changes are against ${baseline.name}.`
-    : `The change in energy: ${verdict(data.comparisons[0].joules)}.`;
+    : `The change in total energy ${verdict(data.comparisons[0].joules)}.`;
   heading(title, [lead, badges], isSweep ? bestTiles() : pairTiles(data.comparisons[0]),
     warningList(data.warnings));
 }
@@ -105,7 +105,12 @@ function shortName(group) {
 // The best is named first. A name for which no side has room is left to the tooltip.
 function names(frame) {
   const centre = (group) => [frame.x(group.seconds), frame.y(group.joules)];
-  const taken = groups.map(centre).map(([x, y]) => ({ left: x - 24, right: x + 24, y }));
+  const taken = groups.flatMap((group) => {
+    const [x, y] = centre(group);
+    const reach = y - frame.y(group.joules + (group.joules_error ?? 0));
+    const upright = [-1, -0.5, 0.5, 1].map((part) => ({ left: x - 4, right: x + 4, y: y + part * reach }));
+    return [{ left: x - 24, right: x + 24, y }, ...upright];
+  });
   const isFree = (spot) =>
     spot.left > frame.left && spot.right < frame.right && spot.y > frame.top && spot.y < frame.bottom &&
     taken.every((t) => t.right < spot.left || t.left > spot.right || Math.abs(t.y - spot.y) > 13);
@@ -202,7 +207,7 @@ function changeBar({ name, joules }) {
     value: joules.change,
     error: joules.change_error,
     fill: joules.significant ? (joules.change < 0 ? LESS : MORE) : UNCLEAR,
-    details: [`${si(joules.before, "J")} to ${si(joules.after, "J")}`, verdict(joules)],
+    details: [`${si(joules.before, "J")} to ${si(joules.after, "J")}`, `The change ${verdict(joules)}`],
   };
 }
 

@@ -47,7 +47,7 @@ void pw_find_mpi_wait(const struct pw_job *job, GArray *findings)
         seconds < LEAST_WAIT_SECONDS * job->ranks->len)
         return;
     PW_APPEND(findings, struct pw_finding, "mpi-wait", "Ranks spend energy waiting in MPI", joules,
-              pw_intern_printf("Communication takes %.0f%% of the ranks' energy, at %s a rank. "
+              pw_intern_printf("Communication takes %.0f%% of the ranks' energy, at %s per rank. "
                                "The most, %s, is in %s.",
                                pw_percent(joules, job->rank_joules), pw_si(joules / seconds, "W"),
                                pw_si(worst->joules, "J"), short_name(job, worst)),

@@ -5,8 +5,9 @@
 #include "analysis/report/json/functions.h"
 #include "analysis/report/json/value.h"
 #include "analysis/report/wording.h"
+#include "format/numbering.h"
 
-enum { MOST_FUNCTIONS = 500, MOST_FRAMES = 4000, MOST_THREADS = 1000 };
+enum { MOST_FUNCTIONS = 500, MOST_FRAMES = 4000, MOST_NAMES = 1500, MOST_THREADS = 1000 };
 
 static json_t *page_functions(const struct pw_job *job)
 {
@@ -23,34 +24,64 @@ static json_t *page_functions(const struct pw_job *job)
     return list;
 }
 
-/* Each is [parent, phase, function, module, kind, joules], with all that it calls. A frame is at
- * least as large as those under it, so it comes before them. */
-static json_t *page_frames(const struct pw_job *job)
+/* Of each frame, with all that it calls. The caller frees them. */
+static double *inclusive_joules(const GArray *frames)
 {
-    const struct pw_job_frame *frames = (const void *)job->frames->data;
-    g_autofree double *joules = g_new0(double, job->frames->len + 1);
+    double *joules = g_new0(double, frames->len + 1);
+    for (guint i = frames->len; i-- > 0;) {
+        const struct pw_job_frame *frame = PW_ROW(struct pw_job_frame, frames, i);
+        joules[i] += frame->joules;
+        if (frame->parent >= 0)
+            joules[frame->parent] += joules[i];
+    }
+    return joules;
+}
+
+/* Names are long and recur, so frames refer to a list of them. */
+struct names {
+    json_t *list;
+    GHashTable *numbering;
+};
+
+static int number_of(struct names *names, const char *name)
+{
+    int number = pw_number_of(names->numbering, 0, g_intern_string(name));
+    if (number == (int)json_array_size(names->list))
+        json_array_append_new(names->list, json_string(name));
+    return number;
+}
+
+/* [parent, phase, function, module, kind, joules]. Only a frame with no parent has a phase. */
+static json_t *frame_json(const struct pw_job *job, const struct pw_job_frame *frame, int parent,
+                          double joules, struct names *names)
+{
+    const struct pw_job_function *function =
+        PW_ROW(struct pw_job_function, job->functions, frame->function);
+    const struct pw_job_phase *phase = PW_ROW(struct pw_job_phase, job->phases, frame->phase);
+    int phase_name = parent < 0 ? number_of(names, pw_phase_name(job, phase)) : -1;
+    int name = number_of(names, function->name), module = number_of(names, function->module);
+    return json_pack("[i i i i i o]", parent, phase_name, name, module,
+                     number_of(names, function->kind), pw_json_number(joules));
+}
+
+/* A frame is at least as large as those under it, so it comes before them. */
+static void set_frames(json_t *data, const struct pw_job *job)
+{
+    g_autofree double *joules = inclusive_joules(job->frames);
     g_autofree int *numbers = g_new0(int, job->frames->len + 1); /* by row plus 1; plus 1 */
-    for (guint i = job->frames->len; i-- > 0;) {
-        joules[i] += frames[i].joules;
-        if (frames[i].parent >= 0)
-            joules[frames[i].parent] += joules[i];
-    }
     g_autoptr(GArray) order = pw_largest(joules, job->frames->len, MOST_FRAMES, 0);
+    g_autoptr(GHashTable) numbering = pw_numbering_create();
+    struct names names = {json_array(), numbering};
     json_t *list = json_array();
-    PW_EACH (const int, row, order) {
-        const struct pw_job_frame *frame = &frames[*row];
-        const struct pw_job_function *function =
-            PW_ROW(struct pw_job_function, job->functions, frame->function);
-        const struct pw_job_phase *phase = PW_ROW(struct pw_job_phase, job->phases, frame->phase);
+    for (guint i = 0; i < order->len && json_array_size(names.list) < MOST_NAMES; i++) {
+        int row = *PW_ROW(int, order, i);
+        const struct pw_job_frame *frame = PW_ROW(struct pw_job_frame, job->frames, row);
         json_array_append_new(
-            list,
-            json_pack("[i o o s s o]", numbers[frame->parent + 1] - 1,
-                      frame->parent < 0 ? json_string(pw_phase_name(job, phase)) : json_null(),
-                      json_string(function->name), function->module, function->kind,
-                      pw_json_number(joules[*row])));
-        numbers[*row + 1] = (int)json_array_size(list);
+            list, frame_json(job, frame, numbers[frame->parent + 1] - 1, joules[row], &names));
+        numbers[row + 1] = (int)json_array_size(list);
     }
-    return list;
+    pw_json_set(data, "frames", list);
+    pw_json_set(data, "names", names.list);
 }
 
 json_t *pw_flame_chart(const struct pw_job *job)
@@ -67,7 +98,7 @@ json_t *pw_flame_chart(const struct pw_job *job)
     pw_json_set_number(data, "joules", job->rank_joules);
     pw_json_set_number(data, "job_joules", job->joules);
     pw_json_set(data, "functions", page_functions(job));
-    pw_json_set(data, "frames", page_frames(job));
+    set_frames(data, job);
     pw_json_set(data, "threads", threads);
     pw_json_set(data, "thread_count", json_integer(job->threads->len));
     return data;

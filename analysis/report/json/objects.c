@@ -26,8 +26,8 @@ void pw_json_set_overhead(json_t *object, const struct pw_overhead *overhead)
 {
     json_t *cost = json_object();
     pw_json_set_number(cost, "cpu_seconds", pw_overhead_seconds(overhead));
-    pw_json_set_number(cost, "recorder_cpu_seconds", overhead->recorder_seconds);
-    pw_json_set_number(cost, "interposer_seconds", overhead->interposer_seconds);
+    pw_json_set(cost, "recorder_cpu_seconds", positive_or_null(overhead->recorder_seconds));
+    pw_json_set(cost, "interposer_seconds", positive_or_null(overhead->interposer_seconds));
     pw_json_set_number(cost, "share", pw_overhead_share(overhead));
     pw_json_set(object, "overhead", cost);
 }

@@ -1,21 +1,8 @@
-/* value.h - small helpers for building JSON. All text must be valid UTF-8. */
+/* value.h - small helpers for filling JSON objects. */
 #ifndef PW_JSON_VALUE_H
 #define PW_JSON_VALUE_H
 
-#include <jansson.h>
-#include <math.h>
-
-/* null unless it is finite. */
-static inline json_t *pw_json_number(double value)
-{
-    return isfinite(value) ? json_real(value) : json_null();
-}
-
-/* null if it is NULL or empty. */
-static inline json_t *pw_json_text(const char *text)
-{
-    return text && *text ? json_string(text) : json_null();
-}
+#include "common/json.h"
 
 /* Takes over the value. With NULL, the key is left out. */
 static inline void pw_json_set(json_t *object, const char *key, json_t *value)

@@ -9,6 +9,8 @@
 
 enum { NAME_COLUMNS = 30 };
 
+#define LEAST_SHARE_SHOWN 0.0005 /* less would print as 0.0% */
+
 /* In at most 10 columns. */
 static const char *count_text(int64_t count)
 {
@@ -47,10 +49,10 @@ static void add_whole(const struct pw_job *job, const char *title, GArray *entri
                       GString *out)
 {
     pw_entries_pool(entries, (size_t)top);
-    if (job->idle_joules > 0)
+    if (job->idle_joules > LEAST_SHARE_SHOWN * job->joules)
         PW_APPEND(entries, struct pw_entry, PW_IDLE_ROW, .seconds = NAN, .joules = job->idle_joules,
                   .joules_error = job->idle_joules_error);
-    if (job->other_joules > 0)
+    if (job->other_joules > LEAST_SHARE_SHOWN * job->joules)
         PW_APPEND(entries, struct pw_entry, PW_OTHERS_ROW, .seconds = NAN,
                   .joules = job->other_joules, .joules_error = job->other_joules_error);
     add_entries(job, title, entries, out);
@@ -108,7 +110,7 @@ static void add_node(const struct pw_load *load, GString *out)
     const char *against_peers =
         isnan(load->peer_watts)
             ? "-"
-            : pw_intern_printf("%+.1f%%", pw_percent(load->watts, load->peer_watts) - 100);
+            : pw_percent_change(pw_percent(load->watts, load->peer_watts) - 100);
     PRINT("%s %5u %8s %8s %8s %8s %8s %8s%s\n", pw_fitted(node->name, 18), load->ranks->len,
           pw_duration(node->seconds), pw_si(node->joules, "J"), pw_si(node->idle_joules, "J"),
           pw_si(node->other_joules, "J"), pw_si(node->joules / node->seconds, "W"), against_peers,

@@ -73,7 +73,7 @@ function withError(value, error, unit) {
 }
 
 function duration(seconds) {
-  if (seconds >= 36000) return `${threeDigits(seconds / 3600)} h`;
+  if (seconds >= 3600) return `${threeDigits(seconds / 3600)} h`;
   return seconds >= 999.5 ? `${count(seconds)} s` : si(seconds, "s");
 }
 
@@ -93,6 +93,10 @@ function count(number) {
 
 function plural(number, noun) {
   return `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
+}
+
+function moment(iso) {
+  return iso.replace(/^(\d{4}-\d\d-\d\d)T(\d\d:\d\d):\d\dZ$/, "$1 $2 UTC");
 }
 
 // Keeps the end, which is what tells nested names apart.

@@ -5,7 +5,7 @@ const CHART_WIDTH = 1080;
 // What an axis divides its values by, and the unit that results.
 function axisUnit(unit, most) {
   if (!unit) return { divisor: 1, name: "" };
-  if (unit === "s" && most >= 36000) return { divisor: 3600, name: "h" };
+  if (unit === "s" && most >= 7200) return { divisor: 3600, name: "h" };
   if (unit === "%" || (unit === "s" && most >= 1)) return { divisor: 1, name: unit };
   const { prefix, divisor } = prefixFor(most / 2);
   return { divisor, name: prefix + unit };
@@ -99,6 +99,24 @@ function whisker(x1, y1, x2, y2) {
   return svg("path", { class: "whisker", d: `M${x1} ${y1}L${x2} ${y2}${cap(x1, y1)}${cap(x2, y2)}` });
 }
 
+// The corners of steps, from {from, to}, at the heights that value(step) gives.
+function stairs(frame, steps, value) {
+  return steps.flatMap((step) => {
+    const y = frame.y(value(step) || 0);
+    return [`${frame.x(step.from)},${y}`, `${frame.x(step.to)},${y}`];
+  });
+}
+
+// The area between two such heights.
+function band(frame, steps, low, high, fill, opacity) {
+  const points = [...stairs(frame, steps, high), ...stairs(frame, steps, low).reverse()].join(" ");
+  return svg("polygon", { points, fill, "fill-opacity": opacity });
+}
+
+function stairLine(frame, steps, value) {
+  return svg("polyline", { class: "series", points: stairs(frame, steps, value).join(" ") });
+}
+
 function swatch(fill) {
   return el("span", { class: "swatch", style: `background: ${fill}` });
 }
@@ -120,8 +138,15 @@ function rowName(frame, y, name) {
   return label(frame.left - 8, y, shortened(name, LONGEST_ROW_NAME), "end");
 }
 
+function barPieces(frame, y, bar) {
+  let end = 0;
+  return (bar.pieces ?? [bar]).map(({ value, fill }) =>
+    box(frame.x(end), y - 8, frame.x((end += value)), y + 8, { fill }));
+}
+
 // Level bars, from {name, value, error, fill, details}. Values may be negative. The axis is
-// {label, unit}, and details are further lines of the tooltip.
+// {label, unit}, and details are further lines of the tooltip. A bar may have pieces, each
+// {value, fill}, in place of one fill.
 function barChart(title, axis, bars) {
   const pitch = 24;
   const hasNegative = bars.some((bar) => bar.value < 0);
@@ -139,7 +164,7 @@ function barChart(title, axis, bars) {
     const lines = () => [bar.name, withError(bar.value, bar.error, axis.unit), ...(bar.details || [])];
     frame.add(
       rowName(frame, y, bar.name),
-      box(frame.x(0), y - 8, frame.x(bar.value), y + 8, { fill: bar.fill || colour(0) }),
+      barPieces(frame, y, bar),
       bar.error > 0 && whisker(frame.x(low(bar)), y, frame.x(high(bar)), y),
       label(frame.x(Math.max(high(bar), 0)) + 7, y, si(bar.value, axis.unit), "start", { class: "tick" }),
       tooltip(box(0, y - pitch / 2, CHART_WIDTH, y + pitch / 2, { class: "target" }), lines),

@@ -1,13 +1,23 @@
 // Functions, their source and threads, from data.source.
 
-const KIND_COLOURS = {
-  code: "var(--c1)",
-  "parallel region": "var(--c2)",
-  "openmp runtime": "var(--c3)",
-  "no code": "var(--grey)",
-  phase: "var(--c4)",
+const FRAME_KINDS = {
+  phase: ["Phase", colour(0)],
+  call: ["MPI call", colour(1)],
+  code: ["Function", colour(4)],
+  "parallel region": ["Parallel region", colour(2)],
+  "openmp runtime": ["OpenMP runtime", colour(3)],
+  "no code": ["Not code", "var(--grey)"],
 };
-const NARROWEST_FRAME = 0.002; // of the graph's width
+const THREAD_TASKS = {
+  work_seconds: ["Work", colour(0)],
+  mpi_seconds: ["In MPI", colour(1)],
+  spin_seconds: ["Spinning in the OpenMP runtime", colour(3)],
+};
+const [NARROWEST_FRAME, NARROWEST_NAMED_FRAME] = [0.002, 0.025]; // of the graph's width
+
+function phaseKind(name) {
+  return /(^| > )MPI_\w+$/.test(name) ? "call" : "phase";
+}
 
 // The tree of calls, under its phases or with them all together.
 function callTree(source, byPhase) {
@@ -21,8 +31,10 @@ function callTree(source, byPhase) {
     return parent.children.get(key);
   };
   const nodes = [];
-  for (const [caller, phase, name, module, kind, joules] of source.frames) {
-    const top = caller < 0 && byPhase ? add(root, phase, "", "phase", joules) : root;
+  for (const frame of source.frames) {
+    const [caller, joules] = [frame[0], frame[5]];
+    const [phase, name, module, kind] = frame.slice(1, 5).map((number) => source.names[number]);
+    const top = caller < 0 && byPhase ? add(root, phase, "", phaseKind(phase), joules) : root;
     nodes.push(add(caller < 0 ? top : nodes[caller], name, module, kind, joules));
   }
   return root;
@@ -31,13 +43,16 @@ function callTree(source, byPhase) {
 // Callers are above what they call. A click shows a frame at full width.
 function flameGraph(root) {
   const stage = el("div", { class: "flames" });
+  const kinds = new Set();
 
   function frame(node, depth, left, width) {
     const place = `top: ${depth * 20}px; left: ${100 * left}%; width: ${100 * width}%`;
-    const style = `${place}; --kind: ${KIND_COLOURS[node.kind] ?? KIND_COLOURS.code}`;
-    return tooltip(el("button", { type: "button", style, onclick: () => draw(node) }, node.name),
+    const style = `${place}; --kind: ${(FRAME_KINDS[node.kind] ?? FRAME_KINDS.code)[1]}`;
+    const text = el("span", { class: width < NARROWEST_NAMED_FRAME && "unseen" }, node.name);
+    kinds.add(node.kind);
+    return tooltip(el("button", { type: "button", style, onclick: () => draw(node) }, text),
       () => [node.name, node.module || null,
-        `${si(node.joules, "J")}, ${percent(node.joules, root.joules)} of the ranks' energy`]);
+        `${si(node.joules, "J")}, ${percent(node.joules, root.joules)} of the ranks’ energy`]);
   }
 
   function draw(focus) {
@@ -62,7 +77,7 @@ function flameGraph(root) {
   }
 
   draw(root);
-  return stage;
+  return [legend(Object.keys(FRAME_KINDS).map((kind) => kinds.has(kind) && FRAME_KINDS[kind])), stage];
 }
 
 function placeOf(row) {
@@ -75,7 +90,7 @@ function functionTable(source) {
   return table([
     textColumn("Function", (row) => row.function, { wraps: true }),
     textColumn("Module", (row) => row.module),
-    textColumn("Source", placeOf),
+    source.functions.some(placeOf) && textColumn("Source", placeOf),
     numberColumn("Time", (row) => row.seconds, duration),
     { title: "Power", value: watts, show: showWatts },
     siColumn("Energy", (row) => row.joules, "J"),
@@ -104,12 +119,11 @@ function listing(row, index) {
 function threadSection(source) {
   const threads = [...source.threads].sort((a, b) => a.rank - b.rank || a.tid - b.tid);
   const longest = largest(threads, (row) => row.seconds);
-  const part = (seconds, fill) =>
-    el("span", { style: `width: ${(100 * seconds) / longest}%; background: ${fill}` });
   const bar = (_, row) => el("span", { class: "thread-time" },
-    part(row.work_seconds, KIND_COLOURS.code), part(row.mpi_seconds, KIND_COLOURS.phase),
-    part(row.spin_seconds, KIND_COLOURS["openmp runtime"]));
-  section("threads", "Threads", "CPU time at work, in MPI, and spinning in the OpenMP runtime.",
+    Object.entries(THREAD_TASKS).map(([key, [, fill]]) =>
+      el("span", { style: `width: ${(100 * row[key]) / longest}%; background: ${fill}` })));
+  section("threads", "Threads", "The CPU time and energy of each.",
+    legend(Object.values(THREAD_TASKS)),
     table([
       numberColumn("Rank", (row) => row.rank, String),
       numberColumn("Thread", (row) => row.tid, String),
@@ -137,7 +151,7 @@ function sourceSections() {
       "All phases": () => flameGraph(callTree(source, false)),
     }),
     functionTable(source),
-    note("≈ marks a function that has no fitted power of its own, and takes its phase's."),
+    note("≈ marks a function that has no fitted power of its own, and shares its phase’s."),
     listed.length > 0 && el("h3", null, "Source"),
     listed.map(listing));
   if (source.threads.length > 0) threadSection(source);

@@ -9,10 +9,11 @@ function againstPeers(node) {
 // Outliers differ in shape as well as in colour.
 function nodeMark(frame, node, radius) {
   const [x, y] = [frame.x(node.index), frame.y(node.own_watts)];
+  const fill = node.peer_watts ? colour(0) : "var(--paper)";
   const tip = node.outlier === "high" ? -6 : 6;
   const mark = node.outlier
     ? svg("path", { class: "outlier", d: `M${x} ${y + tip}l6 ${-1.7 * tip}h-12z`, fill: colour(5) })
-    : svg("circle", { cx: x, cy: y, r: radius, fill: colour(0) });
+    : svg("circle", { cx: x, cy: y, r: radius, fill, stroke: colour(0) });
   return tooltip(mark, () => [
     node.name,
     `${si(node.own_watts, "W")} with ${plural(node.rank_count, "rank")}`,
@@ -29,14 +30,14 @@ function nodeChart() {
   const frame = plot({
     title: "Mean power by node",
     x: { label: "Node", min: -0.5, max: total - 0.5, isWhole: true, isTight: true, tickText },
-    y: { label: "Mean power", unit: "W", min: Math.max(low - margin, 0), max: high + margin },
+    y: { label: "Own power", unit: "W", min: Math.max(low - margin, 0), max: high + margin, isTight: true },
     height: 240,
     rightMargin: 110,
   });
   const medians = nodes.map((node) => node.peer_watts).filter(isShown).sort((a, b) => a - b);
   const median = medians[medians.length >> 1];
   if (median) addLevel(frame, median, `median ${si(median, "W")}`);
-  frame.add(nodes.map((node) => nodeMark(frame, node, total > 300 ? 2 : 3.5)));
+  frame.add(nodes.map((node) => nodeMark(frame, node, total > 300 ? 1.5 : 3)));
   const outliers = nodes.filter((node) => node.outlier);
   for (const node of outliers.length <= MOST_NAMED_OUTLIERS ? outliers : [])
     frame.add(label(frame.x(node.index) + 10, frame.y(node.own_watts), shortened(node.name, 14)));
@@ -54,7 +55,7 @@ function nodeTable() {
     siColumn("Energy", (node) => node.joules, "J"),
     siColumn("Idle", (node) => node.idle_joules, "J"),
     siColumn("Other processes", (node) => node.other_joules, "J"),
-    siColumn("Power", (node) => node.own_watts, "W"),
+    siColumn("Own power", (node) => node.own_watts, "W"),
     data.nodes.total > 1 && numberColumn("Against peers", againstPeers, signedPercent),
   ], [...data.nodes.rows].sort(byDeviation), { limit: 6 });
 }
@@ -62,8 +63,8 @@ function nodeTable() {
 function nodesSection() {
   const { total } = data.nodes;
   if (total === 0) return;
-  const lead = "Power leaves out other processes. Peers have the same processor and number of ranks;" +
-    " triangles are far from theirs.";
+  const lead = "Own power leaves out other processes. Peers have the same processor and number of ranks;" +
+    " triangles are far from theirs, and hollow dots have none.";
   section("nodes", "Nodes", total > 1 && lead, total > 1 && nodeChart(), nodeTable(),
     extremesNote(data.nodes, "power"));
 }
@@ -79,7 +80,8 @@ function domainTable() {
       textColumn("Model", (domain) => domain.model),
       numberColumn("Explains", (domain) => domain.fit?.explained, percent),
       numberColumn("Misfit", (domain) => domain.fit?.misfit, percent),
-      textColumn("Remarks", (domain) => domain.remarks || null, { wraps: true }),
+      data.domains.rows.some((domain) => domain.remarks) &&
+        textColumn("Remarks", (domain) => domain.remarks || null, { wraps: true }),
     ], data.domains.rows, { limit: 6 }),
     extremesNote(data.domains, "energy"),
   ];
@@ -134,7 +136,8 @@ function provenanceSection() {
     ["Outside total", data.outside],
     ["Model", data.model],
     ...data.events.map((event) => !event.counted && ["Absent counter", `${event.name}: ${event.reason}`]),
-    ["pwrwrap", `${job.pwrwrap_version}; its recorders used ${duration(overhead.recorder_cpu_seconds)} of` +
-      ` CPU time, and timing calls about ${duration(overhead.interposer_seconds)}`],
+    ["pwrwrap", job.pwrwrap_version],
+    ["Its recorders", overhead.recorder_cpu_seconds && `${duration(overhead.recorder_cpu_seconds)} of CPU time`],
+    ["Its timing of calls", overhead.interposer_seconds && `about ${duration(overhead.interposer_seconds)}`],
   ]));
 }

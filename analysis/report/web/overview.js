@@ -32,9 +32,9 @@ function splitBar() {
 function overview() {
   const { job } = data;
   const size = `${plural(job.ranks, "rank")} on ${plural(job.nodes, "node")}`;
-  const perNode = job.nodes > 1 ? `${si(job.mean_watts / job.nodes, "W")} a node` : "of the node";
+  const perNode = job.nodes > 1 ? `${si(job.mean_watts / job.nodes, "W")} per node` : "of the node";
   const peakSpan = job.peak_watts === null ? "no timeline stored" : `over ${duration(job.peak_seconds)}`;
-  heading(job.command, [`Job ${job.id} · ${size} · started ${job.started}`, kindBadges(job)],
+  heading(job.command, [`Job ${job.id} · ${size} · started ${moment(job.started)}`, kindBadges(job)],
     tiles([
       energyTile(job),
       ["Mean power", si(job.mean_watts, "W"), perNode],

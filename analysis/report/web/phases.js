@@ -14,7 +14,7 @@ function entryBar(entry) {
     fill: taskColour(entry.task),
     details: [
       `${percent(entry.joules, data.job.joules)} of the total`,
-      `${duration(entry.seconds)} over all ranks, at ${si(entry.joules / entry.seconds, "W")} a rank`,
+      `${duration(entry.seconds)} over all ranks, at ${si(entry.joules / entry.seconds, "W")} per rank`,
       entry.calls > 0 && plural(entry.calls, "call"),
     ],
   };
@@ -24,7 +24,7 @@ function energyColumns() {
   return [
     numberColumn("Calls", (entry) => entry.calls || null),
     numberColumn("Time", (entry) => entry.seconds, duration),
-    siColumn("Power a rank", (entry) => entry.joules / entry.seconds, "W"),
+    siColumn("Power per rank", (entry) => entry.joules / entry.seconds, "W"),
     siColumn("Energy", (entry) => entry.joules, "J"),
     siColumn("± 95%", (entry) => entry.joules_error, "J"),
     shareColumn("Share", (entry) => entry.joules, data.job.joules),
@@ -58,6 +58,20 @@ function columnsOf(member, column) {
   return [...keys].map((key) => column(key, (phase) => phase[member]?.[key]));
 }
 
+function domainChart() {
+  const phases = data.phases.slice(0, MOST_BARS);
+  const kinds = Object.keys(phases[0].joules_by_kind);
+  const bar = (phase) => ({
+    ...entryBar(phase),
+    pieces: kinds.map((kind) => ({ value: phase.joules_by_kind[kind], fill: kindColour(kind) })),
+    details: kinds.map((kind) => `${kindName(kind)}: ${si(phase.joules_by_kind[kind], "J")}`),
+  });
+  return [
+    legend(kinds.map((kind) => [kindName(kind), kindColour(kind)])),
+    barChart("Energy by phase and domain", { label: "Energy", unit: "J" }, phases.map(bar)),
+  ];
+}
+
 function detailViews() {
   const kinds = columnsOf("joules_by_kind", (kind, joules) => siColumn(kindName(kind), joules, "J"));
   const levels = columnsOf("levels", (kind, level) => {
@@ -73,7 +87,7 @@ function detailViews() {
     [textColumn("Phase", markedName), siColumn("Energy", (phase) => phase.joules, "J"), ...columns],
     data.phases);
   return {
-    ...(kinds.length > 1 && { "By domain": view(kinds) }),
+    ...(kinds.length > 1 && { "By domain": () => [domainChart(), view(kinds)()] }),
     ...(levels.length > 0 && { "Gauges": view(levels) }),
     ...(counters.length > 0 && { "Counters": view(counters) }),
   };

@@ -30,28 +30,39 @@ function rankFrame(title, more) {
   return { ...frame, edges: (column) => [frame.x(column.first - 0.5), frame.x(column.last + 0.5)] };
 }
 
+function rankBar(frame, column) {
+  const [from, to] = frame.edges(column);
+  const [middle, half] = [(from + to) / 2, Math.min(0.42 * (to - from), 40)];
+  const [low, high] = [Math.max(column.mean - column.error, 0), column.mean + column.error].map(frame.y);
+  return [
+    box(middle - half, frame.bottom, middle + half, frame.y(column.mean), { fill: colour(0) }),
+    half > 5 ? whisker(middle, low, middle, high) : line(middle, low, middle, high, "whisker"),
+  ];
+}
+
+function rankRanges(frame, columns) {
+  const steps = columns.map((column) => ({ ...column, from: column.first - 0.5, to: column.last + 0.5 }));
+  return [
+    band(frame, steps, (step) => step.lowest, (step) => step.highest, colour(0), 0.25),
+    stairLine(frame, steps, (step) => step.mean),
+  ];
+}
+
 function rankChart() {
   const { columns } = data.heat;
   const isPooled = columns[0].count > 1;
-  const span = (column) => isPooled
-    ? [column.lowest, column.highest]
-    : [Math.max(column.mean - column.error, 0), column.mean + column.error];
-  const y = { label: "Energy", unit: "J", max: largest(columns, (column) => span(column)[1]) };
-  const frame = rankFrame("Energy by rank", { y, height: 190 });
+  const max = largest(columns, (column) => (isPooled ? column.highest : column.mean + column.error));
+  const y = { label: "Energy", unit: "J", max: 1.05 * max, isTight: true };
+  const frame = rankFrame("Energy by rank", { y, height: 200 });
+  frame.add(isPooled ? rankRanges(frame, columns) : columns.map((column) => rankBar(frame, column)));
   for (const column of columns) {
     const [from, to] = frame.edges(column);
-    const [middle, half] = [(from + to) / 2, Math.min(0.42 * (to - from), 40)];
-    const [low, high] = span(column).map((joules) => frame.y(joules));
     const lines = () => [columnName(column), isPooled
       ? `Mean ${si(column.mean, "J")}, from ${si(column.lowest, "J")} to ${si(column.highest, "J")}`
       : withError(column.mean, column.error, "J")];
-    frame.add(
-      box(middle - half, frame.bottom, middle + half, frame.y(column.mean), { fill: colour(0) }),
-      half > 5 ? whisker(middle, low, middle, high) : line(middle, low, middle, high, "whisker"),
-      tooltip(box(from, frame.top, to, frame.bottom, { class: "target" }), lines));
+    frame.add(tooltip(box(from, frame.top, to, frame.bottom, { class: "target" }), lines));
   }
-  const pooling = `A bar is the mean of ${count(columns[0].count)} ranks, and its line their range.`;
-  return [note(isPooled ? pooling : "Whiskers are 95% intervals."), frame.node];
+  return frame.node;
 }
 
 function addColourBar(frame, { ramp, low, high, text }) {
@@ -82,7 +93,7 @@ function heatMap(value, unitText, isSigned = false) {
       return tooltip(cell, () => [
         name,
         columnName(column),
-        `${si(column.joules[row], "J")} in ${duration(column.seconds[row])}${column.count > 1 ? " a rank" : ""}`,
+        `${si(column.joules[row], "J")} in ${duration(column.seconds[row])}${column.count > 1 ? " per rank" : ""}`,
         isSigned && `${unitText(value(column, row))} against the mean rank`,
       ]);
     }));
@@ -123,7 +134,7 @@ function rankTable() {
       siColumn("Energy", (rank) => rank.joules, "J"),
       siColumn("± 95%", (rank) => rank.joules_error, "J"),
       has("mpi_joules") && shareColumn("In MPI", (rank) => rank.mpi_joules / rank.joules, 1),
-    ], rows, { limit: 8 }),
+    ], rows.length > 8 ? [...rows].sort((a, b) => b.joules - a.joules) : rows, { limit: 8 }),
     extremesNote(data.ranks, "energy"),
   ];
 }
@@ -137,6 +148,9 @@ function ranksSection() {
   const { columns, phases } = data.heat;
   if (columns.length === 0) return;
   const hasCharts = columns.length > 1 && phases.length > 0;
-  section("ranks", "Ranks", null,
+  const lead = columns[0].count > 1
+    ? `In runs of ${count(columns[0].count)} ranks. The line is their mean, and the band their range.`
+    : "Whiskers are 95% intervals.";
+  section("ranks", "Ranks", hasCharts && lead,
     hasCharts && [rankChart(), el("h3", null, "Ranks and phases"), choice(heatViews())], rankTable());
 }

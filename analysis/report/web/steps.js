@@ -44,7 +44,7 @@ function stepTable() {
 function stepsPage() {
   const { job, steps } = data;
   const size = `${plural(job.steps, "step")} on ${plural(job.nodes, "node")}`;
-  heading(job.folder, [`${size} · started ${job.started}`, kindBadges(job)],
+  heading(job.folder, [`${size} · started ${moment(job.started)}`, kindBadges(job)],
     tiles([
       energyTile(job),
       ["The ranks’ own", si(job.rank_joules, "J"), `${percent(job.rank_joules, job.joules)} of that`],

@@ -16,14 +16,6 @@ function kindColour(kind) {
   return DOMAIN_KINDS[kind]?.[1] ?? colour(5);
 }
 
-// The corners of steps, from {from, to}, at the heights that value(step) gives.
-function stairs(frame, steps, value) {
-  return steps.flatMap((step) => {
-    const y = frame.y(value(step) || 0);
-    return [`${frame.x(step.from)},${y}`, `${frame.x(step.to)},${y}`];
-  });
-}
-
 // A line that follows the pointer, with a tooltip for the step under it.
 function addCursor(frame, steps, lines) {
   const cursor = line(0, frame.top, 0, frame.bottom, "guide");
@@ -63,11 +55,8 @@ function powerSection() {
     height: 270,
     rightMargin: 100,
   });
-  const top = (layers) => stairs(frame, steps, (step) => sum(step.watts.slice(0, layers)));
-  kinds.forEach(({ kind }, i) => {
-    const points = [...top(i + 1), ...top(i).reverse()].join(" ");
-    frame.add(svg("polygon", { points, fill: kindColour(kind), "fill-opacity": 0.85 }));
-  });
+  const top = (layers) => (step) => sum(step.watts.slice(0, layers));
+  frame.add(kinds.map(({ kind }, i) => band(frame, steps, top(i), top(i + 1), kindColour(kind), 0.85)));
   addLevel(frame, job.mean_watts, `mean ${si(job.mean_watts, "W")}`);
   addCursor(frame, steps, (step) => [
     `${si(sum(step.watts), "W")} at ${duration(step.from)}`,
@@ -75,7 +64,7 @@ function powerSection() {
   ]);
   const key = ({ kind, joules }) => [[kindName(kind), el("b", null, si(sum(joules), "J"))], kindColour(kind)];
   section("power", "Power over time",
-    `All nodes together, by domain, in steps of ${duration(steps[0].to - steps[0].from)}.`,
+    `${job.nodes > 1 ? "All nodes together, by" : "By"} domain, in steps of ${duration(steps[0].to - steps[0].from)}.`,
     legend(kinds.map(key)), frame.node);
 }
 
@@ -88,11 +77,8 @@ function iterationChart(loop) {
     height: 230,
     rightMargin: 100,
   });
-  const points = stairs(frame, steps, (step) => step.joules);
-  const ground = [`${frame.x(lastOf(steps).to)},${frame.bottom}`, `${frame.x(steps[0].from)},${frame.bottom}`];
-  frame.add(
-    svg("polygon", { points: [...points, ...ground].join(" "), fill: colour(0), "fill-opacity": 0.12 }),
-    svg("polyline", { points: points.join(" "), fill: "none", stroke: colour(0), "stroke-width": 2 }));
+  const joules = (step) => step.joules;
+  frame.add(band(frame, steps, () => 0, joules, colour(0), 0.12), stairLine(frame, steps, joules));
   addLevel(frame, loop.joules_per_iteration, `mean ${si(loop.joules_per_iteration, "J")}`);
   addCursor(frame, steps, (step) =>
     [`Iterations ${count(step.from)} to ${count(step.to - 1)}`, `${si(step.joules, "J")} each`]);

@@ -17,11 +17,13 @@ function energyTile(job) {
 }
 
 function timeTile(job) {
-  return ["Time", duration(job.seconds), `energy × time ${si(job.energy_delay_joule_seconds, "J·s")}`];
+  const name = el("abbr", { title: "Energy-delay product: energy × time" }, "EDP");
+  return ["Time", duration(job.seconds), [name, ` ${si(job.energy_delay_joule_seconds, "J·s")}`]];
 }
 
 function overheadTile({ overhead }) {
-  return ["pwrwrap’s own cost", percent(overhead.share, 1, 2), `${duration(overhead.cpu_seconds)} of CPU time`];
+  const detail = overhead.cpu_seconds ? `${duration(overhead.cpu_seconds)} of CPU time` : "not recorded";
+  return ["pwrwrap’s own cost", percent(overhead.share, 1, 2), detail];
 }
 
 // Those that the user's intensity, price and PUE allow.
