@@ -15,7 +15,7 @@ struct words {
 static const char *tidied(char *word)
 {
     g_autofree char *owned = word;
-    return word ? g_intern_string(g_strstrip(word)) : NULL;
+    return owned ? g_intern_string(g_strstrip(owned)) : NULL;
 }
 
 static const struct pw_format *format_named(const struct pw_format *formats, const char *name)
