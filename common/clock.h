@@ -8,11 +8,16 @@
 #define PW_NS_PER_MS INT64_C(1000000)
 #define PW_NS_PER_S INT64_C(1000000000)
 
+static inline int64_t pw_ns_of(struct timespec time)
+{
+    return time.tv_sec * PW_NS_PER_S + time.tv_nsec;
+}
+
 /* -1 if the clock cannot be read, as when its process is gone. */
 static inline int64_t pw_clock_ns(clockid_t clock)
 {
     struct timespec now;
-    return clock_gettime(clock, &now) < 0 ? -1 : now.tv_sec * PW_NS_PER_S + now.tv_nsec;
+    return clock_gettime(clock, &now) < 0 ? -1 : pw_ns_of(now);
 }
 
 static inline int64_t pw_now_ns(void)

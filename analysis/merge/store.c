@@ -14,8 +14,7 @@ static struct pw_file_mark mark_of(const char *path)
 {
     struct stat status = {0};
     stat(path, &status);
-    return (struct pw_file_mark){(int64_t)status.st_ino, status.st_size,
-                                 status.st_mtim.tv_sec * PW_NS_PER_S + status.st_mtim.tv_nsec};
+    return (struct pw_file_mark){(int64_t)status.st_ino, status.st_size, pw_ns_of(status.st_mtim)};
 }
 
 struct pw_file_mark pw_mark_job_file(const char *dir)

@@ -38,7 +38,7 @@ static struct file open_file(const char *path)
     struct file file = {-1, NULL, 0};
     if (stat(path, &status) < 0 || !S_ISREG(status.st_mode))
         return file;
-    file.modified_unix_ns = status.st_mtim.tv_sec * PW_NS_PER_S + status.st_mtim.tv_nsec;
+    file.modified_unix_ns = pw_ns_of(status.st_mtim);
     file.fd = open(path, O_RDONLY | O_CLOEXEC);
     file.elf = file.fd < 0 ? NULL : elf_begin(file.fd, ELF_C_READ_MMAP, NULL);
     return file;

@@ -35,8 +35,7 @@ static struct source_file read_source(const char *path, int64_t built_ns)
     char **lines = g_strsplit(text + (g_str_has_prefix(text, "\xef\xbb\xbf") ? 3 : 0), "\n", -1);
     int count = (int)g_strv_length(lines);
     return (struct source_file){lines, count - (count > 0 && !*lines[count - 1]),
-                                status.st_mtim.tv_sec * PW_NS_PER_S + status.st_mtim.tv_nsec >
-                                    built_ns};
+                                pw_ns_of(status.st_mtim) > built_ns};
 }
 
 static bool is_same_function(const struct pw_job_function *a, const struct pw_job_function *b)
