@@ -9,6 +9,7 @@
 enum { MAX_FITTED = 64, POOL = 0, CPU_PASSES = 5, COUNT_PASSES = 2 };
 static const double BRIEF_SECONDS = 10e-6;
 static const double MOST_PREEMPTED = 0.15; /* a phase that loses no more than this never blocks */
+static const double CHANCE_SIGMAS = 3, SAMPLING_TOLERANCE = 0.05;
 
 struct sample {
     guint first_term, term_count;
@@ -209,16 +210,81 @@ static void settle_cpus(const struct problem *problem, const struct pw_rank *ran
     }
 }
 
-static double unexplained_share(const struct pw_activity *activity, const struct pw_rank *rank)
+static double measured_cpu_seconds(const struct pw_rank *rank)
 {
-    double expected = 0, measured = 0;
-    for (int phase = 0; phase < activity->phase_count; phase++)
-        expected += pw_rate(activity, phase, PW_RANK_CPU_S) *
-                    PW_ROW(struct pw_phase, rank->phases, phase)->seconds;
+    double seconds = 0;
     for (guint socket = 0; socket < rank->timelines->len; socket++)
         if (rank->timelines->pdata[socket])
-            measured += pw_series_sum(rank->timelines->pdata[socket], PW_RANK_CPU_S);
+            seconds += pw_series_sum(rank->timelines->pdata[socket], PW_RANK_CPU_S);
+    return seconds;
+}
+
+static double fitted_cpu_seconds(const struct pw_activity *activity, const struct pw_rank *rank,
+                                 int phase)
+{
+    return pw_rate(activity, phase, PW_RANK_CPU_S) *
+           PW_ROW(struct pw_phase, rank->phases, phase)->seconds;
+}
+
+static double all_fitted_cpu_seconds(const struct pw_activity *activity, const struct pw_rank *rank)
+{
+    double seconds = 0;
+    for (int phase = 0; phase < activity->phase_count; phase++)
+        seconds += fitted_cpu_seconds(activity, rank, phase);
+    return seconds;
+}
+
+static double unexplained_share(const struct pw_activity *activity, const struct pw_rank *rank)
+{
+    double expected = all_fitted_cpu_seconds(activity, rank), measured = measured_cpu_seconds(rank);
     return measured > 0 ? fabs(expected - measured) / MAX(expected, measured) : 0;
+}
+
+/* Marks the phases that have far more samples than the fit leaves them, out of `all` for the whole
+ * CPU time. Returns what a fitted second of the others is then worth, in samples. */
+static double mark_underrated(const struct pw_activity *activity, const struct pw_rank *rank,
+                              const double *samples, double all, bool *underrated)
+{
+    for (;;) {
+        double left = all, seconds = 0;
+        for (int phase = 0; phase < activity->phase_count; phase++) {
+            left -= underrated[phase] ? samples[phase] : 0;
+            seconds += underrated[phase] ? 0 : fitted_cpu_seconds(activity, rank, phase);
+        }
+        double worth = seconds > 0 ? left / seconds : 0;
+        bool has_more = false;
+        for (int phase = 0; phase < activity->phase_count; phase++) {
+            double excess = samples[phase] - worth * fitted_cpu_seconds(activity, rank, phase);
+            if (!underrated[phase] &&
+                excess > CHANCE_SIGMAS * sqrt(samples[phase]) + SAMPLING_TOLERANCE * samples[phase])
+                has_more = underrated[phase] = true;
+        }
+        if (!has_more)
+            return worth;
+    }
+}
+
+/* Where a rank is often preempted, the fit can give one phase's CPU time to another. Samples of its
+ * code show that directly. They may miss the kernel, so they only say what a phase had at least. */
+static void heed_code_samples(struct pw_activity *activity, const struct pw_rank *rank)
+{
+    g_autofree double *samples = g_new0(double, rank->phases->len + 1);
+    g_autofree bool *underrated = g_new0(bool, rank->phases->len + 1);
+    double taken = 0, fitted_seconds = all_fitted_cpu_seconds(activity, rank);
+    PW_EACH (const struct pw_hit, hit, rank->stack_hits) {
+        samples[hit->phase] += (double)hit->samples;
+        taken += (double)hit->samples;
+    }
+    if (taken == 0 || fitted_seconds <= 0)
+        return;
+    double all = MAX(taken, measured_cpu_seconds(rank) * rank->sample_hz);
+    double worth = mark_underrated(activity, rank, samples, all, underrated);
+    for (int phase = 0; phase < activity->phase_count; phase++) {
+        double seconds = PW_ROW(struct pw_phase, rank->phases, phase)->seconds;
+        double *cpus = &activity->rates[phase * activity->width + PW_RANK_CPU_S];
+        double rate = underrated[phase] && seconds > 0 ? samples[phase] / seconds : *cpus * worth;
+        *cpus = rate * fitted_seconds / all;
+    }
 }
 
 /* A phase that is over sooner than a thread can be put to sleep and woken does not block. Such
@@ -255,6 +321,7 @@ struct pw_activity *pw_activity_fit(const struct pw_node *node, const struct pw_
                 system->solution[problem.unknown_of_phase[phase]];
     }
     keep_brief_phases_busy(activity, rank);
+    heed_code_samples(activity, rank);
     activity->unexplained = unexplained_share(activity, rank);
     g_free(problem.unknown_of_phase);
     g_array_unref(problem.samples);
