@@ -77,8 +77,8 @@ bin_PROGRAMS += pwrwrap-merge
 pwrwrap_merge_SOURCES = analysis/merge/main.c
 pwrwrap_merge_LDADD = libwrapper.la liblink.la $(ANALYSIS_LIBS)
 dist_man_MANS += docs/man/pwrwrap-merge.1 docs/man/pwrwrap-merge-mpi.1
-SYSTEM_TEST_FILES += tests/test_merge.py tests/test_trace.py
-UNIT_TEST_LIST += tests/unit/node_meters tests/unit/power_grid
+SIDE_BY_SIDE_TEST_FILES += tests/test_merge.py tests/test_trace.py
+UNIT_TEST_LIST += tests/unit/activity tests/unit/node_meters tests/unit/power_grid
 EXTRA_DIST += bench/merge.py
 
 # Only its main file is compiled, and the whole linked, by the MPI's compiler.

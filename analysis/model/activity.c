@@ -9,6 +9,7 @@
 enum { MAX_FITTED = 64, POOL = 0, CPU_PASSES = 5, COUNT_PASSES = 2 };
 static const double BRIEF_SECONDS = 10e-6;
 static const double MOST_PREEMPTED = 0.15; /* a phase that loses no more than this never blocks */
+static const double LEAST_KEPT = 0.8;      /* of the CPU time, when rates become whole numbers */
 static const double CHANCE_SIGMAS = 3, SAMPLING_TOLERANCE = 0.05;
 
 struct sample {
@@ -194,6 +195,16 @@ static void hold_below(struct pw_system *system, double most)
     }
 }
 
+static double cpu_seconds_at(const struct problem *problem, const struct pw_rank *rank,
+                             const double *cpus)
+{
+    double seconds = 0;
+    for (guint phase = 0; phase < rank->phases->len; phase++)
+        seconds += cpus[problem->unknown_of_phase[phase]] *
+                   PW_ROW(struct pw_phase, rank->phases, phase)->seconds;
+    return seconds;
+}
+
 static void settle_cpus(const struct problem *problem, const struct pw_rank *rank,
                         struct pw_system *system, double typical, double most)
 {
@@ -204,10 +215,18 @@ static void settle_cpus(const struct problem *problem, const struct pw_rank *ran
             lags[problem->unknown_of_phase[phase]] =
                 lag_error(problem, PW_ROW(struct pw_phase, rank->phases, phase));
     hold_below(system, most);
-    for (int i = 0; covariance && i < system->size; i++) {
+    if (!covariance)
+        return;
+    g_autofree double *snapped = g_new0(double, (size_t)system->size);
+    for (int i = 0; i < system->size; i++) {
         double tolerance = MAX(2.5 * sqrt(covariance[i * system->size + i]) + lags[i], 0.04);
-        system->solution[i] = snap(system->solution[i], tolerance, typical, most);
+        snapped[i] = snap(system->solution[i], tolerance, typical, most);
     }
+    /* On a crowded CPU every phase is nearer to sleep than to work, and yet the time is theirs. */
+    bool loses_time = cpu_seconds_at(problem, rank, snapped) <
+                      LEAST_KEPT * cpu_seconds_at(problem, rank, system->solution);
+    for (int i = 0; i < system->size; i++)
+        system->solution[i] = loses_time ? MIN(system->solution[i], most) : snapped[i];
 }
 
 static double measured_cpu_seconds(const struct pw_rank *rank)

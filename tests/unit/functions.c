@@ -351,36 +351,6 @@ TEST(one_function_may_draw_differently_in_two_regions)
         assert_near(phase->joules, truth[0][phase->region], 0.05 * phase->joules);
 }
 
-/* Two phases of 10 s in fixed proportion, with 10 s of CPU time between them. Returns the first's
- * part of that. */
-static double cpus_of_first_phase(int64_t first_samples, int64_t second_samples)
-{
-    g_autoptr(pw_record) record = pw_record_create();
-    struct pw_rank *rank = add_rank(record, 2);
-    PW_EACH (struct pw_phase, phase, rank->phases)
-        phase->seconds = 10;
-    for (int64_t i = 0; i < 100; i++) {
-        struct pw_row row = {i * 200000000, (i + 1) * 200000000, (double[]){0.1, 0},
-                             (struct pw_time[]){{0, 0, 0.1F}, {0, 1, 0.1F}}, 2};
-        pw_timeline_add(pw_rank_timeline(rank, 0), &row, &pw_rank_timeline_limits);
-    }
-    PW_APPEND(rank->stack_hits, struct pw_hit, .phase = 0, .samples = first_samples);
-    PW_APPEND(rank->stack_hits, struct pw_hit, .phase = 1, .samples = second_samples);
-    struct pw_activity *activity = pw_activity_fit(&record->node, rank);
-    double cpus = pw_rate(activity, 0, PW_RANK_CPU_S);
-    assert_near(cpus + pw_rate(activity, 1, PW_RANK_CPU_S), 1, 1e-3);
-    pw_activity_destroy(activity);
-    return cpus;
-}
-
-TEST(samples_tell_which_phase_had_the_cpu_where_the_clock_cannot)
-{
-    assert_near(cpus_of_first_phase(4000, 1000), 0.8, 1e-3);
-    assert_near(cpus_of_first_phase(500, 4500), 0.1, 1e-3);
-    assert_near(cpus_of_first_phase(2550, 2450), 0.5, 1e-3); /* by chance */
-    assert_near(cpus_of_first_phase(2000, 0), 0.5, 1e-3);    /* the kernel may have the rest */
-}
-
 MAIN(CASE(symbols_become_the_names_that_were_written), CASE(long_names_are_cut_and_stay_distinct),
      CASE(an_address_is_in_whatever_was_last_mapped_there),
      CASE(tables_stay_bounded_and_keep_the_common_samples_exact),
@@ -389,5 +359,4 @@ MAIN(CASE(symbols_become_the_names_that_were_written), CASE(long_names_are_cut_a
      CASE(functions_of_40_and_15_watts_are_each_within_5_percent),
      CASE(functions_that_change_between_samples_have_bars_that_say_so),
      CASE(a_rank_that_runs_more_of_the_hot_function_gets_more),
-     CASE(one_function_may_draw_differently_in_two_regions),
-     CASE(samples_tell_which_phase_had_the_cpu_where_the_clock_cannot))
+     CASE(one_function_may_draw_differently_in_two_regions))
