@@ -2,12 +2,13 @@
 
 import json
 import os
-import shutil
+import re
 
 import h5py
 import numpy
 import pytest
 from harness import calls_of, need, setting, warnings_with
+from made_up import stored_run
 
 
 @pytest.fixture
@@ -51,20 +52,33 @@ def test_a_rank_file_describes_itself(bench, run):
     assert "MPI_Barrier" in dump and "hunter2" not in dump
 
 
-def test_every_stored_name_is_documented(bench, run):
-    bench.run("pwrwrap-merge", run)
+def stored_names(run):
     names = set()
 
     def note(path, item):
-        names.update(item.attrs, path.replace("socket-0", "socket-N").split("/"))
+        names.update(item.attrs, re.sub(r"-\d+", "-N", path).split("/"))
         names.update(getattr(getattr(item, "dtype", None), "names", None) or ())
 
-    for name in ("rank-0.h5", "job.h5"):
-        with h5py.File(run / name) as file:
+    for path in run.glob("*.h5"):
+        with h5py.File(path) as file:
             names.update(file.attrs)
             file.visititems(note)
-    manual = (bench.source / "docs/files.md").read_text()
-    assert {name for name in names if name not in manual} == set()
+    return names
+
+
+def test_every_stored_name_is_documented(bench, run):
+    """No one run has all tables, so the names in the schemas count too."""
+    names = stored_names(run)
+    bench.run("pwrwrap-merge", "--prune", run)
+    names |= stored_names(run)
+    for schema in ("record", "series", "source_record", "job", "source_job"):
+        code = (bench.source / f"format/{schema}.c").read_text()
+        names.update(re.findall(r"PW_(?:FIELD|ARRAY|TABLE_OF)\((\w+)", code))
+    assert {"records", "charges", "places"} <= names
+    for page, literal in (("files.md", r"`([^`\n]+)`"), ("man/pwrwrap-files.5", r"\\fB(.+?)\\fR")):
+        text = (bench.source / "docs" / page).read_text().replace("\\-", "-")
+        described = {name for path in re.findall(literal, text) for name in path.split("/")}
+        assert names - described == set(), page
 
 
 def delete(path):
@@ -183,11 +197,7 @@ def test_the_users_text_stays_text(bench):
 
 @pytest.mark.parametrize("kept", ["finished", "killed", "merged"])
 def test_stored_runs_of_format_1_open_whole(bench, kept):
-    shutil.copytree(
-        bench.source / "tests/data/format-1" / kept,
-        bench.folder / "run",
-        copy_function=shutil.copyfile,
-    )
+    stored_run(bench, kept)
     report = bench.report()
     assert report["job"]["complete"] == (kept != "killed")
     assert report["job"]["joules"] == pytest.approx(12) and report["job"]["tags"] == {"kept": "yes"}
@@ -196,3 +206,21 @@ def test_stored_runs_of_format_1_open_whole(bench, kept):
     if kept != "killed":
         assert [rank["iterations"] for rank in report["ranks"]] == [200, 200]
         assert report["regions"][0]["path"] == ["solve"]
+
+
+@pytest.mark.parametrize(
+    ("kept", "released"),
+    [
+        ("finished", [3.1874, 2.96096, 1.28173, 3.28467, 10.88767]),
+        ("killed", [5.04944, 4.34749, 1.82944, 3.10914, 8.35767]),
+        ("merged", [3.1874, 2.96096, 1.28173, 3.27574, 10.77863]),
+    ],
+)
+def test_stored_runs_of_format_1_give_the_joules_that_their_release_gave(bench, kept, released):
+    report = bench.report(stored_run(bench, kept))
+    assert [
+        *(rank["joules"] for rank in report["ranks"]),
+        report["job"]["idle_joules"],
+        sum(phase["joules"] for phase in report["phases"] if phase["call"]),
+        sum(phase["joules_error"] for phase in report["phases"]),
+    ] == pytest.approx(released, abs=1e-4)

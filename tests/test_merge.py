@@ -12,7 +12,7 @@ import numpy
 import pytest
 from cluster import MPI_TYPES, cluster, login  # noqa: F401
 from harness import need, warnings_with
-from made_up import make_run
+from made_up import make_run, stored_run
 
 GIB = 1 << 30
 
@@ -221,9 +221,7 @@ def test_a_file_that_comes_late_or_stays_behind_joins_a_pruned_run(bench, run, r
 
 @pytest.mark.parametrize("kept", ["finished", "killed"])
 def test_a_pruned_job_file_stands_alone_even_for_a_killed_run(bench, kept):
-    run = bench.folder / "run"
-    shutil.copytree(bench.source / "tests/data/format-1" / kept, run, copy_function=shutil.copyfile)
-    run.chmod(0o755)
+    run = stored_run(bench, kept)
     before = bench.report("run", "--model", "cpu-time")
     bench.run("pwrwrap-merge", "--prune", run)
     assert ("node-node1.spool" in names(run)) == (kept == "killed")
