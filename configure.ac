@@ -152,12 +152,12 @@ expand_folder() (
     eval "echo \"$folder\""
 )
 AC_DEFUN([PW_RELATIVE], [AC_SUBST([$2_from_$1], [$(realpath --canonicalize-missing --no-symlinks \
-    --relative-to="$(expand_folder "$$1")/" "$(expand_folder "$$2")/")])])
+    --relative-to="$(expand_folder '$$1')/" "$(expand_folder '$$2')/")])])
 PW_RELATIVE([libdir], [prefix])
 PW_RELATIVE([datadir], [prefix])
 m4_foreach_w([folder], [bindir libdir includedir datadir mandir], [PW_RELATIVE([prefix], folder)
 ])
-AC_SUBST([configured_prefix], [$(expand_folder "$prefix")])
+AC_SUBST([configured_prefix], [$(expand_folder '$prefix')])
 
 AC_CONFIG_FILES([
     Makefile
