@@ -15,6 +15,8 @@ libsensors_la_SOURCES = \
 	sensors/gpu/drm_use.c \
 	sensors/gpu/nvidia_devices.c \
 	sensors/gpu/nvidia_use.c \
+	sensors/gpu/nvml_library.c \
+	sensors/gpu/nvml_library.h \
 	sensors/gpu/pci.c \
 	sensors/gpu/pci.h \
 	sensors/gpu/rocm_use.c \
@@ -29,8 +31,6 @@ libsensors_la_SOURCES = \
 	sensors/hwmon.h \
 	sensors/machine.c \
 	sensors/machine.h \
-	sensors/nvml.c \
-	sensors/nvml.h \
 	sensors/perf.c \
 	sensors/perf.h \
 	sensors/pfm.c \
@@ -39,8 +39,8 @@ libsensors_la_SOURCES = \
 	sensors/pmu.h \
 	sensors/probe.c \
 	sensors/probe.h \
-	sensors/sensor.c \
-	sensors/sensor.h \
+	sensors/scan.c \
+	sensors/scan.h \
 	sensors/sensors.c \
 	sensors/sensors.h \
 	sensors/sources/acpi.c \

@@ -1,6 +1,6 @@
 #include "sensors/sensors.h"
 
-#include "sensors/nvml.h"
+#include "sensors/gpu/nvml_library.h"
 #include "sensors/sources/sources.h"
 #include "sensors/total.h"
 

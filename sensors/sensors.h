@@ -5,7 +5,7 @@
 
 #include "sensors/gpus.h"
 #include "sensors/machine.h"
-#include "sensors/sensor.h"
+#include "sensors/scan.h"
 
 enum pw_source_status {
     PW_SOURCE_ABSENT,      /* this node lacks the hardware or its driver */

@@ -3,9 +3,11 @@
 import json
 import re
 import shutil
+from pathlib import Path
 
 import pytest
 from cluster import NODES, cluster, login  # noqa: F401
+from harness import setting, wait_until
 from machines import Machine
 from monitoring import by, running, stand_in_counters
 from sensor_test import as_user
@@ -50,6 +52,19 @@ def test_meters_that_open_but_do_not_count_are_flagged(bench):
     assert done.returncode == 1
     assert re.search(r"powercap +faulty .* dram-0 frozen, package-1 frozen", done.stdout)
     assert "Measured: package-0. Not to be trusted: dram-0, package-1." in done.stdout
+
+
+def test_meters_that_hang_fail_or_jump_are_told_apart(bench):
+    gpu = Machine(bench).add_gpu()
+    failing, jumping = (bench.zone(f"intel-rapl:{n}", f"package-{n}", 10**10) for n in (0, 1))
+    with running(bench, "pwrwrap-doctor", "--format", "json") as process:
+        status = Path(f"/proc/{process.pid}/status")
+        wait_until(lambda: int(re.search(r"RssAnon:\s*(\d+)", status.read_text())[1]) > 60_000)
+        gpu.set(energy_mj="hang")  # the load has begun, since it has filled its buffer
+        failing.write_text("rubbish\n")
+        bench.run("sh", "-c", setting({jumping: 0}))
+        report = json.loads(bench.finish(process).stdout)
+    assert statuses(report) == {"package-0": "fails", "package-1": "erratic", "gpu-0": "hangs"}
 
 
 def test_a_source_that_is_not_needed_is_tried_too_and_a_rest_follows_its_whole(bench):

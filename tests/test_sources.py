@@ -333,7 +333,10 @@ def test_a_vm_has_no_meter_and_every_source_says_why(bench, open_sensors):
     Machine(bench, "vm")
     assert list(open_sensors().sources) == ["powercap"]
     sensors = open_sensors(EVERY)
-    assert not sensors.listed and not sensors.gpus and len(sensors.sources) == 13
+    assert not sensors.listed and not sensors.gpus
+    table = (bench.source / "docs/sensors.md").read_text().split("\n\n")[2]
+    documented = [row.split("|")[1].replace("`", "").split(",") for row in table.splitlines()[2:]]
+    assert set(sensors.sources) == {name.strip() for names in documented for name in names}
     for source in sensors.sources.values():
         assert source["status"] == "absent" and source["reason"] and source["remedy"]
 

@@ -2,7 +2,7 @@
 #include "common/clock.h"
 #include "common/file.h"
 #include "sensors/gauge/dial.h"
-#include "sensors/nvml.h"
+#include "sensors/gpu/nvml_library.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* Lists NVIDIA's GPUs. NVML shows those that this process may open, as CUDA does. */
 #include "common/file.h"
+#include "sensors/gpu/nvml_library.h"
 #include "sensors/gpu/pci.h"
-#include "sensors/nvml.h"
 
 #include <stdio.h>
 

@@ -1,7 +1,7 @@
 /* NVML tells recent percentages, not totals, and does not tell rendering from computing. */
 #include "common/clock.h"
+#include "sensors/gpu/nvml_library.h"
 #include "sensors/gpu/tally.h"
-#include "sensors/nvml.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* NVIDIA GPUs: an energy counter from Volta on, and power before that. */
-#include "sensors/nvml.h"
+#include "sensors/gpu/nvml_library.h"
 #include "sensors/sources/sources.h"
 
 #include <errno.h>

@@ -1,4 +1,4 @@
-#include "sensors/nvml.h"
+#include "sensors/gpu/nvml_library.h"
 
 #include "sensors/machine.h"
 

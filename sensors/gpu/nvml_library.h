@@ -1,7 +1,7 @@
-/* nvml.h - the part of NVIDIA's management library that we use, loaded at run time. The layouts
+/* nvml_library.h - the part of NVIDIA's management library that we use, loaded at run time. The layouts
  * are those of its versioned names, which do not change. */
-#ifndef PW_NVML_H
-#define PW_NVML_H
+#ifndef PW_NVML_LIBRARY_H
+#define PW_NVML_LIBRARY_H
 
 #include <stdbool.h>
 

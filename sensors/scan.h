@@ -1,7 +1,7 @@
-/* sensor.h - what each source of energy readings implements. A source is one file and one table.
+/* scan.h - how a source of energy readings finds its channels. A source is one file and one table.
  * It says what it has and how to read it. Which of that is used, total.h decides. */
-#ifndef PW_SENSOR_H
-#define PW_SENSOR_H
+#ifndef PW_SCAN_H
+#define PW_SCAN_H
 
 #include "common/clock.h"
 #include "sensors/hwmon.h"

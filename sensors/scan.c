@@ -1,4 +1,4 @@
-#include "sensors/sensor.h"
+#include "sensors/scan.h"
 
 #include <errno.h>
 #include <fcntl.h>
