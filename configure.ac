@@ -51,48 +51,33 @@ AC_SEARCH_LIBS([pthread_create], [pthread])
 AC_SUBST([LIBC_LIBS], [$LIBS])
 LIBS=$saved_LIBS
 
-# Only PMIx's headers are used: the library is the one that the application's MPI has loaded.
-AC_ARG_WITH([pmix], [AS_HELP_STRING([--without-pmix], [do not ask PMIx who a rank is])])
-have_pmix=0
-AS_IF([test "$with_pmix" = no], [pmix_status="off: --without-pmix"], [
-    PKG_CHECK_MODULES([PMIX], [pmix], [have_pmix=1 pmix_status=on; PW_USE([PMIX])],
-        [pmix_status="off: pkg-config finds no pmix; ranks come from the launcher's variables"])
+# PW_OPTIONAL_LIBRARY(NAME, option, what --without does, check that sets found=1, what if not)
+AC_DEFUN([PW_OPTIONAL_LIBRARY], [
+    AC_ARG_WITH([$2], [AS_HELP_STRING([--without-$2], [$3])])
+    found=0 $1_status="off: --without-$2"
+    AS_IF([test "$with_$2" != no], [
+        $4
+        AS_IF([test "$found" = 1], [$1_status=on], [$1_status="off: $5"])
+    ])
+    AS_IF([test "$with_$2$found" = yes0], [AC_MSG_ERROR([$2 is $$1_status])])
+    AC_DEFINE_UNQUOTED([HAVE_$1], [$found], [1 if $2 is there.])
+    AM_CONDITIONAL([HAVE_$1], [test "$found" = 1])
 ])
-AS_IF([test "$with_pmix$have_pmix" = yes0], [AC_MSG_ERROR([PMIx is $pmix_status])])
-AC_DEFINE_UNQUOTED([HAVE_PMIX], [$have_pmix], [1 if PMIx's headers are there.])
 
-AC_ARG_WITH([libpfm], [AS_HELP_STRING([--without-libpfm], [know the default counters only])])
-have_libpfm=0
-pfm_status="off: no libpfm4; only the default counters are known"
-AS_IF([test "$with_libpfm" = no], [pfm_status="off: --without-libpfm"], [
-    AC_CHECK_HEADER([perfmon/pfmlib_perf_event.h],
-        [AC_CHECK_LIB([pfm], [pfm_initialize], [have_libpfm=1 pfm_status=on PFM_LIBS=-lpfm])])
-])
-AS_IF([test "$with_libpfm$have_libpfm" = yes0], [AC_MSG_ERROR([libpfm4 is $pfm_status])])
-AC_DEFINE_UNQUOTED([HAVE_LIBPFM], [$have_libpfm], [1 if libpfm4 is there.])
-AC_SUBST([PFM_LIBS])
-
-AC_ARG_WITH([libdw], [AS_HELP_STRING([--without-libdw], [name no functions and source lines])])
-have_libdw=0
-AS_IF([test "$with_libdw" = no], [dw_status="off: --without-libdw"], [
-    PKG_CHECK_MODULES([DW], [libdw >= 0.170], [have_libdw=1 dw_status=on; PW_USE([DW])],
-        [dw_status="off: pkg-config finds no libdw; samples give module and offset"])
-])
-AS_IF([test "$with_libdw$have_libdw" = yes0], [AC_MSG_ERROR([libdw is $dw_status])])
-AC_DEFINE_UNQUOTED([HAVE_LIBDW], [$have_libdw], [1 if libdw is there.])
-AM_CONDITIONAL([HAVE_LIBDW], [test "$have_libdw" = 1])
-
-AC_ARG_WITH([demangler], [AS_HELP_STRING([--without-demangler], [leave C++ names mangled])])
-have_demangler=0
-AS_IF([test "$with_demangler" = no], [demangler_status="off: --without-demangler"], [
-    AC_CHECK_LIB([stdc++], [__cxa_demangle],
-        [have_demangler=1 demangler_status=on DEMANGLER_LIBS=-lstdc++],
-        [demangler_status="off: no libstdc++"])
-])
-AS_IF([test "$with_demangler$have_demangler" = yes0],
-    [AC_MSG_ERROR([the demangler is $demangler_status])])
-AC_DEFINE_UNQUOTED([HAVE_DEMANGLER], [$have_demangler], [1 if libstdc++ has __cxa_demangle.])
-AC_SUBST([DEMANGLER_LIBS])
+# Of these two only the headers are used. PMIx is the one that the application's MPI has loaded,
+# and libpfm4 is loaded when an event is first named.
+PW_OPTIONAL_LIBRARY([PMIX], [pmix], [do not ask PMIx who a rank is],
+    [PKG_CHECK_MODULES([PMIX], [pmix], [found=1; PW_USE([PMIX])], [:])],
+    [pkg-config finds no pmix; ranks come from the launcher's variables])
+PW_OPTIONAL_LIBRARY([LIBPFM], [libpfm], [know the default counters only],
+    [AC_CHECK_HEADER([perfmon/pfmlib_perf_event.h], [found=1])],
+    [no libpfm4; only the default counters are known])
+PW_OPTIONAL_LIBRARY([LIBDW], [libdw], [name no functions and source lines],
+    [PKG_CHECK_MODULES([DW], [libdw >= 0.170], [found=1; PW_USE([DW])], [:])],
+    [pkg-config finds no libdw; samples give module and offset])
+PW_OPTIONAL_LIBRARY([DEMANGLER], [demangler], [leave C++ names mangled],
+    [AC_CHECK_LIB([stdc++], [__cxa_demangle], [found=1; AC_SUBST([DEMANGLER_LIBS], [-lstdc++])])],
+    [no libstdc++])
 
 AC_ARG_WITH([slurm], [AS_HELP_STRING([--with-slurm@<:@=PREFIX@:>@],
     [build the SPANK plugin for the Slurm in PREFIX])])
@@ -172,10 +157,10 @@ cat <<EOF
 
 pwrwrap $PACKAGE_VERSION will be installed in $prefix
 
-  PMIx                    $pmix_status
-  Counters by name        $pfm_status
-  Functions and lines     $dw_status
-  C++ names               $demangler_status
+  PMIx                    $PMIX_status
+  Counters by name        $LIBPFM_status
+  Functions and lines     $LIBDW_status
+  C++ names               $DEMANGLER_status
   Slurm plugin            $slurm_status
   Fortran module          $FORTRAN_status
   MPI merge and examples  $MPICC_status
