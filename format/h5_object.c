@@ -76,6 +76,7 @@ static bool read_field(hid_t group, void *object, const struct pw_field *field)
         return H5Aread(attribute, type, pw_field_at(object, field)) >= 0;
     g_autofree char *text = g_malloc0(size);
     H5Tset_cset(type, H5Tget_cset(stored));
+    H5Tset_strpad(type, H5Tget_strpad(stored)); /* h5py leaves no room for a terminator */
     if (H5Aread(attribute, type, text) < 0)
         return false;
     *(const char **)pw_field_at(object, field) = intern_bounded(text, size);

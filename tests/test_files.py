@@ -142,6 +142,13 @@ def test_a_bad_file_is_named_and_the_rest_is_used(bench, run, rank, spoil, reaso
     assert contents(run) == before
 
 
+def test_text_that_was_changed_with_h5py_is_read_whole(bench):
+    run = stored_run(bench, "finished")
+    with h5py.File(run / "rank-0.h5", "r+") as file:
+        file["rank"].attrs["command"] = numpy.bytes_("withheld")
+    assert bench.report()["job"]["command"] == "withheld"
+
+
 def test_a_flipped_byte_never_gives_wrong_figures(bench, run):
     whole = bench.report()
     sound = (run / "rank-0.h5").read_bytes()

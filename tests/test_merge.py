@@ -74,9 +74,10 @@ def test_the_plain_merge_needs_no_mpi(bench):
 @pytest.mark.parametrize("ranks", [2, 5])
 def test_mpi_ranks_give_the_same_result_as_one_process(bench, run, mpi_build, ranks):
     (run / "rank-5.h5").write_text("damaged")
-    alone, expected = merged(bench, run)
-    together, found = merged(bench, run, *bench.launcher(mpi_build, ranks), "pwrwrap-merge")
-    assert found == expected
+    alone, _ = merged(bench, run)
+    expected = contents(run)
+    together, _ = merged(bench, run, *bench.launcher(mpi_build, ranks), "pwrwrap-merge")
+    assert contents(run) == expected
     assert (together.stdout, together.stderr) == (alone.stdout, alone.stderr)
 
 
