@@ -158,11 +158,3 @@ GArray *pw_functions_by_energy(const struct pw_job *job)
     }
     return pw_largest(joules, job->functions->len, job->functions->len, -1);
 }
-
-GArray *pw_largest_threads(const struct pw_job *job, size_t limit)
-{
-    g_autofree double *joules = g_new(double, job->threads->len + 1);
-    for (guint i = 0; i < job->threads->len; i++)
-        joules[i] = PW_ROW(struct pw_job_thread, job->threads, i)->joules;
-    return pw_largest(joules, job->threads->len, limit, -1);
-}

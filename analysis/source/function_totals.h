@@ -14,6 +14,5 @@ void pw_close_functions(struct pw_catalogue *catalogue, const struct pw_symbols 
 
 /* The rows (int) of the functions whose own code has time or energy, by falling energy. */
 GArray *pw_functions_by_energy(const struct pw_job *job);
-GArray *pw_largest_threads(const struct pw_job *job, size_t limit);
 
 #endif
