@@ -84,8 +84,8 @@ def test_uneven_work_that_nobody_waits_for_is_no_imbalance(find):
     assert find(job) == {}
 
 
-def team(*threads):
-    return Job([Rank({"": (100, 20)})]).set_team(*threads)
+def team(*threads, cpus="0-1"):
+    return Job([Rank({"": (100, 20)}, more={"binding": cpus})]).set_team(*threads)
 
 
 def test_thread_imbalance(find):
@@ -179,6 +179,13 @@ def test_bad_binding(find):
     too_many = bound(*["0-1"] * 4, cpu_seconds=50.0)
     too_many.nodes[0] |= {"cpu_count": 2, "core_count": 2}
     assert "no more ranks" in find(too_many)["binding"]["remedy"]
+
+
+def test_threads_that_are_bound_to_one_cpu(find):
+    binding = find(team(*[(25, 0)] * 4, cpus="3"))["binding"]
+    assert binding["joules"] == approx(1500) and "--cpus-per-task" in binding["remedy"]
+    assert "4 threads take turns on 1 CPU (3)" in binding["evidence"]
+    assert "binding" not in find(team((97, 0), (1, 0), (1, 0), (1, 0), cpus="3"))
 
 
 def test_ranks_that_share_cpus_without_harm(find):

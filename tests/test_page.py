@@ -123,6 +123,7 @@ def test_charts_have_axes_units_and_tooltips(show):
     assert page.texts("#iterations .title") == ["Energy per iteration (J)", "Iteration"]
     assert page.tooltip("#phases .target")[:2] == ["solve", "1.44 kJ ± 72.0 J"]
     assert page.tooltip("#ranks .cell") == ["solve", "Rank 0 on n0", "720 J in 60.0 s"]
+    assert page.texts("#ranks .inset")[:3] == ["720 J", "720 J", "245 J"]
     assert page.tooltip("#power rect")[2] == "GPUs: 16.0 W"
     assert page.tooltip("#iterations rect")[1] in ("30.0 J each", "50.0 J each")
     assert page.tooltip("h1") == []
@@ -143,7 +144,7 @@ def test_gauges_domains_and_the_outside_total_show(show):
 
 def test_functions_have_a_flame_graph_source_and_threads(show):
     page = show(rich_job())
-    assert page.texts("#functions .legend > span") == ["Phase", "MPI call", "Function", "Not code"]
+    assert page.texts("#functions .legend > span") == ["Phase", "MPI call", "Function"]
     page.click("#functions .choice button", "All phases")
     assert page.texts(".flames button") == ["All ranks", "main", SOLVER]
     assert page.tooltip(".flames > :last-child")[2] == "1.50 kJ, 75.0% of the ranks’ energy"

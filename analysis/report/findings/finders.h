@@ -24,6 +24,9 @@ struct pw_suspect {
  * row of the first, or NULL if there is none. */
 const void *pw_charge(struct pw_finding *finding, GArray *suspects);
 
+/* By rank, how many CPUs its OpenMP team has work for. The caller frees the table. */
+GHashTable *pw_busy_threads(const struct pw_job *job);
+
 /* " (and 3 more nodes)", or nothing if count is 1. */
 const char *pw_and_more(guint count, const char *noun);
 

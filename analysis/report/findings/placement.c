@@ -7,7 +7,7 @@
 
 #define LEAST_IDLE_CORE_SHARE 0.25
 #define MOST_PERCENT_OF_AN_IDLE_GPU 20.0
-#define LEAST_RANKS_PER_CROWDED_CPU 1.2
+#define LEAST_THREADS_PER_CROWDED_CPU 1.2
 #define LEAST_USE_OF_CROWDED_CPUS 0.6
 
 /* In a shorter run, cores are idle because ranks sleep while MPI starts and ends. */
@@ -130,7 +130,7 @@ static guint count_cpus(const char *list)
 struct crowd {
     const struct pw_load *load;
     const struct pw_job_rank *const *ranks;
-    guint rank_count, cpu_count;
+    guint rank_count, thread_count, cpu_count; /* a rank that was not sampled has one thread */
 };
 
 static int by_binding(const void *left, const void *right)
@@ -139,16 +139,19 @@ static int by_binding(const void *left, const void *right)
                   (*(const struct pw_job_rank *const *)right)->binding);
 }
 
-static void list_crowds(const struct pw_load *load, GArray *crowds)
+static void list_crowds(const struct pw_load *load, GHashTable *busy_threads, GArray *crowds)
 {
     g_ptr_array_sort(load->ranks, by_binding);
     const struct pw_job_rank *const *ranks = (const void *)load->ranks->pdata;
     for (guint first = 0, next = 0; first < load->ranks->len; first = next) {
-        while (next < load->ranks->len && by_binding(&ranks[first], &ranks[next]) == 0)
-            next++;
-        guint cpu_count = count_cpus(ranks[first]->binding);
-        if (cpu_count > 0 && next - first >= LEAST_RANKS_PER_CROWDED_CPU * cpu_count)
-            PW_APPEND(crowds, struct crowd, load, &ranks[first], next - first, cpu_count);
+        guint thread_count = 0, cpu_count = count_cpus(ranks[first]->binding);
+        for (; next < load->ranks->len && by_binding(&ranks[first], &ranks[next]) == 0; next++) {
+            void *threads = g_hash_table_lookup(busy_threads, GINT_TO_POINTER(ranks[next]->rank));
+            thread_count += MAX(GPOINTER_TO_UINT(threads), 1);
+        }
+        if (cpu_count > 0 && thread_count >= LEAST_THREADS_PER_CROWDED_CPU * cpu_count)
+            PW_APPEND(crowds, struct crowd, load, &ranks[first], next - first, thread_count,
+                      cpu_count);
     }
 }
 
@@ -166,34 +169,43 @@ static double crowd_joules(const struct crowd *crowd)
     double own_share = load->rank_joules / (load->rank_joules + load->node->other_joules);
     if (cpu_seconds < LEAST_USE_OF_CROWDED_CPUS * own_share * crowd->cpu_count * seconds)
         return 0;
-    return joules * (1 - (double)crowd->cpu_count / crowd->rank_count);
+    return joules * (1 - (double)crowd->cpu_count / crowd->thread_count);
+}
+
+static const char *remedy_for(const struct crowd *crowd)
+{
+    if (crowd->thread_count > crowd->rank_count)
+        return "Give each thread a core: mpirun --map-by slot:PE=N, or srun --cpus-per-task=N. Or "
+               "lower OMP_NUM_THREADS.";
+    if ((int)crowd->load->ranks->len > crowd->load->node->cpu_count)
+        return "Start no more ranks on a node than it has CPUs.";
+    return "Give each rank a core of its own: mpirun --bind-to core, or srun --cpu-bind=cores.";
 }
 
 void pw_find_crowding(const struct pw_job *job, GArray *findings)
 {
     g_autoptr(GArray) loads = pw_loads_of(job);
+    g_autoptr(GHashTable) busy_threads = pw_busy_threads(job);
     g_autoptr(GArray) crowds = PW_ARRAY_OF(struct crowd);
     g_autoptr(GArray) suspects = PW_ARRAY_OF(struct pw_suspect);
     PW_EACH (const struct pw_load, load, loads)
-        list_crowds(load, crowds);
+        list_crowds(load, busy_threads, crowds);
     PW_EACH (const struct crowd, crowd, crowds)
         if (crowd_joules(crowd) > 0)
             PW_APPEND(suspects, struct pw_suspect, crowd_joules(crowd), crowd->load->node->name,
                       crowd);
-    struct pw_finding finding = {"binding", "Bad binding: ranks share CPUs"};
+    struct pw_finding finding = {"binding"};
     const struct crowd *worst = pw_charge(&finding, suspects);
     if (!worst)
         return;
-    const struct pw_job_node *node = worst->load->node;
+    const char *noun = worst->thread_count > worst->rank_count ? "thread" : "rank";
+    finding.title = pw_intern_printf("Bad binding: %ss share CPUs", noun);
     for (; finding.rank_count < MIN((int)worst->rank_count, PW_MOST_CULPRITS); finding.rank_count++)
         finding.ranks[finding.rank_count] = worst->ranks[finding.rank_count]->rank;
     finding.evidence =
-        pw_intern_printf("On %s, %s take turns on %s (%.40s)%s.", node->name,
-                         pw_plural(worst->rank_count, "rank"), pw_plural(worst->cpu_count, "CPU"),
+        pw_intern_printf("On %s, %s take turns on %s (%.40s)%s.", worst->load->node->name,
+                         pw_plural(worst->thread_count, noun), pw_plural(worst->cpu_count, "CPU"),
                          worst->ranks[0]->binding, pw_and_more(suspects->len, "such group"));
-    finding.remedy = (int)worst->load->ranks->len > node->cpu_count
-                         ? "Start no more ranks on a node than it has CPUs."
-                         : "Give each rank a core of its own: mpirun --bind-to core, or srun "
-                           "--cpu-bind=cores.";
+    finding.remedy = remedy_for(worst);
     g_array_append_val(findings, finding);
 }

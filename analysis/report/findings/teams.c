@@ -32,6 +32,18 @@ static GArray *list_teams(const struct pw_job *job)
     return teams;
 }
 
+GHashTable *pw_busy_threads(const struct pw_job *job)
+{
+    GHashTable *counts = g_hash_table_new(NULL, NULL);
+    g_autoptr(GArray) teams = list_teams(job);
+    PW_EACH (const struct team, team, teams) {
+        int count =
+            team->most_seconds > 0 ? (int)lround(team->work_seconds / team->most_seconds) : 1;
+        g_hash_table_insert(counts, GINT_TO_POINTER(team->rank), GINT_TO_POINTER(count));
+    }
+    return counts;
+}
+
 /* The share of its time that the team would save with even work; 0 if chance could explain it. */
 static double imbalance_of(const struct team *team, double hz)
 {

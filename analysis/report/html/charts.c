@@ -9,6 +9,8 @@
 enum { MOST_STRETCHES = 2048, MOST_KINDS = 7, MOST_HEAT_PHASES = 14, MOST_HEAT_COLUMNS = 200 };
 enum { MOST_LOOP_STRETCHES = 256 };
 
+#define LEAST_NOTABLE_SHARE 0.001 /* a smaller phase would be a blank row of the heat map */
+
 static json_t *numbers_json(const double *values, size_t count)
 {
     json_t *list = json_array();
@@ -89,11 +91,19 @@ static json_t *heat_column(const struct pw_job *job, const GArray *entries,
     return column;
 }
 
+static size_t count_notable(const GArray *entries, double joules)
+{
+    size_t count = 0;
+    PW_EACH (const struct pw_entry, entry, entries)
+        count += entry->joules >= LEAST_NOTABLE_SHARE * joules;
+    return MIN(count, MOST_HEAT_PHASES);
+}
+
 json_t *pw_heat_chart(const struct pw_job *job)
 {
     g_autoptr(GArray) entries = pw_entries_by_phase(job);
     json_t *names = json_array(), *columns = json_array();
-    pw_entries_pool(entries, MOST_HEAT_PHASES);
+    pw_entries_pool(entries, count_notable(entries, job->rank_joules));
     PW_EACH (const struct pw_entry, entry, entries)
         json_array_append_new(names, json_string(entry->name));
     /* A power of two, so that columns seldom straddle nodes. */

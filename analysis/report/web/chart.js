@@ -23,7 +23,7 @@ function scale(axis, from, to) {
   let min = Number.isFinite(axis.min) ? axis.min : 0;
   let max = Number.isFinite(axis.max) && axis.max > min ? axis.max : min + (Math.abs(min) || 1);
   const { divisor, name } = axisUnit(axis.unit, Math.max(Math.abs(min), Math.abs(max)));
-  const wanted = Math.max(Math.abs(to - from) / (to > from ? 80 : 34), 2);
+  const wanted = Math.max(Math.abs(to - from) / (to > from ? 80 : 26), 2);
   const step = Math.max(roundStep((max - min) / divisor / wanted), axis.isWhole ? 1 : 0) * divisor;
   if (!axis.isTight) [min, max] = [Math.floor(min / step) * step, Math.ceil(max / step) * step];
   const first = Math.ceil(min / step - 1e-9);

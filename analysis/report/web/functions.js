@@ -1,18 +1,20 @@
 // Functions, their source and threads, from data.source.
 
+// All are light enough for dark text, in either theme.
 const FRAME_KINDS = {
-  phase: ["Phase", colour(0)],
+  phase: ["Phase", "#c9d1da"],
   call: ["MPI call", colour(1)],
   code: ["Function", colour(4)],
   "parallel region": ["Parallel region", colour(2)],
   "openmp runtime": ["OpenMP runtime", colour(3)],
-  "no code": ["Not code", "var(--grey)"],
+  "no code": ["Not code", "#8f9ba8"],
 };
 const THREAD_TASKS = {
   work_seconds: ["Work", colour(0)],
   mpi_seconds: ["In MPI", colour(1)],
   spin_seconds: ["Spinning in the OpenMP runtime", colour(3)],
 };
+const LEAST_NOTABLE_SHARE = 0.005;
 const [NARROWEST_FRAME, NARROWEST_NAMED_FRAME] = [0.002, 0.025]; // of the graph's width
 
 function phaseKind(name) {
@@ -23,7 +25,7 @@ function phaseKind(name) {
 function callTree(source, byPhase) {
   const node = (parent, name, module, kind, joules = 0) =>
     ({ parent, name, module, kind, joules, children: new Map() });
-  const root = node(null, "All ranks", "", "no code", source.joules);
+  const root = node(null, "All ranks", "", "phase", source.joules);
   const add = (parent, name, module, kind, joules) => {
     const key = JSON.stringify([name, module, kind]);
     if (!parent.children.has(key)) parent.children.set(key, node(parent, name, module, kind));
@@ -40,6 +42,12 @@ function callTree(source, byPhase) {
   return root;
 }
 
+// A C++ name that does not fit keeps its class and member.
+function frameLabel(name, width) {
+  if (7 * name.length <= width * CHART_WIDTH || !name.includes("::")) return name;
+  return name.replace(/<.*>/, "").replace(/(\w)\(.*/, "$1").split("::").slice(-2).join("::");
+}
+
 // Callers are above what they call. A click shows a frame at full width.
 function flameGraph(root) {
   const stage = el("div", { class: "flames" });
@@ -48,7 +56,7 @@ function flameGraph(root) {
   function frame(node, depth, left, width) {
     const place = `top: ${depth * 20}px; left: ${100 * left}%; width: ${100 * width}%`;
     const style = `${place}; --kind: ${(FRAME_KINDS[node.kind] ?? FRAME_KINDS.code)[1]}`;
-    const text = el("span", { class: width < NARROWEST_NAMED_FRAME && "unseen" }, node.name);
+    const text = el("span", { class: width < NARROWEST_NAMED_FRAME && "unseen" }, frameLabel(node.name, width));
     kinds.add(node.kind);
     return tooltip(el("button", { type: "button", style, onclick: () => draw(node) }, text),
       () => [node.name, node.module || null,
@@ -80,6 +88,10 @@ function flameGraph(root) {
   return [legend(Object.keys(FRAME_KINDS).map((kind) => kinds.has(kind) && FRAME_KINDS[kind])), stage];
 }
 
+function notable(source) {
+  return source.functions.filter((row) => row.joules >= LEAST_NOTABLE_SHARE * source.joules);
+}
+
 function placeOf(row) {
   return row.file && `${row.file.split("/").pop()}:${row.line ?? "?"}`;
 }
@@ -90,7 +102,7 @@ function functionTable(source) {
   return table([
     textColumn("Function", (row) => row.function, { wraps: true }),
     textColumn("Module", (row) => row.module),
-    source.functions.some(placeOf) && textColumn("Source", placeOf),
+    notable(source).some(placeOf) && textColumn("Source", placeOf),
     numberColumn("Time", (row) => row.seconds, duration),
     { title: "Power", value: watts, show: showWatts },
     siColumn("Energy", (row) => row.joules, "J"),
@@ -141,7 +153,7 @@ function threadSection(source) {
 
 function sourceSections() {
   const source = data.source;
-  const listed = source.functions.filter((row) => row.lines.length > 0);
+  const listed = notable(source).filter((row) => row.lines.length > 0);
   const lost = source.lost_samples > 0 ? `, and ${count(source.lost_samples)} lost` : "";
   section("functions", "Functions",
     `From ${plural(source.samples, "sample")} at ${count(source.hz)} Hz${lost}. ` +
@@ -152,7 +164,8 @@ function sourceSections() {
     }),
     functionTable(source),
     note("≈ marks a function that has no fitted power of its own, and shares its phase’s."),
-    listed.length > 0 && el("h3", null, "Source"),
-    listed.map(listing));
+    el("h3", null, "Source"),
+    listed.length > 0 ? listed.map(listing) : note("None was found for the largest functions." +
+      " Build with -g, or tell pwrwrap-merge where it is with --source-map."));
   if (source.threads.length > 0) threadSection(source);
 }

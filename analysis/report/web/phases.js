@@ -2,6 +2,11 @@
 
 const MOST_BARS = 12;
 
+// The largest, as far as their bars can be seen.
+function charted(entries) {
+  return entries.slice(0, MOST_BARS).filter((entry) => !(entry.joules < 0.001 * entries[0].joules));
+}
+
 function markedName(entry) {
   return entry.assumed ? `${entry.name} *` : entry.name;
 }
@@ -32,7 +37,7 @@ function energyColumns() {
 }
 
 function entriesView(title, entries) {
-  const shown = entries.slice(0, MOST_BARS);
+  const shown = charted(entries);
   const tasks = Object.keys(TASKS).filter((task) => shown.some((entry) => entry.task === task));
   return [
     legend(tasks.map((task) => TASKS[task])),
@@ -59,7 +64,7 @@ function columnsOf(member, column) {
 }
 
 function domainChart() {
-  const phases = data.phases.slice(0, MOST_BARS);
+  const phases = charted(data.phases);
   const kinds = Object.keys(phases[0].joules_by_kind);
   const bar = (phase) => ({
     ...entryBar(phase),

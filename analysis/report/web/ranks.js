@@ -1,15 +1,22 @@
 // How ranks differ: their energy, and the heat map of ranks and phases.
 
-// Both rise steadily in lightness from their ends or middle, so they need no sense of hue.
+// It rises steadily in lightness, so it needs no sense of hue.
 const VIRIDIS = [[68, 1, 84], [59, 82, 139], [33, 145, 140], [94, 201, 98], [253, 231, 37]];
-const BLUE_TO_ORANGE = [[5, 79, 135], [103, 169, 207], [243, 243, 240], [241, 163, 64], [166, 66, 3]];
+const MOST_LABELLED_COLUMNS = 12;
 
-// The colour at a share, from 0 to 1, of the way along a ramp.
-function shade(ramp, share) {
-  const place = Math.min(Math.max(share || 0, 0), 1) * (ramp.length - 1);
-  const step = Math.min(Math.floor(place), ramp.length - 2);
-  const mixed = ramp[step].map((low, i) => Math.round(low + (ramp[step + 1][i] - low) * (place - step)));
-  return `rgb(${mixed.join(" ")})`;
+// Each gives a cell's paint and that of its text, at a share from 0 to 1 of the way up its scale.
+
+function rising(share) {
+  const place = Math.min(Math.max(share || 0, 0), 1) * (VIRIDIS.length - 1);
+  const step = Math.min(Math.floor(place), VIRIDIS.length - 2);
+  const mixed = VIRIDIS[step].map((low, i) => Math.round(low + (VIRIDIS[step + 1][i] - low) * (place - step)));
+  return { paint: { fill: `rgb(${mixed.join(" ")})` }, ink: share > 0.55 ? "#000" : "#fff" };
+}
+
+// The middle is clear, so it suits either theme.
+function diverging(share) {
+  const paint = { fill: colour(share > 0.5 ? 5 : 0), "fill-opacity": Math.abs(2 * share - 1) || 0 };
+  return { paint, ink: "var(--ink)" };
 }
 
 function columnName({ first, last, node, last_node: lastNode }) {
@@ -65,40 +72,45 @@ function rankChart() {
   return frame.node;
 }
 
-function addColourBar(frame, { ramp, low, high, text }) {
+function addColourBar(frame, { shade, low, high, text }) {
   const [x, slices] = [frame.right + 16, 40];
   const y = (share) => frame.bottom - share * (frame.bottom - frame.top);
-  for (let i = 0; i < slices; i++) {
-    const fill = shade(ramp, (i + 0.5) / slices);
-    frame.add(box(x, y(i / slices), x + 12, y((i + 1) / slices), { fill, "shape-rendering": "crispEdges" }));
-  }
+  frame.add(box(x, frame.top, x + 12, frame.bottom, { class: "ground" }));
+  for (let i = 0; i < slices; i++)
+    frame.add(box(x, y(i / slices), x + 12, y((i + 1) / slices), { class: "swath", ...shade((i + 0.5) / slices).paint }));
   for (const share of [0, 0.5, 1])
     frame.add(label(x + 18, y(share), text(low + share * (high - low)), "start", { class: "tick" }));
 }
 
 // value(column, row) gives a cell. With isSigned, zero is the middle of the colours.
-function heatMap(value, unitText, isSigned = false) {
+function heatMap(value, text, isSigned = false) {
   const { columns, phases } = data.heat;
   const pitch = Math.max(22, 66 / phases.length);
   const frame = rankFrame("Ranks and phases", { height: phases.length * pitch + 54 });
-  const high = largest(columns, (column) => largest(phases.map((_, row) => Math.abs(value(column, row)))));
-  const colours = { ramp: isSigned ? BLUE_TO_ORANGE : VIRIDIS, low: isSigned ? -high : 0, high, text: unitText };
+  const high = largest(columns, (column) => largest(phases.map((_, row) => Math.abs(value(column, row))))) || 1e-9;
+  const [shade, low] = isSigned ? [diverging, -high] : [rising, 0];
+  const cell = (column, row, top) => {
+    const [from, to] = frame.edges(column);
+    const { paint, ink } = shade((value(column, row) - low) / (high - low));
+    const lines = () => [
+      phases[row],
+      columnName(column),
+      `${si(column.joules[row], "J")} in ${duration(column.seconds[row])}${column.count > 1 ? " per rank" : ""}`,
+      isSigned && `${text(value(column, row))} against the mean rank`,
+    ];
+    return [
+      tooltip(box(from, top, to - (to - from > 20 ? 1 : 0), top + pitch - 1, { class: "cell", ...paint }), lines),
+      columns.length <= MOST_LABELLED_COLUMNS &&
+        label((from + to) / 2, top + pitch / 2, text(value(column, row)), "middle", { class: "inset", style: `fill: ${ink}` }),
+    ];
+  };
   phases.forEach((name, row) => {
     const top = frame.top + row * pitch;
-    frame.add(rowName(frame, top + pitch / 2, name), columns.map((column) => {
-      const [from, to] = frame.edges(column);
-      const share = high > 0 ? (value(column, row) - colours.low) / (high - colours.low) : isSigned ? 0.5 : 0;
-      const cell = box(from, top, to - (to - from > 20 ? 1 : 0), top + pitch - 1,
-        { class: "cell", fill: shade(colours.ramp, share), "shape-rendering": "crispEdges" });
-      return tooltip(cell, () => [
-        name,
-        columnName(column),
-        `${si(column.joules[row], "J")} in ${duration(column.seconds[row])}${column.count > 1 ? " per rank" : ""}`,
-        isSigned && `${unitText(value(column, row))} against the mean rank`,
-      ]);
-    }));
+    frame.add(rowName(frame, top + pitch / 2, name),
+      isSigned && box(frame.left, top, frame.right, top + pitch - 1, { class: "ground" }),
+      columns.map((column) => cell(column, row, top)));
   });
-  addColourBar(frame, colours);
+  addColourBar(frame, { shade, low, high, text });
   return frame.node;
 }
 
