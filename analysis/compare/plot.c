@@ -13,9 +13,9 @@ struct range {
 
 char pw_letter_of(const struct pw_comparison *comparison, const struct pw_group *group)
 {
-    static const char letters[] = G_CSET_A_2_Z G_CSET_a_2_z;
+    static const char letters[] = G_CSET_A_2_Z G_CSET_a_2_z ".";
     size_t index = (size_t)(group - PW_ROW(struct pw_group, comparison->groups, 0));
-    return index < sizeof letters - 1 ? letters[index] : '.';
+    return letters[MIN(index, strlen(letters) - 1)];
 }
 
 static struct range range_of(const struct pw_comparison *comparison, enum pw_goal goal)
@@ -45,12 +45,14 @@ void pw_plot_groups(const struct pw_comparison *comparison, FILE *out)
     PW_EACH (const struct pw_group, group, comparison->groups) {
         char *cell = &grid[cell_of(group->figures[PW_LEAST_ENERGY].value, joules, ROWS)]
                           [1 + cell_of(group->figures[PW_LEAST_TIME].value, seconds, COLUMNS)];
-        *cell = *cell == ' ' ? pw_letter_of(comparison, group) : '+';
+        *cell = (char)(*cell == ' ' ? pw_letter_of(comparison, group) : '+');
         best_cell = group == best ? cell : best_cell;
     }
     best_cell[0] = pw_letter_of(comparison, best);
-    best_cell[-1] = best_cell[-1] == ' ' ? '[' : best_cell[-1];
-    best_cell[1] = best_cell[1] == ' ' ? ']' : best_cell[1];
+    if (best_cell[-1] == ' ')
+        best_cell[-1] = '[';
+    if (best_cell[1] == ' ')
+        best_cell[1] = ']';
 
     fputs("\nEnergy against time; [ ] is the least energy, + several at once\n", out);
     for (int row = ROWS - 1; row >= 0; row--) {

@@ -81,7 +81,7 @@ static void add_subtrees(const struct pw_job *job, const struct family *families
 GArray *pw_entries_by_region(const struct pw_job *job, size_t most)
 {
     g_autoptr(GArray) order = pw_rows_by(job->regions, offsetof(struct pw_job_region, joules));
-    g_autofree struct family *root = g_new(struct family, job->regions->len + 1);
+    g_autofree struct family *root = g_new0(struct family, job->regions->len + 1);
     struct family *families = root + 1; /* so that parent -1 is the root */
     for (int row = -1; row < (int)job->regions->len; row++)
         families[row] = (struct family){-1, -1};
