@@ -1,4 +1,5 @@
-EXTRA_DIST += bench/probe.c bench/run.py
+EXTRA_DIST += bench/calls.py bench/figures.py bench/footprint.py bench/jobs.py bench/launching.py \
+	bench/probe.c bench/probe.f90 bench/run.py
 EXTRA_PROGRAMS += bench/long-run
 CLEANFILES += bench/long-run bench/probe
 
@@ -6,9 +7,16 @@ bench_long_run_SOURCES = bench/long_run.c
 bench_long_run_LDADD = libsimulation.la $(ANALYSIS_LIBS)
 
 bench/probe: bench/probe.c libpwrwrap.la
-	$(MPI_LINK) -I$(srcdir) $(srcdir)/bench/probe.c $(MPI_LINK_LIBS)
+	$(MPI_LINK) -pthread -I$(srcdir) $(srcdir)/bench/probe.c $(MPI_LINK_LIBS)
+
+if HAVE_FORTRAN
+CLEANFILES += bench/probe-fortran
+bench/probe-fortran: bench/probe.f90
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(subst mpicc,mpif90,$(MPICC)) -O2 -o $@ $(srcdir)/bench/probe.f90
+endif
+
+SYSTEM_TEST_FILES += tests/test_bench.py
 
 .PHONY: bench
-bench: all
-	$(MAKE) $(AM_MAKEFLAGS) bench/long-run bench/probe
-	$(TEST_PYTHON) -u $(srcdir)/bench/run.py $(builddir)
+bench: all $(filter bench/%,$(CLEANFILES))
+	$(TEST_PYTHON) -B -u $(srcdir)/bench/run.py $(builddir) $(ARGS)

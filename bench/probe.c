@@ -1,33 +1,67 @@
-/* An MPI program that measures pwrwrap from inside, for bench/run.py.
+/* The MPI program that bench/run.py times, bare and under each tool. Rank 0 prints one number.
  *
- *   probe costs      nanoseconds added to a call, for a region, and for two clock reads
- *   probe SECONDS    computes and communicates, then prints its peak memory in kB */
+ *   probe repeated | mixed | clocked | threads | region | pingpong     nanoseconds for each
+ *   probe steps           seconds for a fixed amount of work
+ *   probe work SECONDS    computes and communicates, then prints its peak memory in kB */
 #include "common/clock.h"
 
-#include <dlfcn.h>
 #include <mpi.h>
+#include <pthread.h>
 #include <pwrwrap.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 
-enum { ROUNDS = 301, REPEATS = 2000 };
-enum way { BARE, WRAPPED, TIMED, REGION, WAY_COUNT };
+enum { BATCHES = 151, PAIRS = 1000 };
 
-static int (*bare_barrier)(MPI_Comm);
+static int rank;
+static _Thread_local MPI_Comm alone;
+static _Thread_local MPI_Request no_request;
 static volatile uint64_t ticks_spent;
 
-static void once(enum way way)
+/* Each of these does two of what it measures. */
+
+static void repeated(void)
 {
-    uint64_t start = way == TIMED ? pw_ticks() : 0;
-    if (way == REGION) {
+    MPI_Barrier(alone);
+    MPI_Barrier(alone);
+}
+
+static void mixed(void)
+{
+    MPI_Barrier(alone);
+    MPI_Wait(&no_request, MPI_STATUS_IGNORE); /* NOLINT(clang-analyzer-optin.mpi.MPI-Checker) */
+}
+
+/* The least that any tool which times both calls must add. */
+static void clocked(void)
+{
+    uint64_t start_ticks = pw_ticks();
+    MPI_Barrier(alone);
+    ticks_spent += pw_ticks() - start_ticks;
+    start_ticks = pw_ticks();
+    MPI_Wait(&no_request, MPI_STATUS_IGNORE); /* NOLINT(clang-analyzer-optin.mpi.MPI-Checker) */
+    ticks_spent += pw_ticks() - start_ticks;
+}
+
+static void region(void)
+{
+    for (int i = 0; i < 2; i++) {
         pwrwrap_region_begin("assemble_matrix");
         pwrwrap_region_end("assemble_matrix");
-    } else {
-        (way == WRAPPED ? MPI_Barrier : bare_barrier)(MPI_COMM_SELF);
     }
-    if (way == TIMED)
-        ticks_spent += pw_ticks() - start;
+}
+
+static void pingpong(void)
+{
+    char byte = 0;
+    for (int sender = 0; sender < 2; sender++) {
+        if (rank == sender)
+            MPI_Send(&byte, 1, MPI_CHAR, !rank, 0, MPI_COMM_WORLD);
+        else
+            MPI_Recv(&byte, 1, MPI_CHAR, !rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    }
 }
 
 static int ascending(const void *left, const void *right)
@@ -36,60 +70,102 @@ static int ascending(const void *left, const void *right)
            (*(const double *)left < *(const double *)right);
 }
 
-/* The ways take turns, so that the machine's noise meets them all alike. */
-static void print_costs(void)
+static double median_ns(void (*twice)(void), MPI_Comm own)
 {
-    static double ns[WAY_COUNT][ROUNDS];
-    Dl_info library;
-    dladdr(dlsym(RTLD_DEFAULT, "PMPI_Comm_rank"), &library);
-    bare_barrier = (int (*)(MPI_Comm))dlsym(dlopen(library.dli_fname, RTLD_LAZY), "PMPI_Barrier");
-    for (int round = 0; round < ROUNDS; round++) {
-        for (enum way way = 0; way < WAY_COUNT; way++) {
-            int64_t start_ns = pw_now_ns();
-            for (int i = 0; i < REPEATS; i++)
-                once(way);
-            ns[way][round] = (double)(pw_now_ns() - start_ns) / REPEATS;
-            ns[way][round] -= way == WRAPPED || way == TIMED ? ns[BARE][round] : 0;
-        }
+    double ns[BATCHES];
+    alone = own;
+    no_request = MPI_REQUEST_NULL;
+    for (int batch = 0; batch < BATCHES; batch++) {
+        int64_t start_ns = pw_now_ns();
+        for (int i = 0; i < PAIRS; i++)
+            twice();
+        ns[batch] = (double)(pw_now_ns() - start_ns) / (2 * PAIRS);
     }
-    for (enum way way = WRAPPED; way < WAY_COUNT; way++) {
-        qsort(ns[way], ROUNDS, sizeof **ns, ascending);
-        printf("%.1f\n", ns[way][ROUNDS / 2]);
-    }
+    qsort(ns, BATCHES, sizeof *ns, ascending);
+    return ns[BATCHES / 2];
 }
 
-static void work(double seconds)
+static void *keep_company(void *own)
 {
+    median_ns(mixed, *(MPI_Comm *)own);
+    return NULL;
+}
+
+static double threads_ns(void)
+{
+    pthread_t other;
+    MPI_Comm own;
+    MPI_Comm_dup(MPI_COMM_SELF, &own);
+    pthread_create(&other, NULL, keep_company, &own);
+    double ns = median_ns(mixed, MPI_COMM_SELF);
+    pthread_join(other, NULL);
+    return ns;
+}
+
+/* Each operation waits for the last, so caches and neighbours matter little. */
+static double compute(double value, int operations)
+{
+    for (int i = 0; i < operations; i++)
+        value = value * 0.999 + 1;
+    return value;
+}
+
+static double steps_seconds(void)
+{
+    double value = 1;
+    MPI_Barrier(MPI_COMM_WORLD);
+    double start = MPI_Wtime();
+    for (int step = 0; step < 8000; step++) {
+        value = compute(value, 40000);
+        MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
+    }
+    return MPI_Wtime() - start;
+}
+
+static double work_kb(double seconds)
+{
+    struct rusage usage;
     double end = MPI_Wtime() + seconds;
     for (int goes_on = seconds > 0; goes_on;) {
         pwrwrap_region_begin("work");
-        for (double until = MPI_Wtime() + 1e-3; MPI_Wtime() < until;)
-            continue;
+        goes_on = compute(seconds, 400000) > 0 && MPI_Wtime() < end;
         pwrwrap_region_end("work");
-        goes_on = MPI_Wtime() < end;
         MPI_Allreduce(MPI_IN_PLACE, &goes_on, 1, MPI_INT, MPI_LAND, MPI_COMM_WORLD);
     }
+    getrusage(RUSAGE_SELF, &usage);
+    return (double)usage.ru_maxrss;
 }
 
-static void print_peak_memory(void)
+static double measure(const char *what, double seconds)
 {
-    char line[256];
-    FILE *status = fopen("/proc/self/status", "r");
-    while (status && fgets(line, sizeof line, status))
-        if (strncmp(line, "VmHWM:", 6) == 0)
-            printf("%ld\n", strtol(line + 6, NULL, 10));
-    if (status)
-        fclose(status);
+    static const struct {
+        const char *name;
+        void (*twice)(void);
+    } loops[] = {{"repeated", repeated},
+                 {"mixed", mixed},
+                 {"clocked", clocked},
+                 {"region", region},
+                 {"pingpong", pingpong}};
+    for (size_t i = 0; i < sizeof loops / sizeof *loops; i++)
+        if (strcmp(what, loops[i].name) == 0)
+            return median_ns(loops[i].twice, MPI_COMM_SELF);
+    if (strcmp(what, "threads") == 0)
+        return threads_ns();
+    return strcmp(what, "steps") == 0 ? steps_seconds() : work_kb(seconds);
 }
 
 int main(int argc, char **argv)
 {
-    MPI_Init(&argc, &argv);
-    if (argc > 1 && strcmp(argv[1], "costs") == 0) {
-        print_costs();
-    } else {
-        work(argc > 1 ? strtod(argv[1], NULL) : 0);
-        print_peak_memory();
-    }
+    const char *what = argc > 1 ? argv[1] : "work";
+    int provided;
+    if (strcmp(what, "threads") == 0)
+        MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &provided);
+    else
+        MPI_Init(&argc, &argv);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    double figure = measure(what, argc > 2 ? strtod(argv[2], NULL) : 0);
+    if (rank == 0)
+        printf("figure %f\n", figure);
+    fflush(stdout);
     return MPI_Finalize();
 }

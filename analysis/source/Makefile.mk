@@ -40,13 +40,9 @@ endif
 
 SYSTEM_TEST_FILES += tests/test_functions.py tests/test_symbols.py
 UNIT_TEST_LIST += tests/unit/functions
-EXTRA_DIST += bench/sampling.py bench/steady.c examples/hybrid.c
+EXTRA_DIST += examples/hybrid.c
 
 # Made on request only, since not every compiler has OpenMP.
 CLEANFILES += examples/hybrid
 examples/hybrid: examples/hybrid.c
 	$(MPI_LINK) -fopenmp -fno-omit-frame-pointer $(srcdir)/examples/hybrid.c $(LDFLAGS)
-
-CLEANFILES += bench/steady
-bench/steady: bench/steady.c
-	$(MPI_LINK) $(srcdir)/bench/steady.c $(LDFLAGS)

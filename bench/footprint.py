@@ -1,0 +1,90 @@
+"""The recorder's CPU time, and the memory and files of a run."""
+
+import contextlib
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from figures import differences, estimate, heading, line, verdict
+from launching import BARE, Launcher, finish
+
+SECONDS = 70
+EARLY, LATE = (5, 15), (40, 68)  # seconds since the recorder began
+
+
+class Moment(NamedTuple):
+    seconds: float
+    sampler_seconds: float  # of the busiest one
+    recorder_seconds: float
+
+
+def find_recorder(launcher: Launcher) -> Path:
+    deadline = time.monotonic() + 60
+    while time.monotonic() < deadline:
+        for process in Path("/proc").glob("[0-9]*"):
+            with contextlib.suppress(OSError):
+                is_ours = (process / "cwd").readlink() == launcher.folder
+                if is_ours and (process / "exe").readlink().name == "pwrwrap-recorder":
+                    return process
+        time.sleep(0.05)
+    raise TimeoutError("no recorder has started")
+
+
+def look_at(recorder: Path, when: float) -> Moment:
+    time.sleep(max(when - time.monotonic(), 0))
+    threads = [
+        ((task / "comm").read_text(), int((task / "schedstat").read_text().split()[0]) / 1e9)
+        for task in (recorder / "task").iterdir()
+    ]
+    return Moment(
+        time.monotonic(),
+        max(seconds for name, seconds in threads if "sampler" in name),
+        sum(seconds for _, seconds in threads),
+    )
+
+
+def shares_between(recorder: Path, start: float, end: float) -> tuple[float, float]:
+    first, last = look_at(recorder, start), look_at(recorder, end)
+    seconds, sampler, whole = (b - a for a, b in zip(first, last, strict=True))
+    return sampler / seconds, whole / seconds
+
+
+def peak_megabytes(process: Path) -> float:
+    lines = (process / "status").read_text().splitlines()
+    return next(int(text.split()[1]) for text in lines if text.startswith("VmHWM")) * 1024 / 1e6
+
+
+def print_recorder(launcher: Launcher, ranks: int, limit: float) -> None:
+    heading(f"The recorder with {ranks} ranks, in a run of {SECONDS} s")
+    job = launcher.start(launcher.pwrwrap(), ranks, [launcher.probe, "work", str(SECONDS)])
+    recorder = find_recorder(launcher)
+    origin = time.monotonic()
+    for start, end in (EARLY, LATE):
+        sampler, whole = shares_between(recorder, origin + start, origin + end)
+        line(
+            f"from {start} to {end} s",
+            f"a sampler {sampler:.2%} of a core",
+            f"all threads {whole:.2%}",
+            *[verdict(sampler, limit, ".1%")] * ((start, end) == LATE),
+        )
+    line("memory", f"{peak_megabytes(recorder):.1f} MB")
+    finish(job)
+    sizes = [path.stat().st_size / 1e6 for path in launcher.folder.glob("run/rank-*.h5")]
+    line("rank files", f"{sum(sizes):.2f} MB in all", f"the largest {max(sizes):.2f} MB")
+
+
+def print_memory_of_a_rank(launcher: Launcher) -> None:
+    megabytes = launcher.in_turns(
+        [BARE, launcher.pwrwrap(), *launcher.peers],
+        lambda tool: launcher.run(tool, 2, [launcher.probe, "work", "1"]).figure * 1024 / 1e6,
+    )
+    bare = megabytes.pop(BARE.name)
+    heading(f"Added to the memory of a rank, {estimate(bare).show('.1f', ' MB')}")
+    for name, own in megabytes.items():
+        line(name, estimate(differences(own, bare)).show("+.1f", " MB"))
+
+
+def measure(launcher: Launcher) -> None:
+    print_memory_of_a_rank(launcher)
+    print_recorder(launcher, 2, 0.002)
+    print_recorder(launcher, 128, 0.01)

@@ -1,0 +1,134 @@
+"""What a tool adds to a whole job that keeps every core busy."""
+
+import re
+import shutil
+from collections import Counter
+from pathlib import Path
+from typing import NamedTuple
+
+from figures import differences, estimate, heading, line, ratios, slowdown, verdict
+from launching import BARE, CORES, Launcher, Tool, Words
+
+MELT = Path("/usr/share/lammps/examples/melt/in.melt")
+HPCC = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt")
+LIMIT = 0.005
+
+
+class Job(NamedTuple):
+    name: str
+    program: Words
+    files: dict[str, str]
+
+
+def lammps(steps: int) -> Job:
+    """2,000 atoms a core: a small share, so that calls are frequent."""
+    text = MELT.read_text().replace("block 0 10", f"block 0 {5 * CORES}")
+    text = re.sub(r"^run.*", f"run {steps}", text, flags=re.MULTILINE)
+    return Job("LAMMPS", ["lmp", "-log", "none", "-in", "in.melt"], {"in.melt": text})
+
+
+def hpcc() -> Job:
+    text = HPCC.read_text()
+    for name, value in {"Ns": round(1400 * CORES**0.5), "Ps": 1, "Qs": CORES}.items():
+        text = re.sub(rf"^\d+(?= +{name})", str(value), text, flags=re.MULTILINE)
+    return Job("hpcc", ["hpcc"], {"hpccinf.txt": text})
+
+
+def print_start_and_end(launcher: Launcher) -> None:
+    seconds = launcher.in_turns(
+        [BARE, launcher.pwrwrap(), *launcher.peers],
+        lambda tool: launcher.run(tool, CORES, [launcher.probe]).seconds,
+        3 * launcher.rounds,
+    )
+    bare = seconds.pop(BARE.name)
+    heading(f"Added to the start and end of an empty job, {estimate(bare).show('.2f', ' s')}")
+    for name, own in seconds.items():
+        added = estimate(1e3 * step for step in differences(own, bare))
+        limit = [verdict(added.median, 50, "g")] if name == "pwrwrap" else []
+        line(name, added.show("+.0f", " ms"), slowdown(own, bare), *limit)
+
+
+def own_shares(launcher: Launcher) -> tuple[float, float]:
+    """The recorder's and the interposer's CPU time over the ranks', in the last run."""
+    report = launcher.report()
+    cost, ranks = report["job"]["overhead"], sum(rank["cpu_seconds"] for rank in report["ranks"])
+    return cost["recorder_cpu_seconds"] / ranks, cost["interposer_seconds"] / ranks
+
+
+def print_slowdown(launcher: Launcher, job: Job) -> None:
+    shares = []
+
+    def seconds_under(tool: Tool) -> float:
+        seconds = launcher.run(tool, CORES, job.program, job.files).seconds
+        if tool.name == "pwrwrap":
+            shares.append(own_shares(launcher))
+        return seconds
+
+    seconds = launcher.in_turns([BARE, launcher.pwrwrap(), *launcher.peers], seconds_under)
+    bare = seconds.pop(BARE.name)
+    heading(f"Slowdown of {job.name} on {CORES} ranks, {estimate(bare).show('.1f', ' s')}")
+    for name, own in seconds.items():
+        line(f"{name}, wall time", slowdown(own, bare))
+    recorder, interposer = (estimate(part).median for part in zip(*shares, strict=True))
+    total = estimate(map(sum, shares))
+    line(
+        "pwrwrap, CPU time",
+        total.show("+.2%"),
+        f"recorder {recorder:.2%}, calls {interposer:.2%}",
+        verdict(total.median, LIMIT, ".1%"),
+    )
+
+
+def instructions_by_object(folder: Path) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    for path in folder.glob("callgrind.out.*"):
+        owner, is_inclusive = "", False
+        for text in path.read_text(errors="replace").splitlines():
+            if text.startswith("ob="):
+                owner = Path(text[3:]).name
+            elif text[:1].isdigit() and not is_inclusive:
+                counts[owner] += int(text.split()[1])
+            is_inclusive = text.startswith("calls=")
+    return counts
+
+
+def print_instructions(launcher: Launcher, job: Job) -> None:
+    valgrind = ["valgrind", "--tool=callgrind", "--compress-strings=no", "--compress-pos=no"]
+    launcher.run(launcher.pwrwrap(), CORES, [*valgrind, *job.program], job.files)
+    counts = instructions_by_object(launcher.folder)
+    own = counts.pop("libpwrwrap-preload.so")
+    # MPI's waiting and its start-up would flatter the share.
+    share = own / sum(count for name, count in counts.items() if "lammps" in name)
+    line("pwrwrap, instructions", f"{share:+.3%} of LAMMPS's own", verdict(share, LIMIT, ".1%"))
+
+
+def print_sampled_code(launcher: Launcher) -> None:
+    plain, sampled = launcher.pwrwrap(), launcher.pwrwrap("--sample-source")
+    seconds = launcher.in_turns(
+        [BARE, plain, sampled],
+        lambda tool: launcher.run(tool, CORES, [launcher.probe, "steps"]).figure,
+        5 * launcher.rounds,
+    )
+    heading("Slowdown of a steady loop with a collective every 100 us")
+    line("pwrwrap", slowdown(seconds[plain.name], seconds[BARE.name]))
+    ratio = estimate(ratios(seconds[sampled.name], seconds[plain.name])).median
+    line(
+        "--sample-source, over that",
+        slowdown(seconds[sampled.name], seconds[plain.name]),
+        verdict(ratio - 1, 0.02, ".0%"),
+    )
+
+
+def measure(launcher: Launcher) -> None:
+    print_start_and_end(launcher)
+    print_sampled_code(launcher)
+    if MELT.exists():
+        print_slowdown(launcher, lammps(8000))
+        if shutil.which("valgrind"):
+            print_instructions(launcher, lammps(200))
+    else:
+        heading("LAMMPS and its examples are not installed")
+    if HPCC.exists():
+        print_slowdown(launcher, hpcc())
+    else:
+        heading("hpcc is not installed")
