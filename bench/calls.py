@@ -8,10 +8,12 @@ from launching import BARE, Launcher, Tool, Words
 
 
 def added_ns(
-    launcher: Launcher, tools: list[Tool], ranks: int, program: Words
+    launcher: Launcher, tools: list[Tool], ranks: int, program: Words, rounds: int = 0
 ) -> dict[str, list[float]]:
     """Also has the bare run's own time."""
-    ns = launcher.in_turns([BARE, *tools], lambda tool: launcher.run(tool, ranks, program).figure)
+    ns = launcher.in_turns(
+        [BARE, *tools], lambda tool: launcher.run(tool, ranks, program).figure, rounds
+    )
     bare = ns.pop(BARE.name)
     return {BARE.name: bare} | {name: differences(own, bare) for name, own in ns.items()}
 
@@ -33,16 +35,19 @@ def print_call(launcher: Launcher, title: str, program: Words, clock_ns: float) 
     ratio = own.median / clock_ns
     line("pwrwrap", own.show("+.1f", " ns"), f"{ratio:.2f} x two reads", verdict(ratio, 1.5, "g"))
     peers = {peer.name: estimate(ns[peer.name]) for peer in launcher.peers if peer.name in ns}
+    seeing = [peer.median for peer in peers.values() if peer.median > clock_ns / 4]
     for name, peer in peers.items():
-        line(name, peer.show("+.1f", " ns"))
-    if peers:
-        share = own.median / min(peers.values()).median
+        line(
+            name, peer.show("+.1f", " ns"), *["it misses these calls"] * (peer.median not in seeing)
+        )
+    if seeing:
+        share = own.median / min(seeing)
         line("over the fastest peer", f"{share:.3f}", verdict(share, 0.2, "g"))
 
 
 def print_pingpong(launcher: Launcher) -> None:
     tools = [launcher.pwrwrap(), *launcher.peers]
-    ns = added_ns(launcher, tools, 2, [launcher.probe, "pingpong"])
+    ns = added_ns(launcher, tools, 2, [launcher.probe, "pingpong"], 3 * launcher.rounds)
     bare = ns.pop(BARE.name)
     heading(f"Added to the latency of one byte, {estimate(bare).show('.0f', ' ns')}")
     for name, own in ns.items():
@@ -71,9 +76,10 @@ def measure(launcher: Launcher) -> None:
     clock_ns = two_clock_reads_ns(launcher)
     print_call(launcher, "C, one kind over and over", [launcher.probe, "repeated"], clock_ns)
     print_call(launcher, "C, two kinds in turn", [launcher.probe, "mixed"], clock_ns)
-    print_call(launcher, "the same on two threads", [launcher.probe, "threads"], clock_ns)
+    print_call(launcher, "the same in bursts", [launcher.probe, "spaced"], clock_ns)
+    print_call(launcher, "two kinds, on two threads", [launcher.probe, "threads"], clock_ns)
     fortran = launcher.build / "bench/probe-fortran"
     if fortran.exists():
-        print_call(launcher, "the same from Fortran", [fortran], clock_ns)
+        print_call(launcher, "two kinds, from Fortran", [fortran], clock_ns)
     print_pingpong(launcher)
     print_others(launcher, clock_ns)

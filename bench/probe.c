@@ -1,24 +1,25 @@
 /* The MPI program that bench/run.py times, bare and under each tool. Rank 0 prints one number.
  *
- *   probe repeated | mixed | clocked | threads | region | pingpong     nanoseconds for each
- *   probe steps           seconds for a fixed amount of work
- *   probe work SECONDS    computes and communicates, then prints its peak memory in kB */
+ *   probe repeated | mixed | spaced | clocked | threads | region | pingpong     nanoseconds for
+ * each probe steps           seconds for a fixed amount of work probe work SECONDS    computes and
+ * communicates, then prints its peak memory in kB */
 #include "common/clock.h"
 
 #include <mpi.h>
 #include <pthread.h>
 #include <pwrwrap.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 
-enum { BATCHES = 151, PAIRS = 1000 };
+enum { CALLS = 300000, PAIRS = 1000, BURST_PAIRS = 100 };
 
 static int rank;
 static _Thread_local MPI_Comm alone;
 static _Thread_local MPI_Request no_request;
-static volatile uint64_t ticks_spent;
+static _Thread_local volatile uint64_t kept; /* so that the compiler leaves the work in */
 
 /* Each of these does two of what it measures. */
 
@@ -39,10 +40,10 @@ static void clocked(void)
 {
     uint64_t start_ticks = pw_ticks();
     MPI_Barrier(alone);
-    ticks_spent += pw_ticks() - start_ticks;
+    kept += pw_ticks() - start_ticks;
     start_ticks = pw_ticks();
     MPI_Wait(&no_request, MPI_STATUS_IGNORE); /* NOLINT(clang-analyzer-optin.mpi.MPI-Checker) */
-    ticks_spent += pw_ticks() - start_ticks;
+    kept += pw_ticks() - start_ticks;
 }
 
 static void region(void)
@@ -70,24 +71,37 @@ static int ascending(const void *left, const void *right)
            (*(const double *)left < *(const double *)right);
 }
 
-static double median_ns(void (*twice)(void), MPI_Comm own)
+/* Each operation waits for the last, so caches and neighbours matter little. */
+static double compute(double value, int operations)
 {
-    double ns[BATCHES];
+    for (int i = 0; i < operations; i++)
+        value = value * 0.999 + 1;
+    return value;
+}
+
+/* With is_spaced the calls come in bursts, too seldom for any to go untimed. */
+static double median_ns(void (*twice)(void), MPI_Comm own, bool is_spaced)
+{
+    int pairs = is_spaced ? BURST_PAIRS : PAIRS, batches = CALLS / 2 / pairs;
+    double *ns = calloc((size_t)batches, sizeof *ns);
     alone = own;
     no_request = MPI_REQUEST_NULL;
-    for (int batch = 0; batch < BATCHES; batch++) {
+    for (int batch = 0; batch < batches; batch++) {
+        kept += (uint64_t)compute(batch, is_spaced ? 40000 : 0);
         int64_t start_ns = pw_now_ns();
-        for (int i = 0; i < PAIRS; i++)
+        for (int i = 0; i < pairs; i++)
             twice();
-        ns[batch] = (double)(pw_now_ns() - start_ns) / (2 * PAIRS);
+        ns[batch] = (double)(pw_now_ns() - start_ns) / (2 * pairs);
     }
-    qsort(ns, BATCHES, sizeof *ns, ascending);
-    return ns[BATCHES / 2];
+    qsort(ns, (size_t)batches, sizeof *ns, ascending);
+    double median = ns[batches / 2];
+    free(ns);
+    return median;
 }
 
 static void *keep_company(void *own)
 {
-    median_ns(mixed, *(MPI_Comm *)own);
+    median_ns(mixed, *(MPI_Comm *)own, false);
     return NULL;
 }
 
@@ -97,17 +111,9 @@ static double threads_ns(void)
     MPI_Comm own;
     MPI_Comm_dup(MPI_COMM_SELF, &own);
     pthread_create(&other, NULL, keep_company, &own);
-    double ns = median_ns(mixed, MPI_COMM_SELF);
+    double ns = median_ns(mixed, MPI_COMM_SELF, false);
     pthread_join(other, NULL);
     return ns;
-}
-
-/* Each operation waits for the last, so caches and neighbours matter little. */
-static double compute(double value, int operations)
-{
-    for (int i = 0; i < operations; i++)
-        value = value * 0.999 + 1;
-    return value;
 }
 
 static double steps_seconds(void)
@@ -148,7 +154,9 @@ static double measure(const char *what, double seconds)
                  {"pingpong", pingpong}};
     for (size_t i = 0; i < sizeof loops / sizeof *loops; i++)
         if (strcmp(what, loops[i].name) == 0)
-            return median_ns(loops[i].twice, MPI_COMM_SELF);
+            return median_ns(loops[i].twice, MPI_COMM_SELF, false);
+    if (strcmp(what, "spaced") == 0)
+        return median_ns(mixed, MPI_COMM_SELF, true);
     if (strcmp(what, "threads") == 0)
         return threads_ns();
     return strcmp(what, "steps") == 0 ? steps_seconds() : work_kb(seconds);

@@ -19,14 +19,6 @@ static pw_word fail(const struct pw_entry *entry, const pw_word *words)
     return NO_SUCH_CALL;
 }
 
-/* MPI libraries, their Fortran layers and other tools make MPI calls of their own. A plain depth
- * count would stay raised for good after an exception or a longjmp out of an error handler. So a
- * call is nested only if the outer frame is still there: higher on the stack, and intact. */
-static bool is_nested(const struct pw_frame *outer, const void *caller_stack)
-{
-    return (uintptr_t)outer >= (uintptr_t)caller_stack && outer->seal == (uintptr_t)outer;
-}
-
 /* A dead frame can stay intact under a later one's unused space. So the program's own calls always
  * count, which takes in those of its callbacks. By PMPI_X it would be a tool that is linked in. */
 static bool is_programs_own(const struct pw_entry *entry, const void *caller)
@@ -43,8 +35,7 @@ pw_word pw_call_carefully(struct pw_entry *entry, const void *caller, const void
     struct pw_thread *thread = pw_thread();
     if (!thread)
         return forward(target, words);
-    const struct pw_frame *outer =
-        is_nested(thread->outermost, caller_stack) ? thread->outermost : NULL;
+    const struct pw_frame *outer = pw_is_nested(thread, caller_stack) ? thread->outermost : NULL;
     if (outer && !is_programs_own(entry, caller))
         return forward(target, words);
     if (pw_has_missed_pause(thread))

@@ -45,10 +45,19 @@ PW_INLINE bool pw_is_outermost(const struct pw_thread *thread)
     return PW_LIKELY(thread) && PW_LIKELY(!thread->outermost);
 }
 
+/* MPI libraries, their Fortran layers and other tools make MPI calls of their own. A plain depth
+ * count would stay raised for good after an exception or a longjmp out of an error handler. So a
+ * call is nested only if the outer frame is still there: higher on the stack, and intact. */
+PW_INLINE bool pw_is_nested(const struct pw_thread *thread, const void *caller_stack)
+{
+    const struct pw_frame *outer = thread->outermost;
+    return (uintptr_t)outer >= (uintptr_t)caller_stack && outer->seal == (uintptr_t)outer;
+}
+
 PW_INLINE bool pw_may_go_untimed(const struct pw_thread *thread, enum pw_call call)
 {
-    return thread->countdowns[call] > PW_TIME_A_SAMPLE && thread->last_call == call &&
-           PW_LIKELY(!pw_has_missed_sample(thread));
+    return thread->countdowns[call] > PW_TIME_A_SAMPLE && pw_follows_hot_call(thread) &&
+           PW_LIKELY(thread->call_cells[call]) && PW_LIKELY(!pw_has_missed_sample(thread));
 }
 
 PW_INLINE bool pw_is_usual(const struct pw_thread *thread, enum pw_call call)
@@ -57,7 +66,7 @@ PW_INLINE bool pw_is_usual(const struct pw_thread *thread, enum pw_call call)
     return PW_LIKELY(cell) && PW_LIKELY(!pw_has_missed_pause(thread)) &&
            (PW_LIKELY(thread->countdowns[call] == PW_TIME_ALL)
                 ? PW_LIKELY(!pw_is_due_for_review(&pw_page->cells[cell]))
-                : thread->last_call != call);
+                : !pw_follows_hot_call(thread));
 }
 
 PW_INLINE void pw_count(struct pw_thread *thread, struct pw_frame *frame, struct pw_cell *cell,
@@ -89,7 +98,6 @@ PW_INLINE void pw_enter(struct pw_thread *thread, struct pw_frame *frame, struct
              (int64_t)(now_ticks - thread->returned_ticks));
 }
 
-/* The call before was of the same kind and in the same region, so its cell is there. */
 PW_INLINE void pw_enter_untimed(struct pw_thread *thread, struct pw_frame *frame, enum pw_call call,
                                 const void *caller)
 {

@@ -36,7 +36,8 @@ struct pw_thread {
     uint64_t returned_ticks;
     uint32_t paused; /* as this thread last saw it */
     bool traces;     /* it started MPI, so its calls go to the trace */
-    uint16_t id, region, last_call;
+    uint16_t id, region;
+    uint16_t last_call; /* that was timed; none after a change of region */
     uint32_t seen_samples;
     uint8_t countdowns[PW_CALL_COUNT];
 

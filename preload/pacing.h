@@ -1,10 +1,10 @@
 /* pacing.h - times only some of the calls of a polling loop, in which the clock would cost more
  * than the calls do. All are still counted and traced.
  *
- * A kind of call turns hot when it has come PW_REVIEW_CALLS times in quick succession. Its repeats
- * then go untimed, but for one in 128 or so, which stands for the others. Each of the recorder's
- * samples cools all kinds down. So an untimed call that turns out long is noticed if it holds a
- * sample, and it keeps its kind timed for a hundred times as long. */
+ * A kind of call turns hot when it has come PW_REVIEW_CALLS times in quick succession. While it
+ * follows hot kinds it then goes untimed, but for one call in 128 or so, which stands for the
+ * others. Each of the recorder's samples cools all kinds down. So an untimed call that turns out
+ * long is noticed if it holds a sample, and it keeps its kind timed for a hundred times as long. */
 #ifndef PW_PACING_H
 #define PW_PACING_H
 
@@ -18,6 +18,12 @@ enum { PW_TIME_ALL, PW_TIME_A_SAMPLE };
 static inline bool pw_is_due_for_review(const struct pw_cell *cell)
 {
     return (atomic_load_explicit(&cell->calls, memory_order_relaxed) + 1) % PW_REVIEW_CALLS == 0;
+}
+
+/* The first call after another kind or a region's edge is always timed, so the gap before it is. */
+static inline bool pw_follows_hot_call(const struct pw_thread *thread)
+{
+    return thread->countdowns[thread->last_call] != PW_TIME_ALL;
 }
 
 static inline bool pw_has_missed_sample(const struct pw_thread *thread)

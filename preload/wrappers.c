@@ -39,12 +39,25 @@
         return CALL_CAREFULLY(count);            \
     }
 
+#define TARGET(count) \
+    pw_word (*target)(PARAMETERS(count)) = atomic_load_explicit(&entry.target, memory_order_relaxed)
+
+/* Its usual case is a call from MPI's Fortran layer, which is only passed on. */
+#define INNER(symbol, call, count, ierror, edge)                                          \
+    PW_EXPORT pw_word symbol(PARAMETERS(count))                                           \
+    {                                                                                     \
+        ENTRY(symbol, call, ierror, edge);                                                \
+        TARGET(count);                                                                    \
+        if (PW_LIKELY(target && pw_self && pw_is_nested(pw_self, __builtin_dwarf_cfa()))) \
+            return target(ARGUMENTS(count));                                              \
+        return CALL_CAREFULLY(count);                                                     \
+    }
+
 #define FAST(symbol, call, count, ierror, edge)                                   \
     PW_EXPORT pw_word symbol(PARAMETERS(count))                                   \
     {                                                                             \
         ENTRY(symbol, call, ierror, edge);                                        \
-        pw_word (*target)(PARAMETERS(count)) =                                    \
-            atomic_load_explicit(&entry.target, memory_order_relaxed);            \
+        TARGET(count);                                                            \
         struct pw_thread *thread = pw_self;                                       \
         struct pw_frame frame;                                                    \
         pw_word result;                                                           \
@@ -68,7 +81,7 @@
 /* PMPI_X too, so that calls are seen behind a tool that comes before this library. */
 #define WRAP_C(COMMON, name, call, count, edge) \
     COMMON(MPI_##name, call, count, -1, edge)   \
-    SMALL(PMPI_##name, call, count, -1, edge)
+    INNER(PMPI_##name, call, count, -1, edge)
 
 /* Plain mpi_x is left out, since unrelated C libraries have functions of such names. Code built
  * without trailing underscores is counted when it reaches the C layer. */
@@ -76,7 +89,7 @@
     COMMON(mpi_##lower##_, __VA_ARGS__)         \
     SMALL(mpi_##lower##__, __VA_ARGS__)         \
     SMALL(MPI_##upper, __VA_ARGS__)             \
-    SMALL(mpi_##lower##_f08_, __VA_ARGS__)
+    COMMON(mpi_##lower##_f08_, __VA_ARGS__)
 
 #define PLAIN(name, lower, count, words)
 #define LARGE(name, lower, count, words) WRAP_C(SMALL, name##_c, PW_MPI_##name, count, none)

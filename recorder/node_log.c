@@ -31,7 +31,7 @@ struct panel {
     struct pw_gauges *gauges;
     struct pw_gpu_watch *watch;
     struct pw_uncore *uncore;
-    double *levels, *totals;
+    double *levels;
     int64_t read_ns;
 };
 
@@ -125,14 +125,11 @@ static void follow_new_meters(struct pw_node_log *log)
     }
 }
 
-static void read_uncore(struct panel *panel, double seconds)
+static void read_uncore(struct panel *panel)
 {
     pw_uncore_read(panel->uncore);
-    for (size_t i = 0; i < panel->uncore->count; i++) {
-        const struct pw_uncore_count *count = &panel->uncore->counts[i];
-        panel->levels[i] = count->behind ? NAN : (count->total - panel->totals[i]) / seconds;
-        panel->totals[i] = count->total;
-    }
+    for (size_t i = 0; i < panel->uncore->count; i++)
+        panel->levels[i] = panel->uncore->counts[i].per_second;
 }
 
 static void read_panel(void *context)
@@ -147,7 +144,7 @@ static void read_panel(void *context)
     for (size_t i = 0; panel->gauges && i < pw_gauge_count(panel->gauges); i++)
         panel->levels[i] = pw_gauge_read(panel->gauges, i, now_ns);
     if (panel->uncore)
-        read_uncore(panel, seconds);
+        read_uncore(panel);
 
     g_mutex_lock(&recorder->lock);
     for (size_t gpu = 0; panel->watch && gpu < recorder->sensors->gpus->count; gpu++)
@@ -168,7 +165,6 @@ static void add_panel(struct pw_node_log *log, struct panel sources, double budg
     *panel = sources;
     panel->node = log;
     panel->levels = g_new0(double, count + 1);
-    panel->totals = g_new0(double, count + 1);
     panel->read_ns = log->recorder->origin_ns;
     g_mutex_lock(&log->recorder->lock);
     panel->log = pw_gauge_log_create(log->recorder, panel->watch ? log->users : NULL);

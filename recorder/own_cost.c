@@ -5,7 +5,7 @@
 #include <math.h>
 
 /* In reads of the clock, as `make bench` finds them. */
-static const double UNTIMED_CALL = 1, TIMED_CALL = 3, JOURNALED_CALL = 8, REGION = 8;
+static const double UNTIMED_CALL = 0.7, TIMED_CALL = 2.3, JOURNALED_CALL = 5, REGION = 6;
 
 double pw_measure_clock_seconds(void)
 {

@@ -3,18 +3,21 @@
 import shutil
 import signal
 
+import pytest
 from harness import calls_of, phases_of, warnings_with
 
 SLEEP_SECONDS, SLACK_SECONDS = 0.3, 0.05
 
 
-def test_one_long_call_among_millions_gets_its_time_and_a_sleep_does_not(bench, mpi):
-    done = bench.wrap(bench.compile("polling.c", mpi), 500, mpi=mpi, ranks=1)
+@pytest.mark.parametrize("kinds", [[], ["two-kinds"]], ids=["one kind", "two kinds"])
+def test_one_long_call_among_millions_gets_its_time_and_a_sleep_does_not(bench, mpi, kinds):
+    done = bench.wrap(bench.compile("polling.c", mpi), *kinds, 500, mpi=mpi, ranks=1)
     calls, waiting, polling = map(float, done.stdout.split()[-3:])
     phases = phases_of(bench.report()["ranks"][0])
     inside, between = phases["polling", "MPI_Wait"], phases["polling", None]
     assert inside["calls"] == calls
-    assert waiting + polling / 20 <= inside["seconds"] <= waiting + polling + SLACK_SECONDS
+    assert not kinds or phases["polling", "MPI_Test"]["calls"] == calls
+    assert waiting + polling / 50 <= inside["seconds"] <= waiting + polling + SLACK_SECONDS
     assert SLEEP_SECONDS - 0.01 <= between["seconds"] <= SLEEP_SECONDS + polling + SLACK_SECONDS
 
 

@@ -1,6 +1,8 @@
 /* Polls so fast that most calls go untimed, with one long call of the same kind among them and a
  * sleep that is in no call. Prints the calls made, the seconds of the long one, and those of all
- * the polling. The last argument is the long call's milliseconds. */
+ * the polling.
+ *
+ *   polling [two-kinds] MILLISECONDS     of the long call */
 #include <mpi.h>
 #include <pwrwrap.h>
 
@@ -9,6 +11,8 @@
 #include <unistd.h>
 
 enum { POLLS = 1000003 };
+
+static int has_two_kinds;
 
 static int dawdle(void *milliseconds, MPI_Status *status)
 {
@@ -34,8 +38,11 @@ static int cancel(void *state, int is_complete)
 static double wait_for(MPI_Request request, int times)
 {
     double start = MPI_Wtime();
-    for (int i = 0; i < times; i++)
+    for (int i = 0, is_done; i < times; i++) {
         MPI_Wait(&request, MPI_STATUS_IGNORE); /* NOLINT(clang-analyzer-optin.mpi.MPI-Checker) */
+        if (has_two_kinds)
+            MPI_Test(&request, &is_done, MPI_STATUS_IGNORE);
+    }
     return MPI_Wtime() - start;
 }
 
@@ -43,6 +50,7 @@ int main(int argc, char **argv)
 {
     MPI_Request slow;
     MPI_Init(&argc, &argv);
+    has_two_kinds = argc > 2;
     MPI_Grequest_start(dawdle, release, cancel, argv[argc - 1], &slow);
     MPI_Grequest_complete(slow);
     pwrwrap_region_begin("polling");
