@@ -101,3 +101,7 @@ endif
 noinst_PROGRAMS += bench/many-nodes
 bench_many_nodes_SOURCES = bench/many_nodes.c
 bench_many_nodes_LDADD = libsimulation.la $(ANALYSIS_LIBS)
+
+pkglibexec_PROGRAMS += pwrwrap-finisher
+pwrwrap_finisher_SOURCES = analysis/finisher.c
+pwrwrap_finisher_LDADD = $(ANALYSIS_LIBS)

@@ -44,8 +44,6 @@ librecorder_la_SOURCES = \
 	recorder/view.h
 librecorder_la_LIBADD = libbackground.la
 
-pkglibexec_PROGRAMS += pwrwrap-recorder pwrwrap-finisher
+pkglibexec_PROGRAMS += pwrwrap-recorder
 pwrwrap_recorder_SOURCES = recorder/main.c
 pwrwrap_recorder_LDADD = librecorder.la libsensors.la librecord.la liblink.la libcommon.la
-pwrwrap_finisher_SOURCES = recorder/finisher.c
-pwrwrap_finisher_LDADD = $(ANALYSIS_LIBS)
