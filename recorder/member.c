@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #define SETTLING_NS PW_NS_PER_S /* programs bind themselves and start threads early on */
-#define CONFINED_PLACEMENT_NS PW_NS_PER_S
+#define LONGEST_PLACEMENT_NS (8 * PW_NS_PER_S) /* for a rank that cannot leave its socket */
 #define PLACEMENT_NS_PER_THREAD (25 * PW_NS_PER_MS)
 
 static int open_pid_fd(pid_t pid)
@@ -178,10 +178,11 @@ void pw_member_place(struct pw_member *member, const struct pw_moment *now)
     pw_processes_count_reaped(&member->processes);
     pw_processes_place(&member->processes, only, &member->recorder->topology, placement);
     member->rank->binding = pw_cpu_list(placement->affinity);
-    bool is_confined =
-        placement->socket_count == 1 && now->ns > member->rank->start_ns + SETTLING_NS;
-    member->next_placement_ns = now->ns + MAX(placement->thread_count * PLACEMENT_NS_PER_THREAD,
-                                              is_confined ? CONFINED_PLACEMENT_NS : 0);
+    int64_t age_ns = now->ns - member->rank->start_ns;
+    bool is_confined = placement->socket_count == 1 && age_ns > SETTLING_NS;
+    int64_t rest_ns = is_confined ? CLAMP(age_ns / 4, SETTLING_NS, LONGEST_PLACEMENT_NS) : 0;
+    member->next_placement_ns =
+        now->ns + MAX(placement->thread_count * PLACEMENT_NS_PER_THREAD, rest_ns);
 }
 
 static void collect_events(const struct pw_member *member)

@@ -3,16 +3,26 @@
 #include <glib.h>
 
 static const double SHORTEST_WAIT_NS = 10e6, LONGEST_SHORT_WAIT_NS = 100e6;
-static const double LONGEST_WAIT_NS = 200e6; /* GPUs and the trace of calls need no less */
+/* GPUs' phases and the trace of calls suffer beyond the first. Only very many ranks go there. */
+static const double LONG_WAIT_NS = 200e6, LONGEST_WAIT_NS = 700e6;
 
 /* Shares of one core. Haste is paid for by what leisure has saved of the long-run budget. */
 static const double HASTY_BUDGET = 0.004, LONG_RUN_BUDGET = 0.0018, LEISURELY_BUDGET = 0.001;
+static const double CROWDED_BUDGET = 0.006;
 static const double MOST_CREDIT_NS = 50e6;
 
 struct pw_tempo pw_tempo_start(double fixed_ns)
 {
     double wait_ns = fixed_ns > 0 ? fixed_ns : SHORTEST_WAIT_NS;
     return (struct pw_tempo){fixed_ns > 0, wait_ns, wait_ns, .credit_ns = MOST_CREDIT_NS};
+}
+
+static double long_wait_ns(const struct pw_tempo *tempo)
+{
+    double leisurely_ns = 2 * tempo->cost_ns / LEISURELY_BUDGET - tempo->short_wait_ns;
+    double crowded_ns = 2 * tempo->cost_ns / CROWDED_BUDGET - tempo->short_wait_ns;
+    return CLAMP(leisurely_ns, tempo->short_wait_ns,
+                 CLAMP(crowded_ns, LONG_WAIT_NS, LONGEST_WAIT_NS));
 }
 
 void pw_tempo_adapt(struct pw_tempo *tempo, const struct pw_tempo_news *news)
@@ -25,8 +35,5 @@ void pw_tempo_adapt(struct pw_tempo *tempo, const struct pw_tempo_news *news)
     tempo->short_wait_ns = CLAMP(tempo->cost_ns / (HASTY_BUDGET + news->extra_budget),
                                  SHORTEST_WAIT_NS, LONGEST_SHORT_WAIT_NS);
     bool is_hasty = news->extra_budget > 0 || (news->has_new_phases && tempo->credit_ns > 0);
-    double pair_ns = 2 * tempo->cost_ns / LEISURELY_BUDGET;
-    tempo->long_wait_ns =
-        is_hasty ? tempo->short_wait_ns
-                 : CLAMP(pair_ns - tempo->short_wait_ns, tempo->short_wait_ns, LONGEST_WAIT_NS);
+    tempo->long_wait_ns = is_hasty ? tempo->short_wait_ns : long_wait_ns(tempo);
 }

@@ -67,6 +67,14 @@ TEST(endless_new_phases_stay_within_the_long_run_budget)
     }
 }
 
+TEST(dear_samples_of_many_ranks_come_more_seldom)
+{
+    begin(0);
+    run(10, 1800000, 0, 0);
+    assert_near(run(100, 1800000, 0, 0), 0.006, 1e-4);
+    assert_near(tempo.long_wait_ns, 500e6, 1e6);
+}
+
 TEST(a_fixed_interval_and_sampled_code_never_slow_down)
 {
     begin(5e6);
@@ -79,4 +87,5 @@ TEST(a_fixed_interval_and_sampled_code_never_slow_down)
 MAIN(CASE(it_slows_down_once_a_phase_has_samples_enough),
      CASE(a_new_phase_is_sampled_quickly_again),
      CASE(endless_new_phases_stay_within_the_long_run_budget),
+     CASE(dear_samples_of_many_ranks_come_more_seldom),
      CASE(a_fixed_interval_and_sampled_code_never_slow_down))
