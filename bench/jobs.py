@@ -125,7 +125,7 @@ def measure(launcher: Launcher) -> None:
     if MELT.exists():
         print_slowdown(launcher, lammps(8000))
         if shutil.which("valgrind"):
-            print_instructions(launcher, lammps(200))
+            print_instructions(launcher, lammps(1000))
     else:
         heading("LAMMPS and its examples are not installed")
     if HPCC.exists():

@@ -1,5 +1,5 @@
-/* nvml_library.h - the part of NVIDIA's management library that we use, loaded at run time. The layouts
- * are those of its versioned names, which do not change. */
+/* nvml_library.h - the part of NVIDIA's management library that we use, loaded at run time. The
+ * layouts are those of its versioned names, which do not change. */
 #ifndef PW_NVML_LIBRARY_H
 #define PW_NVML_LIBRARY_H
 

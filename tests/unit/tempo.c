@@ -11,6 +11,7 @@ static struct pw_evidence evidence;
 static void begin(double fixed_ns)
 {
     tempo = pw_tempo_start(fixed_ns);
+    g_clear_pointer(&evidence.phases, g_array_unref);
     pw_evidence_init(&evidence);
 }
 
