@@ -14,6 +14,11 @@ libanalysis_la_SOURCES = \
 	analysis/books/chart.h \
 	analysis/books/devices.c \
 	analysis/books/devices.h \
+	analysis/books/functions/hits.c \
+	analysis/books/functions/posting.c \
+	analysis/books/functions/posting.h \
+	analysis/books/functions/prices.c \
+	analysis/books/functions/sheet.h \
 	analysis/books/iterations.c \
 	analysis/books/iterations.h \
 	analysis/books/join.c \
@@ -55,6 +60,8 @@ libanalysis_la_SOURCES = \
 	analysis/model/fit.c \
 	analysis/model/fit.h \
 	analysis/model/fit_quality.c \
+	analysis/model/function_model.c \
+	analysis/model/function_model.h \
 	analysis/model/linear.c \
 	analysis/model/linear.h \
 	analysis/model/model.c \
@@ -64,11 +71,7 @@ libanalysis_la_SOURCES = \
 	analysis/model/split.c \
 	analysis/model/split.h \
 	analysis/model/usage.c \
-	analysis/model/usage.h \
-	analysis/trace/phases.c \
-	analysis/trace/phases.h \
-	analysis/trace/trace.c \
-	analysis/trace/trace.h
+	analysis/model/usage.h
 libanalysis_la_LIBADD = $(JANSSON_LIBS) $(LAPACK_LIBS)
 
 ANALYSIS_LIBS = libanalysis.la libfiles.la librecord.la libcommon.la

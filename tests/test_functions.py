@@ -189,7 +189,7 @@ def test_the_hybrid_example_shows_its_imbalance(bench, compiler):
         compiler, "-fopenmp", "-E", "-include", "omp.h", "-xc", "-", check=False
     ).returncode:
         pytest.skip(f"{compiler} has no OpenMP")
-    report = profile(bench, hybrid(bench), 40, mpi="openmpi", ranks=1)
+    report = profile(bench, hybrid(bench), 100, mpi="openmpi", ranks=1)
     first, second = (thread for thread in report["ranks"][0]["threads"] if thread["openmp"])
     assert second["work_seconds"] / first["work_seconds"] == pytest.approx(3, rel=0.3)
     assert first["spin_joules"] > 0 and first["spin_seconds"] > 0
@@ -199,6 +199,18 @@ def test_the_hybrid_example_shows_its_imbalance(bench, compiler):
     assert any(row["kind"] == "openmp runtime" for row in report["functions"])
     (finding,) = imbalances(report)
     assert finding["ranks"] == [0] and "uneven" in finding["title"]
+
+
+def test_the_first_thread_stays_first_when_ids_wrap_around(bench):
+    record(bench, hybrid(bench), 10, mpi="openmpi", ranks=1)
+    with h5py.File(bench.folder / "run/rank-0.h5", "r+") as file:
+        pid, threads = file["rank"].attrs["pid"], file["rank/threads"][:]
+        for row in (threads["tid"] != pid).nonzero()[0]:
+            threads["tid"][row] = 2 + row
+        file["rank/threads"][...] = threads
+    (bench.folder / "run/job.h5").unlink(missing_ok=True)
+    tids = [thread["tid"] for thread in bench.report()["ranks"][0]["threads"]]
+    assert tids[0] == pid and len(tids) > 1 and tids[1:] == sorted(tids[1:])
 
 
 @pytest.mark.parametrize(("arguments", "count"), [((), 1), (("even",), 0)])

@@ -1,10 +1,10 @@
 #include "analysis/books/booking.h"
 
 #include "analysis/books/devices.h"
+#include "analysis/books/functions/posting.h"
 #include "analysis/books/notes.h"
 #include "analysis/model/domain_energy.h"
 #include "analysis/model/portion.h"
-#include "analysis/source/posting.h"
 
 #include <math.h>
 

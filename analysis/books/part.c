@@ -1,9 +1,9 @@
 #include "analysis/books/part.h"
 
 #include "analysis/books/devices.h"
+#include "analysis/books/functions/posting.h"
 #include "analysis/books/iterations.h"
 #include "analysis/books/notes.h"
-#include "analysis/source/posting.h"
 #include "common/clock.h"
 #include "format/spool.h"
 

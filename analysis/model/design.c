@@ -1,7 +1,7 @@
 #include "analysis/model/design.h"
 
 #include "analysis/largest.h"
-#include "analysis/source/function_model.h"
+#include "analysis/model/function_model.h"
 #include "common/clock.h"
 #include "common/hash.h"
 

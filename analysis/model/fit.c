@@ -1,7 +1,7 @@
 /* The power model that a run fits to itself. docs/attribution.md has its formula and priors. */
 #include "analysis/model/fit.h"
 
-#include "analysis/source/function_model.h"
+#include "analysis/model/function_model.h"
 #include "common/priors.h"
 
 #include <math.h>

@@ -1,15 +1,6 @@
 libanalysis_la_SOURCES += \
 	analysis/report/entries.c \
 	analysis/report/entries.h \
-	analysis/report/figures.c \
-	analysis/report/figures.h \
-	analysis/report/loads.c \
-	analysis/report/loads.h \
-	analysis/report/report.h \
-	analysis/report/totals.c \
-	analysis/report/totals.h \
-	analysis/report/wording.c \
-	analysis/report/wording.h \
 	analysis/report/export/csv.c \
 	analysis/report/export/csv_row.c \
 	analysis/report/export/csv_row.h \
@@ -17,6 +8,8 @@ libanalysis_la_SOURCES += \
 	analysis/report/export/metrics.c \
 	analysis/report/export/metrics.h \
 	analysis/report/export/prometheus.c \
+	analysis/report/figures.c \
+	analysis/report/figures.h \
 	analysis/report/findings/finders.h \
 	analysis/report/findings/findings.c \
 	analysis/report/findings/findings.h \
@@ -38,6 +31,9 @@ libanalysis_la_SOURCES += \
 	analysis/report/json/stream.c \
 	analysis/report/json/stream.h \
 	analysis/report/json/value.h \
+	analysis/report/loads.c \
+	analysis/report/loads.h \
+	analysis/report/report.h \
 	analysis/report/steps/overlap.c \
 	analysis/report/steps/overlap.h \
 	analysis/report/steps/steps.c \
@@ -51,7 +47,15 @@ libanalysis_la_SOURCES += \
 	analysis/report/text/summary.c \
 	analysis/report/text/terminal.c \
 	analysis/report/text/terminal.h \
-	analysis/report/text/text.c
+	analysis/report/text/text.c \
+	analysis/report/totals.c \
+	analysis/report/totals.h \
+	analysis/report/trace/phases.c \
+	analysis/report/trace/phases.h \
+	analysis/report/trace/trace.c \
+	analysis/report/trace/trace.h \
+	analysis/report/wording.c \
+	analysis/report/wording.h
 
 libanalysis_la_LIBADD += libtext.la
 

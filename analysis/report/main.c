@@ -1,7 +1,7 @@
 /* pwrwrap-report */
 #include "analysis/merge/merge.h"
 #include "analysis/report/options.h"
-#include "analysis/trace/trace.h"
+#include "analysis/report/trace/trace.h"
 
 #include <stdlib.h>
 

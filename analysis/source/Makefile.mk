@@ -8,20 +8,13 @@ libanalysis_la_SOURCES += \
 	analysis/source/catalogue.h \
 	analysis/source/code.c \
 	analysis/source/code.h \
-	analysis/source/function_model.c \
-	analysis/source/function_model.h \
 	analysis/source/function_totals.c \
 	analysis/source/function_totals.h \
-	analysis/source/hits.c \
 	analysis/source/listing.c \
 	analysis/source/listing.h \
 	analysis/source/location.h \
 	analysis/source/names.c \
 	analysis/source/names.h \
-	analysis/source/posting.c \
-	analysis/source/posting.h \
-	analysis/source/prices.c \
-	analysis/source/sheet.h \
 	analysis/source/symbols.c \
 	analysis/source/symbols.h
 libanalysis_la_LIBADD += $(DEMANGLER_LIBS)

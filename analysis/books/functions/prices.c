@@ -1,5 +1,5 @@
 /* What each function of a phase drew from one domain, and how far that may be off. */
-#include "analysis/source/posting.h"
+#include "analysis/books/functions/posting.h"
 
 #include "analysis/model/linear.h"
 

@@ -1,5 +1,5 @@
 /* Shares the energy of a rank's functions among their stacks, lines and threads. */
-#include "analysis/source/sheet.h"
+#include "analysis/books/functions/sheet.h"
 
 #include <string.h>
 
@@ -106,14 +106,18 @@ static void add_thread_hit(const struct pw_sheet *sheet, struct pw_job_thread *t
     }
 }
 
-static int by_tid(const void *left, const void *right)
+/* Ids wrap around, so they count from the rank's own. The row of all later threads has none. */
+static guint place_of(const struct pw_job_thread *thread, const struct pw_rank *rank)
 {
-    guint a = (guint)((const struct pw_job_thread *)left)->tid - 1; /* 0 comes last */
-    guint b = (guint)((const struct pw_job_thread *)right)->tid - 1;
+    return thread->tid ? (guint)thread->tid - (guint)rank->pid : G_MAXUINT;
+}
+
+static int by_age(const void *left, const void *right, void *rank)
+{
+    guint a = place_of(left, rank), b = place_of(right, rank);
     return (a > b) - (a < b);
 }
 
-/* The threads of a phase get, together, what its functions did. */
 void pw_add_threads(struct pw_sheet *sheet)
 {
     const struct pw_rank *rank = sheet->own->rank;
@@ -134,6 +138,6 @@ void pw_add_threads(struct pw_sheet *sheet)
         if (hit->thread >= 0)
             add_thread_hit(sheet, PW_ROW(struct pw_job_thread, threads, hit->thread), hit, amount);
     }
-    g_array_sort(threads, by_tid);
+    g_array_sort_with_data(threads, by_age, (void *)rank);
     g_array_append_vals(sheet->job->threads, threads->data, threads->len);
 }

@@ -1,8 +1,8 @@
 /* Turns what has been posted to a rank's functions into rows of the part. */
-#include "analysis/source/posting.h"
+#include "analysis/books/functions/posting.h"
 
+#include "analysis/books/functions/sheet.h"
 #include "analysis/largest.h"
-#include "analysis/source/sheet.h"
 
 #include <math.h>
 

@@ -1,4 +1,4 @@
-#include "analysis/trace/phases.h"
+#include "analysis/report/trace/phases.h"
 
 #include "common/clock.h"
 

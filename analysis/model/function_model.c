@@ -1,4 +1,4 @@
-#include "analysis/source/function_model.h"
+#include "analysis/model/function_model.h"
 
 #include "analysis/largest.h"
 #include "analysis/source/code.h"

@@ -2,7 +2,7 @@
 #ifndef PW_SHEET_H
 #define PW_SHEET_H
 
-#include "analysis/source/posting.h"
+#include "analysis/books/functions/posting.h"
 
 /* What a phase's samples are worth. */
 struct pw_worth {
