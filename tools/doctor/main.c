@@ -1,5 +1,6 @@
 /* pwrwrap-doctor */
 #include "common/cli.h"
+#include "common/clock.h"
 #include "common/file.h"
 #include "common/hash.h"
 #include "tools/doctor/diagnosis.h"
@@ -19,6 +20,20 @@ static bool speaks_for_node(const struct pw_launch *launch)
     return launch->local_rank == 0 && (pw_link_bind(name) >= 0 || errno != EADDRINUSE);
 }
 
+/* srun passes a long line on in pieces, and mixes those of nodes that write at once. So the nodes
+ * of a small step take turns, by the clock. */
+static void wait_for_turn(void)
+{
+    enum { TURN_MS = 50, MOST_NODES = 64 };
+    uint64_t node, nodes;
+    const char *own = g_getenv("SLURM_NODEID"), *all = g_getenv("SLURM_STEP_NUM_NODES");
+    if (!own || !all || pw_parse_u64(own, &node) < 0 || pw_parse_u64(all, &nodes) < 0 ||
+        nodes < 2 || nodes > MOST_NODES)
+        return;
+    int64_t round_ms = (int64_t)nodes * TURN_MS, turn_ms = (int64_t)(node % nodes) * TURN_MS;
+    pw_sleep_ms((round_ms + turn_ms - g_get_real_time() / 1000 % round_ms) % round_ms);
+}
+
 static int examine(struct pw_diagnosis *diagnosis, bool as_json)
 {
     struct pw_error error;
@@ -36,6 +51,7 @@ static int examine(struct pw_diagnosis *diagnosis, bool as_json)
 
     g_autoptr(GString) out = g_string_new(NULL);
     (as_json ? pw_diagnosis_json : pw_diagnosis_text)(diagnosis, out);
+    wait_for_turn();
     if (pw_write_all(STDOUT_FILENO, out->str, out->len) == 0)
         return 0;
     pw_say("cannot write the report: %s", g_strerror(errno));
