@@ -1,14 +1,20 @@
 #include "recorder/charges.h"
 
+#include "common/clock.h"
 #include "recorder/phase_cursor.h"
 
 #include <math.h>
 
 /* What a rank owes while no sampler has told yet in which phases it was. */
 struct account {
-    double joules, doubtful_joules;
+    double joules, doubtful_joules, variance;
     bool seen;
-    GArray *rows; /* by phase: 1 + its row among the rank's charges */
+    GArray *entries; /* by phase */
+};
+
+struct entry {
+    guint row; /* 1 + that among the rank's charges */
+    double variance;
 };
 
 struct pw_charges {
@@ -16,6 +22,7 @@ struct pw_charges {
     struct pw_gpu_users *users;
     int domain;
     GArray *accounts, *cursors; /* by member */
+    double variance;            /* of the split between the job and other processes */
 };
 
 struct pw_charges *pw_charges_create(const struct pw_recorder *recorder, struct pw_gpu_users *users,
@@ -27,33 +34,46 @@ struct pw_charges *pw_charges_create(const struct pw_recorder *recorder, struct 
     return charges;
 }
 
+/* Chance evens out, so its 95% bar grows with the root. Returns by how many joules it has grown. */
+static double widen(double *variance, double added)
+{
+    double before = sqrt(*variance);
+    *variance += added;
+    return 1.96 * (sqrt(*variance) - before);
+}
+
 static void share_out(struct pw_charges *charges, int gpu, double joules, int64_t since_ns)
 {
     struct pw_domain *domain =
         PW_ROW(struct pw_domain, charges->recorder->record->node.domains, charges->domain);
     g_autofree struct pw_gpu_share *shares = g_new(struct pw_gpu_share, charges->accounts->len + 1);
     double other = pw_gpu_users_share(charges->users, gpu, since_ns, shares), idle = 1 - other;
+    double seconds = pw_seconds(pw_now_ns() - charges->recorder->origin_ns - since_ns);
+    double scale = joules * joules / fmax(seconds, 1e-3), job_chance = 0;
     for (guint i = 0; i < charges->accounts->len; i++) {
         struct account *account = PW_ROW(struct account, charges->accounts, i);
         account->joules += joules * shares[i].share;
         account->doubtful_joules += joules * shares[i].doubt;
+        account->variance += scale * shares[i].chance;
         account->seen |= shares[i].seen;
+        job_chance = fmax(job_chance, other > 0 ? shares[i].chance : 0);
         domain->shared |= shares[i].shared && joules > 0;
         domain->doubtful_joules +=
             joules * fmin(shares[i].doubt, shares[i].proven ? shares[i].share * other : 1);
         idle -= shares[i].share;
     }
+    domain->doubtful_joules += widen(&charges->variance, scale * job_chance);
     domain->idle_joules += joules * fmax(idle, 0);
 }
 
-static struct pw_charge *charge_for(struct account *account, struct pw_rank *rank, int domain,
-                                    int phase)
+static struct entry *entry_for(struct account *account, struct pw_rank *rank, int domain, int phase)
 {
-    g_array_set_size(account->rows, rank->phases->len);
-    guint *row = PW_ROW(guint, account->rows, phase);
-    if (*row == 0)
-        *row = PW_APPEND(rank->charges, struct pw_charge, .domain = domain, .phase = phase)->len;
-    return PW_ROW(struct pw_charge, rank->charges, *row - 1);
+    g_array_set_size(account->entries, rank->phases->len);
+    struct entry *entry = PW_ROW(struct entry, account->entries, phase);
+    if (entry->row == 0)
+        entry->row =
+            PW_APPEND(rank->charges, struct pw_charge, .domain = domain, .phase = phase)->len;
+    return entry;
 }
 
 /* Phases that share a reading share it by time. Any of them may have drawn none or all of it. */
@@ -62,13 +82,15 @@ static void settle(struct account *account, const struct pw_phase_cursor *cursor
 {
     PW_EACH (const struct pw_time, step, cursor->steps) {
         double share = fmin(step->seconds / cursor->seconds, 1);
-        struct pw_charge *charge = charge_for(account, rank, domain, step->phase);
+        struct entry *entry = entry_for(account, rank, domain, step->phase);
+        struct pw_charge *charge = PW_ROW(struct pw_charge, rank->charges, entry->row - 1);
         charge->joules += share * account->joules;
-        charge->doubtful_joules += share * account->doubtful_joules;
+        charge->doubtful_joules += share * account->doubtful_joules +
+                                   widen(&entry->variance, share * share * account->variance);
         charge->blurred_joules += fmin(share, 1 - share) * account->joules;
         charge->seen = account->seen;
     }
-    account->joules = account->doubtful_joules = 0;
+    account->joules = account->doubtful_joules = account->variance = 0;
 }
 
 void pw_charges_add(struct pw_charges *charges, double joules, int64_t since_ns)
@@ -76,7 +98,7 @@ void pw_charges_add(struct pw_charges *charges, double joules, int64_t since_ns)
     const struct pw_recorder *recorder = charges->recorder;
     pw_gpu_set gpus = recorder->sensors->meters[charges->domain].gpus;
     while (charges->accounts->len < recorder->members->len)
-        PW_APPEND(charges->accounts, struct account, .rows = PW_ARRAY_OF(guint));
+        PW_APPEND(charges->accounts, struct account, .entries = PW_ARRAY_OF(struct entry));
     for (int gpu = 0; gpu < PW_MAX_GPUS; gpu++)
         if (gpus & PW_GPU_BIT(gpu))
             share_out(charges, gpu, joules / __builtin_popcountll(gpus), since_ns);

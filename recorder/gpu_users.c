@@ -24,7 +24,7 @@ struct occupant {
 
 struct device {
     GArray *occupants;
-    bool is_listed, is_busy;
+    bool is_listed, is_busy, is_sampled;
 };
 
 struct rank_view {
@@ -141,6 +141,7 @@ void pw_gpu_users_update(struct pw_gpu_users *users, int gpu, const struct pw_gp
 {
     struct device *device = &users->devices[gpu];
     device->is_listed |= use->processes_known;
+    device->is_sampled = use->sampled;
     device->is_busy = false;
     for (int engine = 0; engine < PW_ENGINES; engine++)
         device->is_busy |= use->engine_share[engine] > 0;
@@ -189,6 +190,15 @@ static bool share_by_environment(struct pw_gpu_users *users, int gpu, int64_t si
     return count > 0;
 }
 
+/* A few glances may all find the same process, so an even split is never ruled out. */
+static double chance_of(const struct device *device, const struct occupant *occupant, double share)
+{
+    double even = 1.0 / device->occupants->len;
+    if (!device->is_sampled || !device->is_busy || !occupant->use_known)
+        return 0;
+    return fmax(share * (1 - share), even * (1 - even)) * PW_GPU_GLANCE_SECONDS;
+}
+
 static double share_among_occupants(struct pw_gpu_users *users, int gpu, int64_t since_ns,
                                     struct pw_gpu_share *shares)
 {
@@ -200,6 +210,7 @@ static double share_among_occupants(struct pw_gpu_users *users, int gpu, int64_t
         if (occupant->owner >= 0) {
             shares[occupant->owner].share += share;
             shares[occupant->owner].proven = true;
+            shares[occupant->owner].chance += chance_of(&users->devices[gpu], occupant, share);
             shares[occupant->owner].doubt +=
                 share * (1 - share) * (occupant->use_known ? DOUBT_OF_USE : 1);
         } else if (occupant->owner == OTHER ||
@@ -228,6 +239,7 @@ double pw_gpu_users_share(struct pw_gpu_users *users, int gpu, int64_t since_ns,
         bool is_instance = own->view.shared & PW_GPU_BIT(gpu);
         shares[i].seen = own->seen & PW_GPU_BIT(gpu);
         shares[i].shared = shares[i].share > 0 && (is_instance || shares[i].share < 1 - 1e-9);
+        shares[i].chance = shares[i].shared ? shares[i].chance : 0;
         shares[i].proven &= !is_instance;
         shares[i].doubt = shares[i].proven ? shares[i].doubt : shares[i].share;
     }

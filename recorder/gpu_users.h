@@ -10,11 +10,12 @@
 struct pw_gpu_users;
 
 struct pw_gpu_share {
-    double share; /* of the GPU's energy */
-    double doubt; /* how far that may be off, also as a share of the GPU's energy */
-    bool proven;  /* else it may be nobody's or a stranger's, for all that we can see */
-    bool seen;    /* the driver has listed a process of the rank there */
-    bool shared;  /* with another rank or process, or as a MIG instance */
+    double share;  /* of the GPU's energy */
+    double doubt;  /* how far that may be off, also as a share of the GPU's energy */
+    double chance; /* its variance over one second, where the driver only samples who is there */
+    bool proven;   /* else it may be nobody's or a stranger's, for all that we can see */
+    bool seen;     /* the driver has listed a process of the rank there */
+    bool shared;   /* with another rank or process, or as a MIG instance */
 };
 
 struct pw_gpu_users *pw_gpu_users_create(const struct pw_recorder *recorder);

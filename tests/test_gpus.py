@@ -98,6 +98,22 @@ def test_a_shared_gpu_is_split_by_utilisation(bench, gpus):
     assert levels["gpu-temperature"] == {"mean": approx(35), "unit": "C"}
 
 
+@pytest.mark.parametrize("rival", ["rank", "stranger"])
+def test_the_bar_of_a_shared_gpu_allows_for_the_luck_of_ten_glances(bench, gpus, rival):
+    """Of two processes that are equally busy, the driver may well find one only three times."""
+    job = HeldJob(bench)
+    gpus[0].run({job.pids[0]: 30, job.pids[1] if rival == "rank" else os.getpid(): 70})
+    time.sleep(SETTLING_SECONDS)
+    gpus[0].draw(450)
+    time.sleep(2)
+    gpus[0].draw(0)
+    report = job.finish()
+    joules = gpu_domains(report)[0]["joules"]
+    assert gpu_joules(report)[0] == approx(0.3 * joules, rel=0.05)
+    assert 0.2 * joules < report["ranks"][0]["joules_error"] < 0.6 * joules
+    assert (report["job"]["rank_joules_error"] > 0.2 * joules) == (rival == "stranger")
+
+
 def test_power_is_integrated_where_there_is_no_counter(bench, machine):
     machine.add_gpu(energy_mj=None, power_mw=100000)
     bench.env["CUDA_VISIBLE_DEVICES"] = "0"
