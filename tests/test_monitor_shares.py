@@ -110,6 +110,16 @@ def test_a_gpu_is_split_by_use_and_an_unused_one_is_idle(bench):
     assert gpu_joules == pytest.approx([75, 25, 30], abs=1e-3)
 
 
+def test_the_last_work_of_a_process_that_leaves_a_gpu_is_not_idle(bench):
+    gpu = Packages(bench).machine.add_gpu()
+    with running(bench, "sleep", 1000) as user:
+        gpu.run({user.pid: 100})
+        with Monitor(bench, "--by-process", interval=1000) as monitor:
+            gpu.run({}).add_joules(100)
+            monitor.wait_for(lambda sample: sample["joules"] == 100)
+    assert processes(monitor.last)[user.pid]["gpu_joules"] == pytest.approx(100)
+
+
 @pytest.mark.parametrize(
     "name", [b"=1+1", b'a"b\\,) (c\nd', b"\x1b[2J\xc2\x9b\xff", "Löser".encode()]
 )

@@ -61,12 +61,16 @@ static void add_claims(struct pw_surroundings *self)
             add_claim(self->claims, 0, gpu, NAN);
         for (size_t i = 0; i < use->process_count; i++) {
             const struct pw_gpu_process *process = &use->processes[i];
-            const struct pw_gpu_claim *last = before ? find(before, process->pid, gpu) : NULL;
+            const struct pw_gpu_claim *last = find(before, process->pid, gpu);
             double step = fmax(process->busy_seconds - (last ? last->busy_seconds : 0), 0);
             add_claim(self->claims, process->pid, gpu, process->use_known ? step : NAN);
             add_claim(self->totals, process->pid, gpu, process->busy_seconds);
         }
     }
+    /* The driver forgets the last work of a process that has left. */
+    PW_EACH (const struct pw_gpu_claim, last, before)
+        if (!find(self->totals, last->pid, last->gpu))
+            add_claim(self->claims, last->pid, last->gpu, NAN);
 }
 
 static void open_gauges(struct pw_surroundings *self)
@@ -101,6 +105,7 @@ struct pw_surroundings *pw_surroundings_open(int root_fd, const struct pw_gpus *
     struct pw_surroundings *self = g_new0(struct pw_surroundings, 1);
     self->root_fd = root_fd;
     self->gpus = gpus;
+    self->totals = PW_ARRAY_OF(struct pw_gpu_claim);
     self->task = pw_start_task(read_all, self, LONGEST_GPU_STEP_NS);
     pw_task_pause(self->task, !gpus);
     return self;
