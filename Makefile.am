@@ -45,7 +45,9 @@ include bench/Makefile.mk
 
 .PHONY: extras format
 # The programs that are otherwise made only on request.
-extras: all $(filter bench/% examples/% fuzz-spool,$(CLEANFILES))
+# "all" starts a make of its own, which would race with other prerequisites.
+extras: all
+	$(MAKE) $(AM_MAKEFLAGS) $(filter bench/% examples/% fuzz-spool,$(CLEANFILES))
 
 format:
 	cd $(srcdir) && git ls-files -z '*.[ch]' '*.cpp' | xargs -0 clang-format -i && ruff format .

@@ -13,7 +13,8 @@ fuzz-spool: tests/fuzz/spool.c $(librecord_la_SOURCES) pwrwrap-finisher$(EXEEXT)
 .PHONY: fuzz
 # It starts from the stored spool and from one of today's recorder. GLib leaks by design as its
 # table of interned texts grows, so leaks are left to the unit tests.
-fuzz: all fuzz-spool
+fuzz: all
+	$(MAKE) $(AM_MAKEFLAGS) fuzz-spool
 	rm -rf fuzz-run && $(MKDIR_P) fuzz-corpus
 	./pwrwrap --quiet --sample-source -o fuzz-run sh -c \
 		'until [ -s fuzz-run/*.spool ]; do :; done; cp fuzz-run/*.spool fuzz-corpus' 2>/dev/null
