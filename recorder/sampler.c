@@ -13,7 +13,7 @@
 #define STOP_DEADLINE_NS (2 * PW_NS_PER_S) /* a sensor may hang */
 
 /* Of one core, for each CPU. Reading samples of code costs the same however long the interval. */
-static const double SOURCE_CPU_BUDGET = 0.004;
+static const double SOURCE_CPU_BUDGET = 0.0015;
 enum { SAMPLES_PER_WINDOW = 4 };
 
 struct sampler {

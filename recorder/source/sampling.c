@@ -14,7 +14,7 @@
 
 #define TOPIC "sampling"
 
-static const double DEFAULT_HZ = 499; /* a prime, so that it does not keep step with timers */
+static const double DEFAULT_HZ = 397; /* a prime, so that it does not keep step with timers */
 
 enum {
     /* Rings and journals must be read about this often. */

@@ -76,7 +76,7 @@ static struct pw_rank *add_rank(struct pw_record *record, int phase_count)
 {
     struct pw_rank *rank = pw_record_rank(record, record->node.member_count++);
     rank->rank = rank->member;
-    rank->sample_hz = 500;
+    rank->sample_hz = 400;
     for (int i = 0; i < phase_count; i++) {
         PW_APPEND(rank->regions, struct pw_region, pw_intern_printf("region %d", i), -1);
         PW_APPEND(rank->phases, struct pw_phase, i, "", "", i, 1);
@@ -177,7 +177,7 @@ TEST(a_journal_gives_the_open_phase_until_it_runs_over)
 }
 
 /* A made-up socket whose ranks each run a hot and a cool function by turns. */
-enum { HOT, COOL, MOST_RANKS = 16, STEP_NS = 100000, METER_STEPS = 10, SAMPLE_STEPS = 20 };
+enum { HOT, COOL, MOST_RANKS = 16, STEP_NS = 100000, METER_STEPS = 10, SAMPLE_STEPS = 25 };
 
 struct plan {
     int ranks;
