@@ -1,12 +1,12 @@
 EXTRA_DIST += bench/calls.py bench/figures.py bench/footprint.py bench/jobs.py bench/launching.py \
-	bench/probe.c bench/probe.f90 bench/run.py
+	bench/peak_memory.h bench/probe.c bench/probe.f90 bench/run.py
 EXTRA_PROGRAMS += bench/long-run
 CLEANFILES += bench/long-run bench/probe
 
 bench_long_run_SOURCES = bench/long_run.c
 bench_long_run_LDADD = libsimulation.la $(ANALYSIS_LIBS)
 
-bench/probe: bench/probe.c libpwrwrap.la
+bench/probe: bench/probe.c bench/peak_memory.h libpwrwrap.la
 	$(MPI_LINK) -pthread -I$(srcdir) $(srcdir)/bench/probe.c $(MPI_LINK_LIBS)
 
 if HAVE_FORTRAN
@@ -18,5 +18,6 @@ endif
 SYSTEM_TEST_FILES += tests/test_bench.py
 
 .PHONY: bench
-bench: all $(filter bench/%,$(CLEANFILES))
+bench: all
+	$(MAKE) $(AM_MAKEFLAGS) $(filter bench/%,$(CLEANFILES))
 	$(TEST_PYTHON) -B -u $(srcdir)/bench/run.py $(builddir) $(ARGS)

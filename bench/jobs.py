@@ -102,26 +102,27 @@ def print_instructions(launcher: Launcher, job: Job) -> None:
     line("pwrwrap, instructions", f"{share:+.3%} of LAMMPS's own", verdict(share, LIMIT, ".1%"))
 
 
-def print_sampled_code(launcher: Launcher) -> None:
+def print_interruptions(launcher: Launcher, loop: str, title: str) -> None:
     plain, sampled = launcher.pwrwrap(), launcher.pwrwrap("--sample-source")
-    seconds = launcher.in_turns(
+    stretch = launcher.in_turns(
         [BARE, plain, sampled],
-        lambda tool: launcher.run(tool, CORES, [launcher.probe, "steps"]).figure,
-        5 * launcher.rounds,
+        lambda tool: launcher.run(tool, CORES, [launcher.probe, loop]).figure,
+        3 * launcher.rounds,
     )
-    heading("Slowdown of a steady loop with a collective every 100 us")
-    line("pwrwrap", slowdown(seconds[plain.name], seconds[BARE.name]))
-    ratio = estimate(ratios(seconds[sampled.name], seconds[plain.name])).median
+    heading(f"Time lost to interruptions, {title}")
+    line("pwrwrap", slowdown(stretch[plain.name], stretch[BARE.name]))
+    ratio = estimate(ratios(stretch[sampled.name], stretch[plain.name])).median
     line(
         "--sample-source, over that",
-        slowdown(seconds[sampled.name], seconds[plain.name]),
+        slowdown(stretch[sampled.name], stretch[plain.name]),
         verdict(ratio - 1, 0.02, ".0%"),
     )
 
 
 def measure(launcher: Launcher) -> None:
     print_start_and_end(launcher)
-    print_sampled_code(launcher)
+    print_interruptions(launcher, "steps", "while each rank computes by itself")
+    print_interruptions(launcher, "lockstep", "with a collective every 100 us")
     if MELT.exists():
         print_slowdown(launcher, lammps(8000))
         if shutil.which("valgrind"):

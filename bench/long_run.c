@@ -5,6 +5,7 @@
  * It is sampled once a second to save time. All stores are full within the first hours anyway. */
 #include "analysis/merge/merge.h"
 #include "analysis/model/model.h"
+#include "bench/peak_memory.h"
 #include "common/clock.h"
 #include "format/rank_file.h"
 #include "format/run_folder.h"
@@ -12,7 +13,6 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -39,9 +39,7 @@ static double megabytes_of(const char *path)
 
 static double peak_megabytes(void)
 {
-    struct rusage usage;
-    getrusage(RUSAGE_SELF, &usage);
-    return (double)usage.ru_maxrss * 1024 / 1e6;
+    return peak_memory_kb() * 1024 / 1e6;
 }
 
 static int record_day(struct pw_simulation *simulation, const char *dir, struct pw_error *error)

@@ -1,8 +1,9 @@
 /* The MPI program that bench/run.py times, bare and under each tool. Rank 0 prints one number.
  *
- *   probe repeated | mixed | spaced | clocked | threads | region | pingpong     nanoseconds for
- * each probe steps           seconds for a fixed amount of work probe work SECONDS    computes and
- * communicates, then prints its peak memory in kB */
+ *   repeated, mixed, spaced, clocked, threads, region, pingpong: nanoseconds for each
+ *   steps, lockstep: the time of a steady loop, over what it would be undisturbed
+ *   work SECONDS: computes and communicates, then prints its peak memory in kB */
+#include "bench/peak_memory.h"
 #include "common/clock.h"
 
 #include <mpi.h>
@@ -12,9 +13,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 
-enum { CALLS = 300000, PAIRS = 1000, BURST_PAIRS = 100 };
+enum { CALLS = 300000, PAIRS = 1000, BURST_PAIRS = 100, STEPS = 100 };
 
 static int rank;
 static _Thread_local MPI_Comm alone;
@@ -116,21 +116,29 @@ static double threads_ns(void)
     return ns;
 }
 
-static double steps_seconds(void)
+/* A machine's speed drifts more than a tool slows it, so each step is set against its neighbours.
+ * Most are not interrupted, and their median is what all would have taken. */
+static double stretch_of_steps(MPI_Comm together)
 {
-    double value = 1;
+    double value = 1, ns[STEPS], taken_ns = 0, undisturbed_ns = 0;
     MPI_Barrier(MPI_COMM_WORLD);
-    double start = MPI_Wtime();
-    for (int step = 0; step < 8000; step++) {
-        value = compute(value, 40000);
-        MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
+    for (int batch = 0; batch < 100; batch++) {
+        int64_t start_ns = pw_now_ns();
+        for (int step = 0; step < STEPS; step++) {
+            value = compute(value, 40000);
+            MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, MPI_MAX, together);
+            int64_t end_ns = pw_now_ns();
+            taken_ns += ns[step] = (double)(end_ns - start_ns);
+            start_ns = end_ns;
+        }
+        qsort(ns, STEPS, sizeof *ns, ascending);
+        undisturbed_ns += STEPS * (ns[STEPS / 2 - 1] + ns[STEPS / 2]) / 2;
     }
-    return MPI_Wtime() - start;
+    return taken_ns / undisturbed_ns;
 }
 
 static double work_kb(double seconds)
 {
-    struct rusage usage;
     double end = MPI_Wtime() + seconds;
     for (int goes_on = seconds > 0; goes_on;) {
         pwrwrap_region_begin("work");
@@ -138,8 +146,7 @@ static double work_kb(double seconds)
         pwrwrap_region_end("work");
         MPI_Allreduce(MPI_IN_PLACE, &goes_on, 1, MPI_INT, MPI_LAND, MPI_COMM_WORLD);
     }
-    getrusage(RUSAGE_SELF, &usage);
-    return (double)usage.ru_maxrss;
+    return peak_memory_kb();
 }
 
 static double measure(const char *what, double seconds)
@@ -159,7 +166,9 @@ static double measure(const char *what, double seconds)
         return median_ns(mixed, MPI_COMM_SELF, true);
     if (strcmp(what, "threads") == 0)
         return threads_ns();
-    return strcmp(what, "steps") == 0 ? steps_seconds() : work_kb(seconds);
+    if (strcmp(what, "steps") == 0)
+        return stretch_of_steps(MPI_COMM_SELF);
+    return strcmp(what, "lockstep") == 0 ? stretch_of_steps(MPI_COMM_WORLD) : work_kb(seconds);
 }
 
 int main(int argc, char **argv)
