@@ -43,7 +43,8 @@ def test_a_hot_and_a_cool_function_get_their_own_watts(bench, program):
 
 def test_samples_belong_to_their_phase_however_short(bench, mpi):
     program = bench.compile("functions.c", mpi, *FLAGS)
-    report = profile(bench, program, "brief", mpi=mpi, ranks=1)
+    # The calls spend under 10 ms in libmpi, which the default rate can miss by chance.
+    report = profile(bench, "--sample-rate", "4999", program, "brief", mpi=mpi, ranks=1)
     functions = functions_of(report)
     assert [phase_key(share) for share in functions["heavy"]["phases"]] == [("a;b", None)]
     assert [phase_key(share) for share in functions["light"]["phases"]] == [(None,)]
