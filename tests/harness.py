@@ -25,6 +25,11 @@ ENVIRONMENT = {
     "PYTHONDONTWRITEBYTECODE": "1",
 }
 
+# nohup and `&` make us ignore signals that tests send. Programs would inherit that, but no handler.
+for ignorable in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM):
+    if signal.getsignal(ignorable) == signal.SIG_IGN:
+        signal.signal(ignorable, lambda *_: None)
+
 
 def need(program):
     return shutil.which(program) or pytest.skip(f"{program} is not installed")

@@ -79,6 +79,15 @@ def test_a_signal_keeps_everything_even_before_the_first_sample(bench, package, 
     assert row["joules"] == "7"
 
 
+def test_under_nohup_a_hang_up_does_not_end_it(bench, package):
+    options = ("-i", 50, "-d", 1, "-f", "csv", "-o", "out.csv")
+    with running(bench, "nohup", "pwrwrap-monitor", *options) as process:
+        wait_until((bench.folder / "out.csv").exists)
+        process.send_signal(signal.SIGHUP)
+        bench.finish(process)
+    assert float(table((bench.folder / "out.csv").read_text())[-1]["time"]) > 0.99
+
+
 def test_samples_that_cannot_be_taken_are_counted_and_their_energy_is_kept(bench, package):
     with Monitor(bench) as monitor:
         monitor.process.send_signal(signal.SIGSTOP)
