@@ -133,14 +133,28 @@ def test_a_guest_in_a_container_with_a_slow_clock(bench):
     assert f"as root: echo tsc > /{clocks}/current_clocksource\n" in text
 
 
-def test_a_preload_that_cannot_be_loaded_is_found(bench):
+def copy_with_broken_preload(bench):
     for name in ("pwrwrap", "pwrwrap-doctor", "pwrwrap-recorder", "pwrwrap-finisher"):
         shutil.copy(bench.build / name, bench.folder)
     (bench.folder / ".libs").mkdir()
     (bench.folder / ".libs/libpwrwrap-preload.so").write_text("not a library")
     bench.env |= {"PATH": f"{bench.folder}:{bench.env['PATH']}", "TMPDIR": str(bench.root)}
+
+
+def test_a_preload_that_cannot_be_loaded_is_found(bench):
+    copy_with_broken_preload(bench)
     preload = doctor(bench)["checks"]["preload"]
     assert (preload["status"], "ignored the preload" in preload["detail"]) == ("faulty", True)
+    assert list(bench.root.iterdir()) == []
+
+
+def test_a_trial_run_that_is_still_being_written_leaves_nothing(bench):
+    copy_with_broken_preload(bench)
+    (bench.folder / "pwrwrap").write_text("""#!/bin/sh
+        mkdir "$3" && cd "$3" || exit
+        for n in $(seq 5000); do : >"$n"; done >/dev/null 2>&1 &
+        until [ -e 1000 ]; do :; done""")
+    assert "ignored the preload" in doctor(bench)["checks"]["preload"]["detail"]
     assert list(bench.root.iterdir()) == []
 
 

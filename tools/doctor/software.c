@@ -1,6 +1,7 @@
 /* The preload, MPI and PMIx. Whatever could crash or hang runs in a child. */
 #include "config.h"
 
+#include "common/clock.h"
 #include "common/parts.h"
 #include "tools/doctor/diagnosis.h"
 
@@ -77,6 +78,15 @@ static int remove_entry(const char *path, G_GNUC_UNUSED const struct stat *statu
     return remove(path);
 }
 
+/* It is the preload that waits for the recorder, so after a fault that may still be writing. */
+static void remove_trial(const char *folder)
+{
+    int64_t deadline_ns = pw_now_ns() + PATIENCE_SECONDS * PW_NS_PER_S;
+    while (nftw(folder, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS) != 0 &&
+           access(folder, F_OK) == 0 && pw_now_ns() < deadline_ns)
+        pw_sleep_ms(1);
+}
+
 /* A whole small run. It is outside any launch, and sees no sensors, which are judged apart. */
 static const char *try_recording(const char *wrapper, const char *preload, const char *folder)
 {
@@ -114,7 +124,7 @@ static void check_preload(struct pw_diagnosis *diagnosis)
         return;
     }
     const char *fault = try_recording(wrapper, preload, folder);
-    nftw(folder, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
+    remove_trial(folder);
     if (fault)
         PW_FIND(diagnosis, "preload", "faulty", fault,
                 "install pwrwrap again, on a file system that is not mounted noexec");
