@@ -183,16 +183,32 @@ def imbalances(report):
     return [finding for finding in report["findings"] if finding["kind"] == "thread-imbalance"]
 
 
-@pytest.mark.parametrize("compiler", ["gcc", "clang"])
-def test_the_hybrid_example_shows_its_imbalance(bench, compiler):
+def openmp_threads(report):
+    return [thread for thread in report["ranks"][0]["threads"] if thread["openmp"]]
+
+
+@pytest.fixture(params=["gcc", "clang"])
+def spinning_openmp(bench, request):
+    compiler = request.param
     bench.env |= {"OMPI_CC": need(compiler), "OMP_WAIT_POLICY": "active"}
     if bench.run(
         compiler, "-fopenmp", "-E", "-include", "omp.h", "-xc", "-", check=False
     ).returncode:
         pytest.skip(f"{compiler} has no OpenMP")
+
+
+def test_the_work_of_threads_agrees_with_their_own_clocks(bench, spinning_openmp):
+    program = bench.compile("uneven.c", "openmpi", "-fopenmp", *FLAGS)
+    printed = record(bench, "--sample-rate", "1999", program).stdout
+    found = [thread["work_seconds"] for thread in openmp_threads(report_of(bench))]
+    assert found == pytest.approx([float(seconds) for seconds in printed.split()], rel=0.15)
+
+
+def test_the_hybrid_example_shows_its_imbalance(bench, spinning_openmp):
     report = profile(bench, hybrid(bench), 100, mpi="openmpi", ranks=1)
-    first, second = (thread for thread in report["ranks"][0]["threads"] if thread["openmp"])
-    assert second["work_seconds"] / first["work_seconds"] == pytest.approx(3, rel=0.3)
+    first, second = openmp_threads(report)
+    # Three times the work, but a CPU that shares its core can run at half the speed of the other.
+    assert second["work_seconds"] > 1.3 * first["work_seconds"]
     assert first["spin_joules"] > 0 and first["spin_seconds"] > 0
     line = line_with(bench.source / "examples/hybrid.c", "#pragma omp")
     region = functions_of(report)[f"potential (OpenMP region at line {line})"]
