@@ -4,7 +4,7 @@ import os
 from collections import Counter
 
 import pytest
-from harness import warnings_with
+from harness import need, warnings_with
 
 FLAGS = ("-D_GNU_SOURCE", "-fno-omit-frame-pointer")
 
@@ -12,6 +12,12 @@ FLAGS = ("-D_GNU_SOURCE", "-fno-omit-frame-pointer")
 def need_feature(bench, name):
     if f"{name} 1" not in (bench.build / "config.h").read_text():
         pytest.skip(f"built without {name.removeprefix('HAVE_').lower()}")
+
+
+def need_openmp(bench, compiler):
+    probe = [need(compiler), "-fopenmp", "-E", "-include", "omp.h", "-xc", "-"]
+    if bench.run(*probe, check=False).returncode:
+        pytest.skip(f"{compiler} has no OpenMP")
 
 
 def record(bench, *command, mpi=None, **options):

@@ -8,7 +8,17 @@ import h5py
 import pytest
 from browser import browser, chromium  # noqa: F401
 from harness import calls_of, need, phases_of, wait_until, warnings_with
-from sampled import FLAGS, functions_of, line_with, metered, phase_key, profile, record, report_of
+from sampled import (
+    FLAGS,
+    functions_of,
+    line_with,
+    metered,
+    need_openmp,
+    phase_key,
+    profile,
+    record,
+    report_of,
+)
 
 
 @pytest.fixture
@@ -189,12 +199,8 @@ def openmp_threads(report):
 
 @pytest.fixture(params=["gcc", "clang"])
 def spinning_openmp(bench, request):
-    compiler = request.param
-    bench.env |= {"OMPI_CC": need(compiler), "OMP_WAIT_POLICY": "active"}
-    if bench.run(
-        compiler, "-fopenmp", "-E", "-include", "omp.h", "-xc", "-", check=False
-    ).returncode:
-        pytest.skip(f"{compiler} has no OpenMP")
+    need_openmp(bench, request.param)
+    bench.env |= {"OMPI_CC": need(request.param), "OMP_WAIT_POLICY": "active"}
 
 
 def test_the_work_of_threads_agrees_with_their_own_clocks(bench, spinning_openmp):

@@ -7,7 +7,16 @@ import socket
 import h5py
 import pytest
 from harness import need, warnings_with
-from sampled import FLAGS, functions_of, line_with, need_feature, profile, record, report_of
+from sampled import (
+    FLAGS,
+    functions_of,
+    line_with,
+    need_feature,
+    need_openmp,
+    profile,
+    record,
+    report_of,
+)
 
 NAMES = {"heavy", "light", "folded_in"}
 
@@ -65,10 +74,7 @@ def test_libraries_that_come_and_go_are_told_apart(bench):
 @pytest.mark.parametrize("compiler", ["g++", "clang++"])
 def test_cxx_names_are_demangled(bench, compiler):
     need_feature(bench, "HAVE_DEMANGLER")
-    if bench.run(
-        need(compiler), "-fopenmp", "-E", "-include", "omp.h", "-xc", "-", check=False
-    ).returncode:
-        pytest.skip(f"{compiler} has no OpenMP")
+    need_openmp(bench, compiler)
     report = profile(bench, bench.compile("solver.cpp", None, "-fopenmp", compiler=compiler))
     line = line_with(bench.source / "tests/programs/solver.cpp", "the region")
     assert functions_of(report).keys() >= {

@@ -1,5 +1,7 @@
 /* Drives a meter by its arguments: "start", "stop", "read", "work", "thread", or else a
  * shell command. Each read prints a line of JSON. The first argument names the events. */
+#include "scenario.h"
+
 #include <errno.h>
 #include <math.h>
 #include <pthread.h>
@@ -9,27 +11,19 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <time.h>
 #include <unistd.h>
 
 enum { PAGES = 1000 };
 
 static sem_t go, done;
 
-static double cpu_seconds(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
-}
-
 /* 1000 page faults, in 0.1 s of CPU time. */
 static void work(void)
 {
-    double start = cpu_seconds();
+    double start = thread_seconds();
     for (int page = 0; page < PAGES; page++)
         *(volatile char *)mmap(NULL, 1, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) = 1;
-    while (cpu_seconds() < start + 0.1)
+    while (thread_seconds() < start + 0.1)
         continue;
 }
 

@@ -32,11 +32,21 @@ static inline void run_scenario(const struct scenario *table, const char *name)
     table->run();
 }
 
-static inline double seconds_now(void)
+static inline double seconds_on(clockid_t clock)
 {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(clock, &now);
     return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+
+static inline double seconds_now(void)
+{
+    return seconds_on(CLOCK_MONOTONIC);
+}
+
+static inline double thread_seconds(void)
+{
+    return seconds_on(CLOCK_THREAD_CPUTIME_ID);
 }
 
 static inline void spin(double seconds)

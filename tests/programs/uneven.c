@@ -1,17 +1,10 @@
 /* Two OpenMP threads with unequal work. Prints the CPU seconds that each spent on it. */
 #include "burn.h"
+#include "scenario.h"
 
 #include <omp.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
-
-static double thread_seconds(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
-}
 
 int main(void)
 {
