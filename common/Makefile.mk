@@ -31,8 +31,12 @@ noinst_LTLIBRARIES += libtext.la
 libtext_la_SOURCES = \
 	common/text/cli.c \
 	common/text/cli.h \
+	common/text/csv_reader.c \
+	common/text/csv_reader.h \
 	common/text/escape.c \
 	common/text/escape.h \
+	common/text/host_list.c \
+	common/text/host_list.h \
 	common/text/json.h \
 	common/largest.c \
 	common/largest.h \
@@ -41,5 +45,7 @@ libtext_la_SOURCES = \
 	common/text/progress.h \
 	common/text/prometheus.c \
 	common/text/prometheus.h \
+	common/text/timestamp.c \
+	common/text/timestamp.h \
 	common/rows.h
 libtext_la_LIBADD = $(GLIB_LIBS) -lm
