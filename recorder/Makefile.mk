@@ -1,5 +1,7 @@
 noinst_LTLIBRARIES += librecorder.la
 librecorder_la_SOURCES = \
+	recorder/batch_job.c \
+	recorder/batch_job.h \
 	recorder/host_rank.c \
 	recorder/host_rank.h \
 	recorder/inbox.c \
@@ -18,7 +20,7 @@ librecorder_la_SOURCES = \
 	recorder/session.h
 
 RECORDER_LIBS = librecorder.la libsockets.la librelays.la libkernels.la libnode.la libstacks.la libranks.la \
-	librecording.la $(POLLING_LIBS)
+	librecording.la libwrapper.la $(POLLING_LIBS)
 
 pkglibexec_PROGRAMS += pwrwrap-recorder
 pwrwrap_recorder_SOURCES = recorder/pwrwrap-recorder.c

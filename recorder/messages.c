@@ -2,8 +2,10 @@
 
 #include "common/file.h"
 #include "common/text/escape.h"
+#include "recorder/batch_job.h"
 
 #include <poll.h>
+#include <sys/wait.h>
 
 /* PMIx knows hosts and name spaces, where users know Slurm's nodes and steps. */
 static void identify(struct pw_local_rank *local, const struct pw_launch *launch,
@@ -15,6 +17,8 @@ static void identify(struct pw_local_rank *local, const struct pw_launch *launch
         g_strlcpy(identity.node, launch->node, sizeof identity.node);
     }
     pw_local_rank_identify(local, incoming->sender, &identity);
+    if (!*local->rank->program) /* its command may be a script around this */
+        local->rank->program = pw_program_of_process(incoming->sender);
 }
 
 /* One rank of the job's first node speaks for all. A pipe that is full must not hold us up. */
@@ -77,6 +81,9 @@ void pw_handle_message(struct pw_recorder *recorder, struct pw_local_rank *local
         break;
     case PW_EXITING:
         pw_local_rank_note_exit(local, incoming->sender, &incoming->message.exiting);
+        if (incoming->sender == local->process.pid)
+            pw_note_wait_status(local->rank,
+                                W_EXITCODE(incoming->message.exiting.status & 0xff, 0));
         break;
     case PW_UNRECORDED:
         note_unrecorded(recorder, local, incoming);

@@ -1,6 +1,7 @@
 #include "recorder/recorder.h"
 
 #include "common/clock.h"
+#include "recorder/batch_job.h"
 #include "recorder/meter_faults.h"
 #include "recorder/provenance.h"
 #include "recorder/ranks/overhead.h"
@@ -53,6 +54,7 @@ static int set_up(struct pw_recorder *recorder, int root_fd, GString *warnings,
         return pw_fail(error, ENOMEM, "cannot look for sensors");
     recording->may_have_gpus = sensors->pending || (sensors->gpus && sensors->gpus->count > 0);
     pw_describe_recording(recording, &recorder->launch, sensors, root_fd);
+    pw_describe_batch_job(recording->record, &recorder->launch);
     if (check_sensors(recording, warnings, error) < 0)
         return -1;
     return pw_claim_folder(recording->options.output, &recorder->launch, &recorder->claim, error);
@@ -121,6 +123,8 @@ void pw_recorder_end_rank(struct pw_recorder *recorder, struct pw_local_rank *lo
     int status = said_goodbye ? 0 : pw_process_wait_status(local->process, local->pid_fd);
     g_mutex_lock(&recorder->recording.lock);
     pw_stack_sampler_end(recorder->stacks, local);
+    if (!said_goodbye && status >= 0)
+        pw_note_wait_status(local->rank, status);
     if (!said_goodbye && status >= 0 && WIFEXITED(status) && !local->pages.lead)
         pw_unrecorded_note_silent_exit(&local->unrecorded, local->rank);
     pw_kernel_log_end_rank(recorder->kernels, local, recorder->live_count == 1);

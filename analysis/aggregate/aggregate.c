@@ -2,6 +2,7 @@
 
 #include "analysis/aggregate/join.h"
 #include "analysis/aggregate/power_grid.h"
+#include "analysis/attribute/ownership.h"
 #include "analysis/attribute/warnings.h"
 #include "analysis/model/model.h"
 #include "analysis/symbols/function_totals.h"
@@ -64,7 +65,9 @@ static void describe_job(struct pw_aggregate *aggregate, const struct pw_job *no
     job->mpi_seen |= node_job->mpi_seen;
     job->complete &= node_job->complete;
     job->rank_count = MAX(job->rank_count, node_job->rank_count);
-    if (lowest_rank >= aggregate->lowest_rank && job->nodes->len > 0)
+    bool leads = lowest_rank < aggregate->lowest_rank || job->nodes->len == 0;
+    pw_join_ownership(job, node_job, leads);
+    if (!leads)
         return;
     aggregate->lowest_rank = lowest_rank;
     job->id = node_job->id;
@@ -160,6 +163,9 @@ struct pw_job *pw_aggregate_finish(struct pw_aggregate *aggregate)
     job->energy_kind = aggregate->has_measured ? job->energy_kind : "estimated";
     job->model = model_of(job);
     find_missing_ranks(aggregate);
+    if (job->exit_status == 0 && (int)job->ranks->len < job->rank_count &&
+        !job->owner.is_allocation)
+        job->has_exit_status = false;
     pw_total_phases(&aggregate->job_index);
     pw_power_grid_close(aggregate->power, aggregate->start_unix_ns, aggregate->end_unix_ns,
                         job->power);

@@ -19,6 +19,8 @@ libattribute_la_SOURCES = \
 	analysis/attribute/loop.h \
 	analysis/attribute/node_result.c \
 	analysis/attribute/node_result.h \
+	analysis/attribute/ownership.c \
+	analysis/attribute/ownership.h \
 	analysis/attribute/rows/energy_rows.c \
 	analysis/attribute/rows/energy_rows.h \
 	analysis/attribute/rows/job_index.c \

@@ -1,5 +1,6 @@
 #include "analysis/attribute/node_result.h"
 
+#include "analysis/attribute/ownership.h"
 #include "analysis/attribute/rows/job_index.h"
 #include "analysis/attribute/warnings.h"
 #include "common/clock.h"
@@ -95,6 +96,7 @@ struct pw_node_result *pw_node_result_create(const struct pw_record *record, con
     struct pw_node_result *result = create();
     result->job->requested_model = model;
     describe_run(result->job, record);
+    pw_describe_ownership(result->job, record);
     describe_ranks(result, record);
     return result;
 }
@@ -112,6 +114,7 @@ void pw_node_result_finish(struct pw_node_result *result, const struct pw_record
                               .other_joules = job->other_joules,
                               .recorder_cpu_seconds = node->recorder_cpu_seconds,
                               .started_unix_ns = node->started_unix_ns,
+                              .held_cpu_count = node->held_cpu_count,
                               .core_count = node->core_count};
     for (int i = 0; i < node->socket_count; i++) {
         const struct pw_socket *socket = record->sockets->pdata[i];

@@ -21,6 +21,8 @@ libreport_la_SOURCES = \
 	analysis/report/json/kernels.h \
 	analysis/report/json/objects.c \
 	analysis/report/json/objects.h \
+	analysis/report/json/owner.c \
+	analysis/report/json/owner.h \
 	analysis/report/json/stream.c \
 	analysis/report/json/stream.h \
 	analysis/report/report.h \

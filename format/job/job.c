@@ -5,16 +5,16 @@
 #include <math.h>
 
 #define PW_STRUCT struct pw_job_node
-static const struct pw_schema node_schema =
-    PW_SCHEMA(PW_FIELD("name", name, ""), PW_FIELD("cpu_model", cpu_model, ""),
-              PW_FIELD("governor", governor, ""), PW_FIELD("seconds", seconds, "s"),
-              PW_FIELD("joules", joules, "J"), PW_FIELD("idle_joules", idle_joules, "J"),
-              PW_FIELD("other_joules", other_joules, "J"),
-              PW_FIELD("recorder_cpu_seconds", recorder_cpu_seconds, "s"),
-              PW_FIELD("socket_count", socket_count, ""), PW_FIELD("cpu_count", cpu_count, ""),
-              PW_FIELD("started_unix_ns", started_unix_ns, "ns"),
-              PW_FIELD("sampler_cpu_seconds", sampler_cpu_seconds, "s"),
-              PW_FIELD("core_count", core_count, ""));
+static const struct pw_schema node_schema = PW_SCHEMA(
+    PW_FIELD("name", name, ""), PW_FIELD("cpu_model", cpu_model, ""),
+    PW_FIELD("governor", governor, ""), PW_FIELD("seconds", seconds, "s"),
+    PW_FIELD("joules", joules, "J"), PW_FIELD("idle_joules", idle_joules, "J"),
+    PW_FIELD("other_joules", other_joules, "J"),
+    PW_FIELD("recorder_cpu_seconds", recorder_cpu_seconds, "s"),
+    PW_FIELD("socket_count", socket_count, ""), PW_FIELD("cpu_count", cpu_count, ""),
+    PW_FIELD("started_unix_ns", started_unix_ns, "ns"),
+    PW_FIELD("sampler_cpu_seconds", sampler_cpu_seconds, "s"),
+    PW_FIELD("core_count", core_count, ""), PW_FIELD("held_cpu_count", held_cpu_count, ""));
 #undef PW_STRUCT
 
 #define PW_STRUCT struct pw_job_source
@@ -145,7 +145,9 @@ const struct pw_schema pw_job_schema = PW_SCHEMA(
     PW_FIELD("model_version", model_version, ""),
     PW_TABLE_OF("kernels", kernels, pw_job_kernel_schema),
     PW_TABLE_OF("region_kernels", region_kernels, pw_job_kernel_share_schema),
-    PW_TABLE_OF("rank_kernels", rank_kernels, pw_job_kernel_share_schema));
+    PW_TABLE_OF("rank_kernels", rank_kernels, pw_job_kernel_share_schema), PW_OWNER_FIELDS,
+    PW_FIELD("program", program, ""), PW_FIELD("has_exit_status", has_exit_status, ""),
+    PW_FIELD("exit_status", exit_status, ""), PW_FIELD("outside_source", external_source, ""));
 #undef PW_STRUCT
 
 struct pw_job *pw_job_create(void)
@@ -282,6 +284,8 @@ struct pw_job *pw_job_read(const char *path, struct pw_error *error)
         pw_h5_damaged(error);
         return NULL;
     }
+    if (!*job->program && !job->owner.is_allocation)
+        job->program = pw_program_of_command(job->command);
     pw_job_make_text_valid(job);
     return g_steal_pointer(&job);
 }

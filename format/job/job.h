@@ -17,6 +17,7 @@ struct pw_job_node {
     int64_t started_unix_ns;
     double sampler_cpu_seconds; /* a part of the recorder's */
     int32_t core_count;         /* 0 if unknown */
+    int32_t held_cpu_count;     /* by the batch job; 0 if unknown */
 };
 
 struct pw_job_source {
@@ -134,6 +135,11 @@ struct pw_job {
 
     int32_t model_version; /* 0 if the file is older than that number */
     GArray *kernels, *region_kernels, *rank_kernels;
+
+    struct pw_owner owner;
+    const char *program;
+    int32_t has_exit_status, exit_status;
+    const char *external_source; /* of external_joules: "slurm", "user", or empty */
 };
 
 extern const struct pw_schema pw_job_schema;

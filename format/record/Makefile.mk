@@ -7,6 +7,8 @@ librecord_la_SOURCES = \
 	format/record/kernels.h \
 	format/record/module_file.c \
 	format/record/module_file.h \
+	format/record/owner.c \
+	format/record/owner.h \
 	format/record/record.c \
 	format/record/record.h \
 	format/record/record_check.c \

@@ -8,6 +8,7 @@
 #include "format/record/code_samples.h"
 #include "format/record/gpu_evidence.h"
 #include "format/record/kernels.h"
+#include "format/record/owner.h"
 #include "format/record/series.h"
 
 enum { PW_MAX_SOCKETS = 256, PW_MAX_LOCAL_RANKS = 8192, PW_MAX_RANKS = 1 << 24 };
@@ -54,6 +55,7 @@ struct pw_run {
     int32_t quiet;
     double watts_per_cpu; /* 0 for the default */
     GArray *tags;
+    struct pw_owner owner;
 };
 
 struct pw_source {
@@ -126,6 +128,7 @@ struct pw_node {
     int32_t core_count;
     int32_t has_socket_levels;
     GArray *meter_faults;
+    int32_t held_cpu_count; /* by the batch job; 0 if unknown */
 };
 
 struct pw_socket {
@@ -208,6 +211,8 @@ struct pw_rank {
     double sibling_share, small_core_share; /* of its CPU time */
     GArray *gpu_times;
     GArray *kernel_names, *kernels;
+    const char *program; /* empty unless another than its command may have been seen */
+    int32_t has_exit_status, exit_status; /* as a shell gives it */
 
     /* The times in these name phases by their index above. */
     struct pw_series intervals;

@@ -16,7 +16,7 @@ const struct pw_schema pw_run_schema = PW_SCHEMA(
     PW_FIELD("run_id", run_id, ""), PW_FIELD("id", id, ""), PW_FIELD("launcher", launcher, ""),
     PW_FIELD("pwrwrap_version", pwrwrap_version, ""), PW_FIELD("ranks", ranks, ""),
     PW_FIELD("quiet", quiet, ""), PW_FIELD("watts_per_cpu", watts_per_cpu, "W"),
-    PW_TABLE_OF("tags", tags, pw_tag_schema));
+    PW_TABLE_OF("tags", tags, pw_tag_schema), PW_OWNER_FIELDS);
 #undef PW_STRUCT
 
 #define PW_STRUCT struct pw_source
@@ -74,7 +74,8 @@ const struct pw_schema pw_node_schema = PW_SCHEMA(
     PW_TABLE_OF("warnings", warnings, pw_warning_schema),
     PW_TABLE_OF("gauges", gauges, gauge_schema), PW_FIELD("core_count", core_count, ""),
     PW_FIELD("has_socket_levels", has_socket_levels, ""),
-    PW_TABLE_OF("meter_faults", meter_faults, meter_fault_schema));
+    PW_TABLE_OF("meter_faults", meter_faults, meter_fault_schema),
+    PW_FIELD("held_cpu_count", held_cpu_count, ""));
 #undef PW_STRUCT
 
 #define PW_STRUCT struct pw_socket
@@ -175,5 +176,6 @@ const struct pw_schema pw_rank_schema = PW_SCHEMA(
     PW_FIELD("small_core_share", small_core_share, ""),
     PW_TABLE_OF("gpu_times", gpu_times, pw_gpu_use_schema),
     PW_TABLE_OF("kernel_names", kernel_names, kernel_name_schema),
-    PW_TABLE_OF("kernels", kernels, kernel_schema));
+    PW_TABLE_OF("kernels", kernels, kernel_schema), PW_FIELD("program", program, ""),
+    PW_FIELD("has_exit_status", has_exit_status, ""), PW_FIELD("exit_status", exit_status, ""));
 #undef PW_STRUCT

@@ -1,4 +1,4 @@
-SIDE_BY_SIDE_TEST_FILES += tests/wrapper/test_wrapper.py
+SIDE_BY_SIDE_TEST_FILES += tests/wrapper/test_owner.py tests/wrapper/test_wrapper.py
 
 SYSTEM_TEST_FILES += \
 	tests/wrapper/test_containers.py \

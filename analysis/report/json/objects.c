@@ -1,6 +1,7 @@
 #include "analysis/report/json/objects.h"
 
 #include "analysis/figures/figures.h"
+#include "analysis/report/json/owner.h"
 
 static json_t *positive_or_null(double value)
 {
@@ -41,6 +42,8 @@ static void set_totals(json_t *object, const struct pw_job *job, const struct pw
     pw_json_set_number(object, "peak_seconds", peak.seconds);
     pw_json_set(object, "outside_joules", positive_or_null(job->external_joules));
     pw_json_set(object, "outside_scale", positive_or_null(job->external_scale));
+    pw_json_set(object, "outside_source",
+                pw_json_text(job->external_joules > 0 ? job->external_source : ""));
     pw_json_set_overhead(object, pw_overhead_of(job));
 }
 
@@ -101,6 +104,7 @@ json_t *pw_job_json(const struct pw_job *job, const struct pw_tariff *tariff)
     pw_json_set(object, "launcher", json_string(job->launcher));
     pw_json_set(object, "mpi_library", pw_json_text(job->mpi_library));
     pw_json_set(object, "pwrwrap_version", json_string(job->pwrwrap_version));
+    pw_json_set_owner(object, job);
     set_totals(object, job, tariff);
     return object;
 }
@@ -150,6 +154,7 @@ json_t *pw_node_json(const void *row)
     pw_json_set(object, "socket_count", pw_json_count(node->socket_count));
     pw_json_set(object, "cpu_count", pw_json_count(node->cpu_count));
     pw_json_set(object, "core_count", pw_json_count(node->core_count));
+    pw_json_set(object, "held_cpu_count", pw_json_count(node->held_cpu_count));
     pw_json_set(object, "rank_count", json_integer(stats->ranks->len));
     pw_json_set_number(object, "own_watts", stats->watts);
     pw_json_set_number(object, "peer_watts", stats->peer_watts);
