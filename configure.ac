@@ -113,6 +113,9 @@ PW_OPTIONAL_LIBRARY([LIBPFM], [libpfm], [know the default counters only],
 PW_OPTIONAL_LIBRARY([LIBDW], [libdw], [name no functions and source lines],
     [PKG_CHECK_MODULES([DW], [libdw >= 0.170], [found=1; PW_USE([DW])], [:])],
     [pkg-config finds no libdw; samples give module and offset])
+PW_OPTIONAL_LIBRARY([SQLITE], [sqlite], [build no ledger, and export no database],
+    [PKG_CHECK_MODULES([SQLITE], [sqlite3 >= 3.25], [found=1; PW_USE([SQLITE])], [:])],
+    [pkg-config finds no sqlite3 of 3.25 or later])
 PW_OPTIONAL_LIBRARY([DEMANGLER], [demangler], [leave C++ names mangled],
     [AC_CHECK_LIB([stdc++], [__cxa_demangle], [found=1; AC_SUBST([DEMANGLER_LIBS], [-lstdc++])])],
     [no libstdc++])
@@ -165,7 +168,7 @@ AS_IF([test "$enable_rpath" != no && test "$cross_compiling" != yes], [
     saved_CC=$CC saved_LIBS=$LIBS
     CC=${MPICC:-$CC}
     LIBS="-Wl,--no-as-needed $HWLOC_LIBS $HDF5_LIBS $GLIB_LIBS $JANSSON_LIBS $ZLIB_LIBS $LAPACK_LIBS"
-    LIBS="$LIBS $DW_LIBS $DEMANGLER_LIBS"
+    LIBS="$LIBS $SQLITE_LIBS $DW_LIBS $DEMANGLER_LIBS"
     AC_LINK_IFELSE([AC_LANG_PROGRAM()], [folders=$(library_folders)])
     CC=$saved_CC LIBS=$saved_LIBS
 ])
@@ -222,6 +225,7 @@ pwrwrap $PACKAGE_VERSION will be installed in $prefix
   Counters by name        $LIBPFM_status
   Functions and lines     $LIBDW_status
   C++ names               $DEMANGLER_status
+  Ledger and data frames  $SQLITE_status
   Slurm plugin            $slurm_status
   Fortran module          $FORTRAN_status
   MPI merge and examples  $MPICC_status

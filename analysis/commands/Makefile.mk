@@ -5,7 +5,9 @@ libcommands_la_SOURCES = \
 	analysis/commands/merge_command.c \
 	analysis/commands/merge_command.h \
 	analysis/commands/report_options.c \
-	analysis/commands/report_options.h
+	analysis/commands/report_options.h \
+	analysis/commands/tariff_options.c \
+	analysis/commands/tariff_options.h
 
 ANALYSIS_LIBS = libcommands.la libcompare.la libreport.la libfindings.la libfigures.la libmerge.la \
 	libaggregate.la libattribute.la libfill.la libgpumodel.la libmodel.la libsymbols.la libload.la \

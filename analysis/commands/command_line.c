@@ -4,7 +4,9 @@
 #include "format/record/run_folder.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
 static const char *known_model(const char *name)
 {
@@ -54,8 +56,22 @@ struct pw_command pw_parse_command(int argc, char **argv, const char *summary,
     return (struct pw_command){dirs->pdata[0], model};
 }
 
+/* By the application id in the header of an SQLite file. */
+static bool is_ledger(const char *path)
+{
+    char id[4];
+    int fd = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    if (fd < 0)
+        return false;
+    bool has_id = pread(fd, id, sizeof id, 68) == sizeof id;
+    close(fd);
+    return has_id && memcmp(id, "PWLG", sizeof id) == 0;
+}
+
 void pw_check_output_name(const char *path)
 {
+    if (path && is_ledger(path))
+        pw_refuse("%s is a ledger, which a report must not replace", path);
     if (path && (g_str_has_suffix(path, ".h5") || g_str_has_suffix(path, ".spool")))
         pw_refuse("%s is the name of a run's data, which a report must not replace", path);
 }

@@ -21,7 +21,7 @@ GPtrArray *pw_parse_command_of_runs(int argc, char **argv, const char *summary,
                                     const GOptionEntry *own, const char *operands,
                                     const char **model);
 
-/* For -o FILE, where NULL and "-" are stdout. The first refuses the name of a run's data. */
+/* For -o FILE, where NULL and "-" are stdout. The first refuses a run's data, and a ledger. */
 void pw_check_output_name(const char *path);
 FILE *pw_open_output(const char *path, struct pw_error *error);
 int pw_close_output(FILE *out, const char *path, struct pw_error *error);

@@ -1,4 +1,4 @@
-/* pwrwrap-report: writes a run, or a folder of runs, in one of the formats. */
+/* pwrwrap-report: writes a run, or several runs, in one of the formats. */
 #include "analysis/commands/report_options.h"
 #include "analysis/merge/merge.h"
 
@@ -12,9 +12,11 @@ static int report_run(const struct pw_report_options *options, struct pw_error *
     FILE *out = job ? pw_open_output(options->output, error) : NULL;
     if (!out)
         return -1;
-    if (options->format->write) {
-        options->format->write(job, &options->request, out);
-    } else if (options->format->convert(options->command.dir, job, out, error) < 0) {
+    const struct pw_format *format = options->format;
+    if (format->write) {
+        format->write(job, &options->request, out);
+    } else if ((format->export ? format->export(job, &options->request, out, error)
+                               : format->convert(options->command.dir, job, out, error)) < 0) {
         pw_close_output(out, options->output, NULL);
         return -1;
     }
@@ -23,12 +25,12 @@ static int report_run(const struct pw_report_options *options, struct pw_error *
 
 static int report_steps(const struct pw_report_options *options, struct pw_error *error)
 {
-    const char *dir = options->command.dir;
+    const char *dir = options->dirs->len > 1 ? "the command line" : options->command.dir;
     if (!options->format->write_steps || options->request.by)
         return pw_fail(error, 0, "%s holds several runs; name one of its folders for %s %s", dir,
                        options->request.by ? "--by" : "--format",
                        options->request.by ? options->request.by : options->format->name);
-    g_autoptr(pw_steps) steps = pw_steps_read(dir, options->command.model, error);
+    g_autoptr(pw_steps) steps = pw_steps_read(options->dirs, options->command.model, error);
     FILE *out = steps ? pw_open_output(options->output, error) : NULL;
     if (!out)
         return -1;
@@ -40,7 +42,8 @@ int main(int argc, char **argv)
 {
     struct pw_error error;
     struct pw_report_options options = pw_parse_report_options(argc, argv);
-    bool has_steps = pw_is_folder_of_steps(options.command.dir);
+    g_autoptr(GPtrArray) dirs = options.dirs;
+    bool has_steps = dirs->len > 1 || pw_is_folder_of_steps(options.command.dir);
     if ((has_steps ? report_steps(&options, &error) : report_run(&options, &error)) < 0) {
         pw_say("%s", error.text);
         return EXIT_FAILURE;

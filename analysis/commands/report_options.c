@@ -1,6 +1,7 @@
 #include "analysis/commands/report_options.h"
 
-#include <math.h>
+#include "analysis/commands/tariff_options.h"
+
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -14,14 +15,16 @@ static const struct pw_format formats[] = {
     {"csv", pw_report_csv, pw_steps_csv, pw_csv_view},
     {"prometheus", pw_report_prometheus, pw_steps_prometheus},
     {"trace", .convert = pw_trace_write},
+    {"sqlite", .export = pw_report_sqlite},
     {"folded", pw_report_folded},
     {0},
 };
-#define FORMATS_IN_HELP "text|html|json|csv|trace|prometheus|folded"
+#define FORMATS_IN_HELP "text|html|json|csv|sqlite|trace|prometheus|folded"
 
 /* As typed, and NULL where absent. */
 struct words {
-    char *format, *output, *by, *top, *intensity, *pue, *price, *currency;
+    char *format, *output, *by, *top;
+    struct pw_tariff_words tariff;
     gboolean all;
 };
 
@@ -71,46 +74,6 @@ static bool is_set(const char *variable)
     return g_getenv(variable) && *g_getenv(variable);
 }
 
-struct rate {
-    const char *flag, *variable, *meaning;
-    double least, most;
-};
-
-/* The flag's value or else the variable's; NaN if there is neither. */
-static double rate_in(const char *text, struct rate rate)
-{
-    const char *name = text ? rate.flag : rate.variable;
-    if (!text && !is_set(rate.variable))
-        return NAN;
-    text = text ? text : tidied(g_strdup(g_getenv(rate.variable)));
-    char *end;
-    double value = g_ascii_strtod(text, &end);
-    if (*end == ',')
-        pw_refuse("%s takes a decimal point and no comma, not '%s'", name, text);
-    if (end == text || *end || !(value >= rate.least && value <= rate.most))
-        pw_refuse("%s takes %s, as a plain number from %g to %g, not '%s'", name, rate.meaning,
-                  rate.least, rate.most, text);
-    return value;
-}
-
-static struct pw_tariff tariff_in(const struct words *words)
-{
-    const char *currency = words->currency ? tidied(words->currency) : g_getenv("PWRWRAP_CURRENCY");
-    struct pw_tariff tariff = {
-        rate_in(tidied(words->intensity),
-                (struct rate){"--carbon-intensity", "PWRWRAP_CARBON_INTENSITY",
-                              "grams of CO2e per kWh", 0, 5000}),
-        rate_in(tidied(words->pue), (struct rate){"--pue", "PWRWRAP_PUE",
-                                                  "the facility's energy over the nodes'", 1, 10}),
-        rate_in(tidied(words->price),
-                (struct rate){"--price", "PWRWRAP_PRICE", "the price of a kWh", 0, 1e6}),
-        pw_valid_text(currency ? currency : "")};
-    if (tariff.grams_per_kwh > 0 && tariff.grams_per_kwh < 1.5)
-        pw_say("warning: the carbon intensity is taken as %g g, not kg, per kWh",
-               tariff.grams_per_kwh);
-    return tariff;
-}
-
 /* A terminal keeps a line for the prompt. */
 static void look_at_screen(bool is_terminal, struct pw_request *request)
 {
@@ -148,17 +111,22 @@ struct pw_report_options pw_parse_report_options(int argc, char **argv)
          "rank|node|phase|region|call|kernel|function|finding"},
         {"top", 0, 0, bytes, &words.top, "Show N rows of a table", "N"},
         {"all", 'a', 0, G_OPTION_ARG_NONE, &words.all, "Show every table, not one screen", NULL},
-        {"carbon-intensity", 0, 0, bytes, &words.intensity, "Grams of CO2e per kWh", "G"},
-        {"pue", 0, 0, bytes, &words.pue, "The facility's energy over the nodes'", "RATIO"},
-        {"price", 0, 0, bytes, &words.price, "The price of a kWh", "PRICE"},
-        {"currency", 0, 0, bytes, &words.currency, "What to call the price's unit", "NAME"},
+        {"carbon-intensity", 0, 0, bytes, &words.tariff.intensity, "Grams of CO2e per kWh", "G"},
+        {"pue", 0, 0, bytes, &words.tariff.pue, "The facility's energy over the nodes'", "RATIO"},
+        {"price", 0, 0, bytes, &words.tariff.price, "The price of a kWh", "PRICE"},
+        {"currency", 0, 0, bytes, &words.tariff.currency, "What to call the price's unit", "NAME"},
         {0},
     };
-    struct pw_report_options options = {pw_parse_command(
+    struct pw_report_options options = {0};
+    options.dirs = pw_parse_command_of_runs(
         argc, argv,
         "Show which rank and phase of a run spent each joule, and what to change. Merges\n"
-        "first if need be. For a folder of runs, shows their total and a row for each.",
-        entries)};
+        "first if need be. For several runs, or a tree of them, shows their total and a\n"
+        "row for each.",
+        entries, "DIR...", &options.command.model);
+    if (options.dirs->len == 0)
+        pw_refuse("give the folder of one run, or of several");
+    options.command.dir = options.dirs->pdata[0];
     options.format = words.format ? format_named(tidied(words.format)) : formats;
     options.output = output_named(words.output);
     if (!words.format)
@@ -167,7 +135,7 @@ struct pw_report_options pw_parse_report_options(int argc, char **argv)
         choose_view(options.format, tidied(words.by), &options.request);
     options.request.top = words.top ? rows_in(tidied(words.top)) : 0;
     options.request.shows_all = words.all;
-    options.request.tariff = tariff_in(&words);
+    options.request.tariff = pw_parse_tariff(&words.tariff);
     if (options.request.by && words.all)
         pw_refuse("give --by or --all, not both");
     if (options.request.top && options.format != formats)

@@ -12,10 +12,15 @@ struct pw_format {
 
     /* In place of `write`, for a format that needs the run's raw records. */
     int (*convert)(const char *dir, const struct pw_job *job, FILE *out, struct pw_error *error);
+
+    /* In place of `write`, for a format that can fail by itself. */
+    int (*export)(const struct pw_job *job, const struct pw_request *request, FILE *out,
+                  struct pw_error *error);
 };
 
 struct pw_report_options {
-    struct pw_command command;
+    struct pw_command command; /* with the first of dirs */
+    GPtrArray *dirs;
     const struct pw_format *format;
     const char *output; /* NULL for stdout */
     struct pw_request request;

@@ -122,10 +122,10 @@ static bool may_replace(const struct pw_job *earlier, const struct pw_job *job)
            job->model_version >= earlier->model_version;
 }
 
-static struct pw_job *read_or_merge(const char *dir, const char *model, struct pw_error *error)
+static struct pw_job *read_or_merge(const char *dir, const char *model, bool saves,
+                                    struct pw_error *error)
 {
     g_auto(pw_inputs) inputs = {0};
-    pw_wait_for_recorders(dir);
     if (pw_inputs_list(dir, &inputs, error) < 0)
         return NULL;
     g_autoptr(pw_job) earlier = read_earlier(dir);
@@ -142,19 +142,25 @@ static struct pw_job *read_or_merge(const char *dir, const char *model, struct p
     if (has_failed)
         return NULL;
     keep_external_total(merged.job, earlier);
-    if (may_replace(earlier, merged.job))
+    if (saves && may_replace(earlier, merged.job))
         pw_store(dir, &merged, false, NULL);
     return g_steal_pointer(&merged.job);
 }
 
 struct pw_job *pw_merge_if_needed(const char *dir, const char *model, struct pw_error *error)
 {
-    struct pw_job *job = read_or_merge(dir, model, error);
+    pw_wait_for_recorders(dir);
+    struct pw_job *job = read_or_merge(dir, model, true, error);
     if (job && !model && has_model(job, PW_CPU_TIME_MODEL))
         pw_warn(job->warnings, "model",
                 "this run was merged with --model " PW_CPU_TIME_MODEL ", so its energy is shared "
                 "by CPU time alone; run pwrwrap-merge on it again to fit the power model");
     return job;
+}
+
+struct pw_job *pw_merge_read_only(const char *dir, struct pw_error *error)
+{
+    return read_or_merge(dir, NULL, false, error);
 }
 
 /* A job.h5 that was copied without its rank files can still be given an external total. */

@@ -12,6 +12,9 @@ struct pw_job *pw_merge(const char *dir, const char *model, struct pw_error *err
  * A job.h5 of an older version of the model is used only if its raw data is gone. */
 struct pw_job *pw_merge_if_needed(const char *dir, const char *model, struct pw_error *error);
 
+/* The same with the model of the last merge, but it saves nothing and waits for no recorder. */
+struct pw_job *pw_merge_read_only(const char *dir, struct pw_error *error);
+
 struct pw_merge_options {
     const char *dir, *model;
     bool prune;

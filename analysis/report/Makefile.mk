@@ -7,6 +7,8 @@ libreport_la_SOURCES = \
 	analysis/report/export/metrics.c \
 	analysis/report/export/metrics.h \
 	analysis/report/export/prometheus.c \
+	analysis/report/export/sqlite.c \
+	analysis/report/export/tables.h \
 	analysis/report/html/charts.c \
 	analysis/report/html/charts.h \
 	analysis/report/html/flames.c \
@@ -44,7 +46,7 @@ libreport_la_SOURCES = \
 	analysis/report/trace/phases.c \
 	analysis/report/trace/phases.h \
 	analysis/report/trace/trace.c
-libreport_la_LIBADD = $(JANSSON_LIBS)
+libreport_la_LIBADD = $(JANSSON_LIBS) $(SQLITE_LIBS)
 
 # What pages are made of. Other folders add theirs.
 WEB_ASSETS = \

@@ -28,6 +28,10 @@ pw_report_writer pw_report_text, pw_report_json, pw_report_html, pw_report_csv,
  * had to leave out or coarsen it says on stderr, and in the trace's metadata. */
 int pw_trace_write(const char *dir, const struct pw_job *job, FILE *out, struct pw_error *error);
 
+/* Every table of the CSV export, as one database. */
+int pw_report_sqlite(const struct pw_job *job, const struct pw_request *request, FILE *out,
+                     struct pw_error *error);
+
 /* The names that --by takes in that format; NULL after the last. */
 const char *pw_text_view(size_t index);
 const char *pw_csv_view(size_t index);

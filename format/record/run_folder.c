@@ -9,7 +9,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#define CLAIM_FILE "run-id"
 #define SPOOL_SUFFIX ".spool"
 
 enum { MAX_CANDIDATES = 10000, CLAIM_WAIT_MS = 2000, RETRY_MS = 5 };
@@ -75,7 +74,7 @@ bool pw_is_same_launch(const char *run_id, const char *other_id)
 const char *pw_folder_run_id(const char *dir)
 {
     char text[64];
-    g_autofree char *path = g_build_filename(dir, CLAIM_FILE, NULL);
+    g_autofree char *path = g_build_filename(dir, PW_CLAIM_FILE, NULL);
     return pw_read_text(AT_FDCWD, path, text, sizeof text) > 0 ? g_intern_string(text) : NULL;
 }
 
@@ -107,7 +106,7 @@ static int create_claim(const char *path, const char *key)
 static enum outcome claim_for_launch(const struct pw_launch *launch, struct pw_claim *claim,
                                      struct pw_error *error)
 {
-    g_autofree char *path = g_build_filename(claim->dir, CLAIM_FILE, NULL);
+    g_autofree char *path = g_build_filename(claim->dir, PW_CLAIM_FILE, NULL);
     g_autofree char *key = g_strdup_printf("%016" PRIx64 "-", launch->key);
     /* Results without a claim were copied here. A rival's claim comes before its results. */
     if (access(path, F_OK) < 0 && holds_results(claim->dir) && access(path, F_OK) < 0)

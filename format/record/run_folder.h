@@ -5,6 +5,7 @@
 #include "format/record/spool.h"
 
 #define PW_JOB_FILE "job.h5"
+#define PW_CLAIM_FILE "run-id"
 
 /* The caller frees it. */
 char *pw_rank_path(const char *dir, int rank);

@@ -5,10 +5,12 @@ UNIT_TEST_LIST += \
 SIDE_BY_SIDE_TEST_FILES += \
 	tests/report/test_compare.py \
 	tests/report/test_exports.py \
+	tests/report/test_frames.py \
 	tests/report/test_kernels.py \
 	tests/report/test_model_version.py \
 	tests/report/test_page.py \
 	tests/report/test_recorded_kernels.py \
 	tests/report/test_report.py \
 	tests/report/test_steps.py \
+	tests/report/test_tables.py \
 	tests/report/test_trace.py

@@ -1,11 +1,9 @@
-"""CSV, Prometheus, and the example that plots job.h5."""
+"""CSV and Prometheus."""
 
 import csv
-import html
 import io
 import re
 import subprocess
-import sys
 
 import pytest
 from pytest import approx
@@ -127,12 +125,3 @@ def test_any_text_makes_a_valid_label(sandbox, odd):
     job = odd_job(odd)
     metrics = metrics_of(sandbox, run=job.write(sandbox.folder / "run"))
     assert metric_sum(metrics, "phase_energy_joules") == approx(job.root["joules"], rel=1e-12)
-
-
-def test_the_example_plots_a_job(sandbox):
-    pytest.importorskip("matplotlib", reason="matplotlib is not installed")
-    sandbox.run("pwrwrap-merge", make_run(sandbox))
-    sandbox.env["MPLCONFIGDIR"] = str(sandbox.folder)
-    sandbox.run(sys.executable, sandbox.source / "examples/plot_job.py", "run", "job.svg")
-    drawing = (sandbox.folder / "job.svg").read_text()
-    assert "Power (W)" in drawing and "step > halo > MPI_Waitall" in html.unescape(drawing)

@@ -101,6 +101,35 @@ def test_a_lost_step_and_a_copy_are_named_and_left_out(sandbox):
     assert done.returncode == 1 and "no usable run; 7.1 is left out" in done.stderr
 
 
+def test_a_tree_is_searched_to_any_depth_but_not_through_links(sandbox):
+    for number, name in enumerate(["ann/7/0", "ann/7/1", "bob/8", "bob/8/inner"]):
+        add_step(sandbox, name, 10 * number, 10)
+    (sandbox.folder / "job/ann/loop").symlink_to("..")
+    whole = report(sandbox, "job//")
+    assert [step["folder"] for step in whole["steps"]] == [
+        "ann/7/0",
+        "ann/7/1",
+        "bob/8",
+        "bob/8/inner",
+    ]
+    assert (whole["job"]["joules"], whole["warnings"]) == (4000, [])
+
+
+def test_several_folders_are_one_report(sandbox):
+    for number, name in enumerate(["a/0", "a/1", "b", "unasked"]):
+        add_step(sandbox, name, 10 * number, 10)
+    command = ["pwrwrap-report", "--format=json", "job/a", "job/b", "job/a/1"]
+    whole = strict_json(sandbox.run(*command, "root").stdout)
+    assert [step["folder"] for step in whole["steps"]] == ["job/a/0", "job/a/1", "job/b"]
+    assert (whole["job"]["joules"], whole["job"]["folder"]) == (3000, "job/a (and 3 more folders)")
+    assert whole["warnings"] == [
+        "root is left out: it holds no run",
+        "job/a/1 is left out: it is the run in job/a/1",
+    ]
+    done = sandbox.run(*command, "typo", check=False)
+    assert done.returncode == 1 and "typo: No such file" in done.stderr
+
+
 def test_many_steps_with_odd_names_fit_a_screen(sandbox):
     for step in range(40):
         add_step(sandbox, f"=\x1b[31m\udcff{step}", step, 1)

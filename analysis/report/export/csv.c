@@ -4,8 +4,8 @@
 #include "analysis/figures/kernels.h"
 #include "analysis/figures/node_stats.h"
 #include "analysis/figures/parts.h"
-#include "analysis/report/export/csv_row.h"
-#include "analysis/report/report.h"
+#include "analysis/findings/findings.h"
+#include "analysis/report/export/tables.h"
 #include "analysis/symbols/function_totals.h"
 
 #include <math.h>
@@ -22,6 +22,7 @@ struct table {
 
 #define TEXT(name, value) pw_csv_text(&table->csv, name, value)
 #define NUMBER(name, value) pw_csv_number(&table->csv, name, value)
+#define COUNT(name, value) pw_csv_count(&table->csv, name, value)
 #define FLAG(name, value) pw_csv_flag(&table->csv, name, value)
 
 static double positive(double value)
@@ -67,7 +68,7 @@ static void add_levels_and_counts(struct table *table, const struct pw_job_phase
     PW_EACH (const struct pw_event, event, table->job->events) {
         g_autofree char *name = g_strconcat("count_", event->name, NULL);
         if (event->counted)
-            NUMBER(name, round(pw_count_of(table->job, phase, event->name)));
+            COUNT(name, round(pw_count_of(table->job, phase, event->name)));
     }
 }
 
@@ -95,7 +96,7 @@ static void write_phase(struct table *table, const void *row)
     const struct pw_job_phase *phase = row;
     add_region(table, phase->region);
     TEXT("call", phase->call);
-    NUMBER("calls", (double)phase->calls);
+    COUNT("calls", (double)phase->calls);
     add_energy(table, phase->seconds, phase->joules, phase->joules_error);
     FLAG("separated", pw_is_separated(phase));
     for (int component = 0; component < PW_COMPONENT_COUNT; component++) {
@@ -112,7 +113,7 @@ static void write_phase(struct table *table, const void *row)
 static void write_rank_phase(struct table *table, const struct pw_job_rank *rank,
                              const struct pw_job_phase *phase)
 {
-    NUMBER("rank", rank->rank);
+    COUNT("rank", rank->rank);
     TEXT("node", rank->node);
     write_phase(table, phase);
 }
@@ -127,7 +128,7 @@ static void write_rank_phases(struct table *table)
 
 static void write_breakdown_row(struct table *table, const struct pw_breakdown_row *row)
 {
-    NUMBER("calls", (double)row->calls);
+    COUNT("calls", (double)row->calls);
     add_energy(table, row->seconds, row->joules, row->joules_error);
     end_row(table, row->joules);
 }
@@ -152,10 +153,40 @@ static void write_function(struct table *table, const void *row)
     TEXT("function", function->name);
     TEXT("module", function->module);
     TEXT("file", function->file);
-    NUMBER("line", positive(function->line));
+    COUNT("line", positive(function->line));
     add_energy(table, function->seconds, function->joules, function->joules_error);
     NUMBER("total_joules", function->total_joules);
     end_row(table, function->joules);
+}
+
+static void write_line(struct table *table, const void *row)
+{
+    const struct pw_job_line *line = row;
+    const GArray *functions = table->job->functions;
+    TEXT("file", line->file);
+    COUNT("line", positive(line->line));
+    TEXT("function", table->csv.has_names
+                         ? PW_ROW(struct pw_job_function, functions, line->function)->name
+                         : "");
+    NUMBER("seconds", line->seconds);
+    NUMBER("joules", line->joules);
+    end_row(table, line->joules);
+}
+
+static void write_thread(struct table *table, const void *row)
+{
+    const struct pw_job_thread *thread = row;
+    COUNT("rank", thread->rank);
+    COUNT("tid", thread->tid);
+    TEXT("name", thread->name);
+    NUMBER("seconds", thread->seconds);
+    NUMBER("joules", thread->joules);
+    NUMBER("work_seconds", pw_work_seconds(thread));
+    NUMBER("mpi_seconds", thread->mpi_seconds);
+    NUMBER("mpi_joules", thread->mpi_joules);
+    NUMBER("spin_seconds", thread->spin_seconds);
+    NUMBER("spin_joules", thread->spin_joules);
+    end_row(table, thread->joules);
 }
 
 static void write_kernel(struct table *table, const void *row)
@@ -163,7 +194,7 @@ static void write_kernel(struct table *table, const void *row)
     const struct pw_job_kernel *kernel = row;
     TEXT("name", kernel->name);
     TEXT("kind", kernel->kind);
-    NUMBER("launches", (double)kernel->launches);
+    COUNT("launches", (double)kernel->launches);
     add_energy(table, kernel->seconds, kernel->joules, kernel->joules_error);
     FLAG("separated", pw_kernel_is_separated(kernel));
     end_row(table, kernel->joules);
@@ -173,11 +204,11 @@ static void write_launch(struct table *table, const void *row)
 {
     const struct pw_job_kernel_share *share = row;
     const GArray *kernels = table->job->kernels;
-    NUMBER("rank", share->rank);
+    COUNT("rank", share->rank);
     add_region(table, share->region);
     TEXT("name",
          table->csv.has_names ? PW_ROW(struct pw_job_kernel, kernels, share->kernel)->name : "");
-    NUMBER("launches", (double)share->launches);
+    COUNT("launches", (double)share->launches);
     add_energy(table, share->seconds, share->joules, share->joules_error);
     end_row(table, share->joules);
 }
@@ -185,7 +216,7 @@ static void write_launch(struct table *table, const void *row)
 static void write_rank(struct table *table, const void *row)
 {
     const struct pw_job_rank *rank = row;
-    NUMBER("rank", rank->rank);
+    COUNT("rank", rank->rank);
     TEXT("node", rank->node);
     TEXT("binding", rank->binding);
     FLAG("complete", rank->complete);
@@ -194,7 +225,7 @@ static void write_rank(struct table *table, const void *row)
            table->job->mpi_seen ? pw_time_split_of(table->job, rank).mpi_joules : NAN);
     NUMBER("cpu_seconds", positive(rank->cpu_seconds));
     NUMBER("interposer_seconds", positive(rank->interposer_seconds));
-    NUMBER("iterations", positive((double)rank->iterations));
+    COUNT("iterations", positive((double)rank->iterations));
     NUMBER("joules_per_iteration", rank->iterations ? rank->joules_per_iteration : NAN);
     end_row(table, rank->joules);
 }
@@ -205,8 +236,8 @@ static void write_node(struct table *table, const void *row)
     const struct pw_job_node *node = stats->node ? stats->node : &(struct pw_job_node){0};
     TEXT("node", node->name);
     TEXT("cpu_model", node->cpu_model);
-    NUMBER("cpu_count", positive(node->cpu_count));
-    NUMBER("rank_count", stats->ranks ? stats->ranks->len : 0);
+    COUNT("cpu_count", positive(node->cpu_count));
+    COUNT("rank_count", stats->ranks ? stats->ranks->len : 0);
     NUMBER("seconds", node->seconds);
     NUMBER("joules", node->joules);
     NUMBER("idle_joules", node->idle_joules);
@@ -228,12 +259,82 @@ static void write_domain(struct table *table, const void *row)
     FLAG("in_total", domain->in_total);
     FLAG("integrated", domain->integrated);
     FLAG("shared", domain->shared);
-    NUMBER("rank_count", domain->rank_count);
+    COUNT("rank_count", domain->rank_count);
     NUMBER("joules", domain->joules);
     NUMBER("idle_joules", domain->in_total ? domain->idle_joules : NAN);
     NUMBER("limit_watts", positive(domain->limit_watts));
     NUMBER("share_at_limit", domain->limit_watts > 0 ? domain->share_at_limit : NAN);
     end_row(table, domain->joules);
+}
+
+/* A level or a count of one phase. */
+struct phase_figure {
+    int region;
+    const char *call, *name, *unit;
+    double value, seconds;
+};
+
+static void write_level(struct table *table, const void *row)
+{
+    const struct phase_figure *level = row;
+    add_region(table, level->region);
+    TEXT("call", level->call);
+    TEXT("kind", level->name);
+    TEXT("unit", level->unit);
+    NUMBER("mean", level->value);
+    NUMBER("seconds", level->seconds);
+    end_row(table, NAN);
+}
+
+static void write_counter(struct table *table, const void *row)
+{
+    const struct phase_figure *count = row;
+    add_region(table, count->region);
+    TEXT("call", count->call);
+    TEXT("event", count->name);
+    COUNT("count", round(count->value));
+    NUMBER("seconds", count->seconds);
+    end_row(table, NAN);
+}
+
+static void write_gauge(struct table *table, const void *row)
+{
+    const struct pw_job_gauge *gauge = row;
+    TEXT("node", gauge->node);
+    TEXT("gauge", gauge->name);
+    TEXT("kind", gauge->kind);
+    TEXT("unit", gauge->unit);
+    NUMBER("mean", gauge->mean);
+    NUMBER("lowest", gauge->lowest);
+    NUMBER("highest", gauge->highest);
+    NUMBER("limit", positive(gauge->limit));
+    end_row(table, NAN);
+}
+
+static void write_finding(struct table *table, const void *row)
+{
+    const struct pw_finding *finding = row;
+    TEXT("kind", finding->kind);
+    TEXT("title", finding->title);
+    NUMBER("joules", finding->joules);
+    NUMBER("share", finding->joules / table->job->joules);
+    TEXT("evidence", finding->evidence);
+    TEXT("remedy", finding->remedy);
+    end_row(table, finding->joules);
+}
+
+static void write_tag(struct table *table, const void *row)
+{
+    const struct pw_tag *tag = row;
+    TEXT("key", tag->key);
+    TEXT("value", tag->value);
+    end_row(table, NAN);
+}
+
+static void write_warning(struct table *table, const void *row)
+{
+    TEXT("text", ((const struct pw_warning *)row)->text);
+    end_row(table, NAN);
 }
 
 static void write_stretch(struct table *table, const void *row)
@@ -254,8 +355,8 @@ static void write_job(struct table *table, const void *row)
     struct pw_overhead overhead = pw_overhead_of(job);
     TEXT("command", job->command);
     TEXT("started", job->started);
-    NUMBER("ranks", job->rank_count);
-    NUMBER("nodes", job->node_count);
+    COUNT("ranks", job->rank_count);
+    COUNT("nodes", job->node_count);
     FLAG("complete", job->complete);
     NUMBER("seconds", job->seconds);
     NUMBER("joules", job->joules);
@@ -294,23 +395,68 @@ static GArray *all_regions(const struct pw_job *job)
     return pw_breakdown_by_region(job->regions, SIZE_MAX);
 }
 
+static GArray *used_lines(const struct pw_job *job)
+{
+    GArray *lines = PW_ARRAY_OF(struct pw_job_line);
+    PW_EACH (const struct pw_job_line, line, job->lines)
+        if (line->seconds > 0 || line->joules > 0)
+            g_array_append_vals(lines, line, 1);
+    pw_sort_falling(lines, PW_JOULES_OF(pw_job_line));
+    return lines;
+}
+
+static GArray *all_levels(const struct pw_job *job)
+{
+    GArray *rows = PW_ARRAY_OF(struct phase_figure);
+    PW_EACH (const struct pw_job_phase, phase, job->phases)
+        for (int i = 0; i < phase->level_count; i++) {
+            const struct pw_job_level *level =
+                PW_ROW(struct pw_job_level, job->levels, phase->first_level + i);
+            if (level->seconds > 0)
+                PW_APPEND(rows, struct phase_figure, phase->region, phase->call, level->kind,
+                          level->unit, level->mean, level->seconds);
+        }
+    return rows;
+}
+
+static GArray *all_counts(const struct pw_job *job)
+{
+    GArray *rows = PW_ARRAY_OF(struct phase_figure);
+    PW_EACH (const struct pw_job_phase, phase, job->phases)
+        PW_EACH (const struct pw_event, event, job->events)
+            if (event->counted)
+                PW_APPEND(rows, struct phase_figure, phase->region, phase->call, event->name, "",
+                          pw_count_of(job, phase, event->name), phase->seconds);
+    return rows;
+}
+
+/* Each is also a table of the SQLite export, and so a frame of pwrwrap.load. */
 static const struct view {
     const char *name;
     void (*write_row)(struct table *table, const void *row);
     GArray *(*make_rows)(const struct pw_job *job);
-    size_t offset; /* without make_rows: of one of the job's tables */
+    size_t offset;     /* without make_rows: of one of the job's tables */
+    const char *table; /* its name there, unless that is the name with an s */
 } views[] = {
-    {"job", write_job, one_row},
+    {"job", write_job, one_row, .table = "job"},
     {"phase", write_phase, .offset = offsetof(struct pw_job, phases)},
     {"call", write_call, pw_breakdown_by_call},
     {"region", write_region, all_regions},
     {"kernel", write_kernel, used_kernels},
-    {"launch", write_launch, .offset = offsetof(struct pw_job, rank_kernels)},
+    {"launch", write_launch, .offset = offsetof(struct pw_job, rank_kernels), .table = "launches"},
     {"function", write_function, used_functions},
+    {"line", write_line, used_lines},
+    {"thread", write_thread, .offset = offsetof(struct pw_job, threads)},
     {"rank", write_rank, .offset = offsetof(struct pw_job, ranks)},
     {"node", write_node, pw_node_stats_of},
     {"domain", write_domain, .offset = offsetof(struct pw_job, domains)},
-    {"time", write_stretch, .offset = offsetof(struct pw_job, power)},
+    {"time", write_stretch, .offset = offsetof(struct pw_job, power), .table = "power"},
+    {"level", write_level, all_levels},
+    {"gauge", write_gauge, .offset = offsetof(struct pw_job, gauges)},
+    {"counter", write_counter, all_counts},
+    {"finding", write_finding, pw_find_all},
+    {"tag", write_tag, .offset = offsetof(struct pw_job, tags)},
+    {"warning", write_warning, .offset = offsetof(struct pw_job, warnings)},
 };
 
 const char *pw_csv_view(size_t index)
@@ -321,9 +467,12 @@ const char *pw_csv_view(size_t index)
 /* A row of zeros comes first, to give the names of the columns. */
 static void write_view(struct table *table, const struct view *view)
 {
+    /* Findings look at waits for a GPU, which only the original has as phases. */
+    const struct pw_job *job =
+        view->make_rows == pw_find_all ? table->folded->original : table->job;
     g_autoptr(GArray) rows = view->make_rows
-                                 ? view->make_rows(table->job)
-                                 : g_array_ref(G_STRUCT_MEMBER(GArray *, table->job, view->offset));
+                                 ? view->make_rows(job)
+                                 : g_array_ref(G_STRUCT_MEMBER(GArray *, job, view->offset));
     size_t row_size = g_array_get_element_size(rows);
     g_autofree void *zeros = g_malloc0(row_size);
     view->write_row(table, zeros);
@@ -331,17 +480,38 @@ static void write_view(struct table *table, const struct view *view)
         view->write_row(table, rows->data + i * row_size);
 }
 
-void pw_report_csv(const struct pw_job *job, const struct pw_request *request, FILE *out)
+/* With view NULL, a row for each rank and phase. */
+static void write_table(const struct pw_job *job, const struct pw_request *request,
+                        const struct view *view, struct pw_csv csv)
 {
     g_autoptr(GArray) level_kinds = pw_level_kinds(job->levels);
     struct pw_overhead overhead = pw_overhead_of(job);
     g_auto(pw_folded_job) folded = pw_fold_parts(job);
-    struct table table = {{out},       &folded.job,
+    struct table table = {csv,         &folded.job,
                           request,     pw_components_of(job),
                           level_kinds, pw_overhead_share(&overhead),
                           &folded};
-    if (request->by)
-        write_view(&table, &views[request->view]);
+    if (view)
+        write_view(&table, view);
     else
         write_rank_phases(&table);
+}
+
+void pw_report_csv(const struct pw_job *job, const struct pw_request *request, FILE *out)
+{
+    write_table(job, request, request->by ? &views[request->view] : NULL, (struct pw_csv){out});
+}
+
+const char *pw_table_name(size_t index)
+{
+    if (index >= G_N_ELEMENTS(views))
+        return index == G_N_ELEMENTS(views) ? "rank_phases" : NULL;
+    return views[index].table ? views[index].table : pw_intern_printf("%ss", views[index].name);
+}
+
+void pw_write_table(const struct pw_job *job, const struct pw_request *request, size_t index,
+                    struct pw_cell_sink *sink)
+{
+    write_table(job, request, index < G_N_ELEMENTS(views) ? &views[index] : NULL,
+                (struct pw_csv){.sink = sink});
 }

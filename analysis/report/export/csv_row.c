@@ -2,27 +2,39 @@
 
 #include "common/text/escape.h"
 
-static GString *next_field(struct pw_csv *csv)
+static void add_cell(struct pw_csv *csv, const struct pw_cell *cell)
 {
-    return csv->row = csv->row ? g_string_append_c(csv->row, ',') : g_string_new(NULL);
+    if (csv->sink) {
+        csv->sink->add_cell(csv->sink, cell);
+        return;
+    }
+    csv->row = csv->row ? g_string_append_c(csv->row, ',') : g_string_new(NULL);
+    if (!csv->has_names)
+        pw_append_csv(csv->row, cell->name);
+    else if (cell->type == PW_TEXT_CELL || cell->type == PW_FLAG_CELL)
+        pw_append_csv(csv->row, cell->text);
+    else
+        pw_append_number(csv->row, cell->number);
 }
 
 void pw_csv_text(struct pw_csv *csv, const char *name, const char *value)
 {
-    pw_append_csv(next_field(csv), csv->has_names ? value : name);
+    add_cell(csv, &(struct pw_cell){PW_TEXT_CELL, name, value});
 }
 
 void pw_csv_flag(struct pw_csv *csv, const char *name, bool value)
 {
-    pw_csv_text(csv, name, value ? "true" : "false");
+    add_cell(csv, &(struct pw_cell){PW_FLAG_CELL, name, value ? "true" : "false", value});
 }
 
 void pw_csv_number(struct pw_csv *csv, const char *name, double value)
 {
-    if (csv->has_names)
-        pw_append_number(next_field(csv), value);
-    else
-        pw_csv_text(csv, name, NULL);
+    add_cell(csv, &(struct pw_cell){PW_NUMBER_CELL, name, .number = value});
+}
+
+void pw_csv_count(struct pw_csv *csv, const char *name, double value)
+{
+    add_cell(csv, &(struct pw_cell){PW_COUNT_CELL, name, .number = value});
 }
 
 void pw_csv_footprint(struct pw_csv *csv, double joules, const struct pw_tariff *tariff)
@@ -35,7 +47,11 @@ void pw_csv_footprint(struct pw_csv *csv, double joules, const struct pw_tariff 
 
 void pw_csv_end_row(struct pw_csv *csv)
 {
-    fprintf(csv->out, "%s\n", csv->row->str);
-    g_string_free(g_steal_pointer(&csv->row), TRUE);
+    if (csv->sink) {
+        csv->sink->end_row(csv->sink);
+    } else {
+        fprintf(csv->out, "%s\n", csv->row->str);
+        g_string_free(g_steal_pointer(&csv->row), TRUE);
+    }
     csv->has_names = true;
 }

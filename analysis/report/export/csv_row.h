@@ -7,9 +7,24 @@
 
 #include <stdio.h>
 
-/* Start with all but `out` zero. */
+enum pw_cell_type { PW_TEXT_CELL, PW_FLAG_CELL, PW_COUNT_CELL, PW_NUMBER_CELL };
+
+struct pw_cell {
+    enum pw_cell_type type;
+    const char *name, *text; /* valid only during the call */
+    double number;           /* 0 or 1 for a flag */
+};
+
+/* Takes the cells in place of a CSV file, with their types. */
+struct pw_cell_sink {
+    void (*add_cell)(struct pw_cell_sink *sink, const struct pw_cell *cell);
+    void (*end_row)(struct pw_cell_sink *sink);
+};
+
+/* Start with all but `out` or `sink` zero. */
 struct pw_csv {
     FILE *out;
+    struct pw_cell_sink *sink;
     GString *row;
     bool has_names;
 };
@@ -17,8 +32,9 @@ struct pw_csv {
 void pw_csv_text(struct pw_csv *csv, const char *name, const char *value);
 void pw_csv_flag(struct pw_csv *csv, const char *name, bool value);
 
-/* The field is empty if the value is not finite. */
+/* The field is empty if the value is not finite. A count is a whole number. */
 void pw_csv_number(struct pw_csv *csv, const char *name, double value);
+void pw_csv_count(struct pw_csv *csv, const char *name, double value);
 
 /* kwh, co2e_grams and cost. */
 void pw_csv_footprint(struct pw_csv *csv, double joules, const struct pw_tariff *tariff);

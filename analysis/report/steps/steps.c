@@ -1,47 +1,53 @@
 #include "analysis/report/steps/steps.h"
 
 #include "analysis/figures/figures.h"
+#include "analysis/figures/wording.h"
 #include "analysis/findings/findings.h"
+#include "analysis/load/run_tree.h"
 #include "analysis/merge/merge.h"
 #include "analysis/report/steps/overlap.h"
-#include "format/record/run_folder.h"
 
 #include <math.h>
 
-static bool holds_run(const char *dir)
+/* The runs that a walk has found, up to `most`. */
+struct search {
+    GPtrArray *paths;
+    guint most;
+    struct pw_steps *steps; /* which is warned of folders that cannot be read; may be NULL */
+};
+
+static void leave_out(struct pw_steps *steps, const char *name, const char *reason)
 {
-    g_autoptr(GDir) listing = g_dir_open(dir, 0, NULL);
-    for (const char *name; listing && (name = g_dir_read_name(listing));)
-        if (pw_rank_of_name(name) >= 0 || pw_is_spool_name(name) || strcmp(name, PW_JOB_FILE) == 0)
-            return true;
-    return listing && pw_folder_run_id(dir);
+    PW_APPEND(steps->warnings, struct pw_warning, "",
+              pw_valid_text(pw_intern_printf("%s is left out: %s", name, reason)));
 }
 
-static int by_name(const void *left, const void *right)
+static bool note_run(const struct pw_found_run *run, void *context)
 {
-    return strcmp(*(char *const *)left, *(char *const *)right);
+    struct search *search = context;
+    g_ptr_array_add(search->paths, g_strdup(run->path));
+    return search->paths->len < search->most;
 }
 
-/* At most `most` names, in order. */
-static GPtrArray *folders_with_runs(const char *dir, guint most)
+static void note_loss(const char *path, const char *reason, void *context)
 {
-    GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(GDir) listing = g_dir_open(dir, 0, NULL);
-    for (const char *name; listing && names->len < most && (name = g_dir_read_name(listing));) {
-        g_autofree char *path = g_build_filename(dir, name, NULL);
-        if (holds_run(path))
-            g_ptr_array_add(names, g_strdup(name));
+    struct pw_steps *steps = ((struct search *)context)->steps;
+    if (steps) {
+        steps->complete = false;
+        leave_out(steps, path, reason);
     }
-    g_ptr_array_sort(names, by_name);
-    return names;
+}
+
+static int find_runs(const char *dir, struct search *search, struct pw_error *error)
+{
+    return pw_walk_runs(dir, &(struct pw_tree_walk){note_run, note_loss, search, true}, error);
 }
 
 bool pw_is_folder_of_steps(const char *dir)
 {
-    if (holds_run(dir))
-        return false;
-    g_autoptr(GPtrArray) names = folders_with_runs(dir, 1);
-    return names->len > 0;
+    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+    find_runs(dir, &(struct search){paths, 1}, NULL);
+    return paths->len > 0 && strcmp(paths->pdata[0], dir) != 0;
 }
 
 struct reader {
@@ -49,11 +55,6 @@ struct reader {
     struct pw_overlap *overlap;
     GHashTable *nodes, *folders_by_run;
 };
-
-static void warn(struct pw_steps *steps, const char *text)
-{
-    PW_APPEND(steps->warnings, struct pw_warning, "", pw_valid_text(text));
-}
 
 static void add_step(struct reader *reader, const char *folder, const struct pw_job *job)
 {
@@ -76,18 +77,16 @@ static void add_step(struct reader *reader, const char *folder, const struct pw_
     steps->energy_kind = is_alike ? job->energy_kind : "mixed";
 }
 
-static void read_step(struct reader *reader, const char *dir, const char *name, const char *model)
+static void read_step(struct reader *reader, const char *path, const char *name, const char *model)
 {
     struct pw_error error;
-    g_autofree char *path = g_build_filename(dir, name, NULL);
     g_autoptr(pw_job) job = pw_merge_if_needed(path, model, &error);
     const char *duplicate = job ? g_hash_table_lookup(reader->folders_by_run, job->run_id) : NULL;
     if (!job) {
         reader->steps->complete = false;
-        warn(reader->steps, pw_intern_printf("%s is left out: %s", name, error.text));
+        leave_out(reader->steps, name, error.text);
     } else if (duplicate && *job->run_id) {
-        warn(reader->steps,
-             pw_intern_printf("%s is left out: it is the run in %s", name, duplicate));
+        leave_out(reader->steps, name, pw_intern_printf("it is the run in %s", duplicate));
     } else {
         g_hash_table_insert(reader->folders_by_run, (void *)job->run_id, (void *)name);
         add_step(reader, pw_valid_text(name), job);
@@ -111,21 +110,47 @@ static void add_up(struct pw_steps *steps, const GArray *overlap_joules)
     pw_sort_rising(steps->list, offsetof(struct pw_step, start_seconds));
 }
 
-struct pw_steps *pw_steps_read(const char *dir, const char *model, struct pw_error *error)
+static int find_all_runs(const GPtrArray *dirs, struct search *search, struct pw_error *error)
 {
-    g_autoptr(GPtrArray) names = folders_with_runs(dir, PW_MOST_STEPS + 1);
-    if (names->len > PW_MOST_STEPS) {
-        pw_fail(error, 0, "%s holds more than %d runs", dir, PW_MOST_STEPS);
-        return NULL;
+    for (guint i = 0; i < dirs->len; i++) {
+        guint earlier_count = search->paths->len;
+        if (find_runs(dirs->pdata[i], search, error) < 0)
+            return -1;
+        if (search->paths->len > PW_MOST_STEPS)
+            return pw_fail(error, 0, "%s holds more than %d runs; pwrwrap-ledger takes any number",
+                           search->steps->dir, PW_MOST_STEPS);
+        if (search->paths->len == earlier_count)
+            note_loss(dirs->pdata[i], "it holds no run", search);
     }
+    return 0;
+}
+
+/* Below a single folder, that folder goes without saying. */
+static const char *name_of_step(const GPtrArray *dirs, const char *path)
+{
+    if (dirs->len > 1)
+        return path;
+    size_t length = strlen(dirs->pdata[0]);
+    while (length > 0 && ((const char *)dirs->pdata[0])[length - 1] == '/')
+        length--;
+    return path + length + strspn(path + length, "/");
+}
+
+struct pw_steps *pw_steps_read(const GPtrArray *dirs, const char *model, struct pw_error *error)
+{
+    const char *dir =
+        pw_intern_printf("%s%s", (const char *)dirs->pdata[0], pw_and_more(dirs->len, "folder"));
     g_autoptr(pw_steps) steps = g_new(struct pw_steps, 1);
     *steps = (struct pw_steps){pw_valid_text(dir), NULL, PW_ARRAY_OF(struct pw_step),
                                PW_ARRAY_OF(struct pw_warning), .complete = true};
+    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+    if (find_all_runs(dirs, &(struct search){paths, PW_MOST_STEPS + 1, steps}, error) < 0)
+        return NULL;
     g_autoptr(GHashTable) nodes = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) folders_by_run = g_hash_table_new(g_str_hash, g_str_equal);
     struct reader reader = {steps, pw_overlap_create(), nodes, folders_by_run};
-    for (guint i = 0; i < names->len; i++)
-        read_step(&reader, dir, names->pdata[i], model);
+    for (guint i = 0; i < paths->len; i++)
+        read_step(&reader, paths->pdata[i], name_of_step(dirs, paths->pdata[i]), model);
     g_autoptr(GArray) overlap_joules = pw_overlap_close(reader.overlap);
     add_up(steps, overlap_joules);
     steps->node_count = (int)g_hash_table_size(nodes);

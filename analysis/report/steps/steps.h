@@ -1,4 +1,4 @@
-/* steps.h - a folder whose subfolders hold runs, such as the steps of a batch job, as one whole. */
+/* steps.h - the runs in and below folders, such as the steps of a batch job, as one whole. */
 #pragma once
 
 #include "analysis/report/report.h"
@@ -28,12 +28,12 @@ struct pw_steps {
     struct pw_overhead overhead;
 };
 
-/* Whether it holds no run itself, and a subfolder does. */
+/* Whether it holds no run itself, and a folder below it does. */
 bool pw_is_folder_of_steps(const char *dir);
 
 /* Merges those that need it, and holds one at a time in memory. A step that cannot be used costs a
  * warning. Fails if none can. */
-struct pw_steps *pw_steps_read(const char *dir, const char *model, struct pw_error *error);
+struct pw_steps *pw_steps_read(const GPtrArray *dirs, const char *model, struct pw_error *error);
 
 void pw_steps_destroy(struct pw_steps *steps);
 typedef struct pw_steps pw_steps;
