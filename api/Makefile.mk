@@ -17,10 +17,14 @@ pythonmoduledir = $(pkgdatadir)/python/pwrwrap
 dist_pythonmodule_DATA = \
 	api/python/pwrwrap/__init__.py \
 	api/python/pwrwrap/_decorator.py \
+	api/python/pwrwrap/_installation.py \
 	api/python/pwrwrap/_interposer.py \
+	api/python/pwrwrap/_run.py \
 	api/python/pwrwrap/_visits.py \
 	api/python/pwrwrap/meter.py \
+	api/python/pwrwrap/plot.py \
 	api/python/pwrwrap/py.typed
+EXTRA_DIST += api/python/pyproject.toml
 
 if HAVE_FORTRAN
 nodist_include_HEADERS = pwrwrap.mod

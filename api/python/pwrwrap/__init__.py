@@ -7,20 +7,41 @@
     def assemble(): ...
 
 Run without pwrwrap, all of this does nothing. For a meter that needs no pwrwrap, see pwrwrap.meter.
+To look at a run afterwards, see load and pwrwrap.plot.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ContextDecorator
-from typing import Any, ClassVar, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 from . import _interposer, _visits
 from ._decorator import Decorator
 
-__all__ = ["pause", "paused", "region", "region_begin", "region_end", "resume"]
+if TYPE_CHECKING:
+    import os
+
+    from ._run import Run
+
+__all__ = ["LoadError", "load", "pause", "paused", "region", "region_begin", "region_end", "resume"]
 
 _Function = TypeVar("_Function", bound="Callable[..., Any]")
+
+
+def load(path: str | os.PathLike[str], **options: object) -> Run:
+    """The tables of a run as pandas frames: run.ranks, run.phases, run.power and so on.
+
+    path is the run's folder, or a file from pwrwrap-report --format sqlite. The options are those
+    of pwrwrap-report, such as price=0.25. Raises LoadError. Only this function needs pandas.
+    """
+    from . import _run
+
+    return _run.load(path, options)
+
+
+class LoadError(Exception):
+    """A run cannot be read. The text says why."""
 
 
 def _encode(name: str) -> bytes:

@@ -20,8 +20,9 @@ import threading
 import weakref
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
+
+from . import _installation
 
 __all__ = ["Flag", "Meter", "MeterError", "Reading", "Value"]
 
@@ -89,11 +90,9 @@ class _Reading(ctypes.Structure):
 
 @functools.lru_cache(maxsize=None)  # noqa: UP033 (functools.cache needs Python 3.9)
 def _library() -> ctypes.CDLL:
-    """The one installed with this file, in PREFIX/share/pwrwrap/python; else the loader's."""
-    prefix = Path(__file__, "../../../../..").resolve()
-    folders = ("lib", "lib64", "lib/*-linux-*")
-    beside = (path for folder in folders for path in prefix.glob(f"{folder}/{_LIBRARY}"))
-    library = ctypes.CDLL(str(next(beside, _LIBRARY)))
+    """That of the installation; else the loader's."""
+    patterns = (f"{folder}/{_LIBRARY}" for folder in ("lib", "lib64", "lib/*-linux-*"))
+    library = ctypes.CDLL(str(_installation.find(*patterns) or _LIBRARY))
     library.pwrwrap_meter_open.restype = ctypes.c_void_p
     library.pwrwrap_meter_error.restype = ctypes.c_char_p
     library.pwrwrap_meter_read.restype = ctypes.POINTER(_Reading)
