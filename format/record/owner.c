@@ -18,9 +18,10 @@ static bool is_interpreter(const char *name)
 }
 
 /* NULL if it runs text from its command line or its input. */
-static const char *script_of(char *const *arguments)
+static const char *script_of(const char *interpreter, char *const *arguments)
 {
-    static const char *const with_text[] = {"-c", "-e", "-lc", "-ec", "-", NULL};
+    const char *const with_text[] = {
+        "-c", "-lc", "-ec", "-", g_str_has_suffix(interpreter, "sh") ? "-s" : "-e", NULL};
     static const char *const with_value[] = {"-W", "-X", "-o", "-t", "-p", NULL};
     for (; *arguments && !g_strv_contains(with_text, *arguments); arguments++) {
         bool runs_mpi4py = strcmp(*arguments, "-m") == 0 && arguments[1] &&
@@ -43,7 +44,7 @@ const char *pw_program_of_words(char *const *words)
             if (!strchr(*word, '='))
                 return pw_program_of_words(word);
     } else if (is_interpreter(name)) {
-        script = script_of(words + 1);
+        script = script_of(name, words + 1);
     }
     return g_intern_string(script ? script : name);
 }
