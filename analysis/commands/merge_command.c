@@ -68,7 +68,7 @@ int pw_run_merge_command(const struct pw_merge_options *options, const struct pw
     PW_EACH (const struct pw_warning, warning, job->warnings)
         pw_say("warning: %s", warning->text);
     g_autofree char *path = g_build_filename(options->dir, PW_JOB_FILE, NULL);
-    printf("%s: %s\n", pw_printable(path), pw_total_line(job));
+    printf("%s: %s; %s\n", pw_printable(path), pw_total_line(job), pw_scope_line(job));
     if (job->external_joules > 0 && job->external_scale == 0)
         printf("That is %.1f%% of the outside total of %s\n",
                pw_percent(job->joules, job->external_joules), pw_si(job->external_joules, "J"));

@@ -65,7 +65,7 @@ static void write_groups(const struct pw_comparison *comparison, FILE *out)
     static const char layout[] = "%c %s %4s %8s %8s %8s %8s %8s%s";
     write_line(out, layout, ' ',
                pw_fitted(comparison->keys->len ? "Setting" : "Run", GROUP_COLUMNS), "Runs", "Time",
-               "+-95%", "Energy", "+-95%", "Change", "");
+               PW_BAR_HEADING, "Energy", PW_BAR_HEADING, "Change", "");
     PW_EACH (const struct pw_group, group, comparison->groups) {
         struct pw_change change = pw_change_of(comparison, group, PW_LEAST_ENERGY);
         struct pw_figure time = group->figures[PW_LEAST_TIME];
@@ -132,7 +132,8 @@ static void write_items(const struct pw_comparison *comparison, const struct pw_
     fputc('\n', out);
     write_line(out, layout, pw_fitted(titles[kind], ITEM_COLUMNS),
                pw_intern_printf("%c", pw_letter_of(comparison, comparison->baseline)),
-               pw_intern_printf("%c", pw_letter_of(comparison, group)), "Change", "+-95%", "", "");
+               pw_intern_printf("%c", pw_letter_of(comparison, group)), "Change", PW_BAR_HEADING,
+               "", "");
     int beyond = 0;
     for (guint i = 0; i < changes->len; i++) {
         const struct pw_item_change *row = PW_ROW(struct pw_item_change, changes, i);

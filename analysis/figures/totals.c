@@ -1,6 +1,62 @@
 #include "analysis/figures/totals.h"
 
+#include "analysis/figures/figures.h"
+#include "analysis/model/model.h"
+
 #include <math.h>
+
+/* A node is shared if other processes drew this much of its energy, or of the ranks' there. Daemons
+ * and the launcher draw less. The second notices a small neighbour on a large, idle node. */
+static const double SHARED_OF_NODE = 0.05, SHARED_OF_RANKS = 0.25;
+
+static double rank_joules_on(const struct pw_job_node *node)
+{
+    return fmax(node->joules - node->idle_joules - node->other_joules, 0);
+}
+
+static bool is_shared(const struct pw_job_node *node)
+{
+    return node->other_joules >
+           fmin(SHARED_OF_NODE * node->joules, SHARED_OF_RANKS * rank_joules_on(node));
+}
+
+double pw_total_error_joules(const struct pw_job *job)
+{
+    double error_joules = 0;
+    PW_EACH (const struct pw_job_domain, domain, job->domains)
+        if (domain->in_total && strcmp(domain->source, PW_ESTIMATE_MODEL) == 0)
+            error_joules += domain->joules;
+    return job->external_scale > 0 ? 0 : error_joules;
+}
+
+struct pw_own_energy pw_own_energy_of(const struct pw_job *job)
+{
+    double rank_joules = 0, whole_joules = 0;
+    guint shared_count = 0;
+    PW_EACH (const struct pw_job_node, node, job->nodes) {
+        shared_count += is_shared(node);
+        rank_joules += is_shared(node) ? rank_joules_on(node) : 0;
+        whole_joules += is_shared(node) ? 0 : node->joules;
+    }
+    if (shared_count == 0)
+        return (struct pw_own_energy){job->joules, pw_total_error_joules(job)};
+    if (shared_count == job->nodes->len)
+        return (struct pw_own_energy){job->rank_joules, job->rank_joules_error, job->node_count};
+    double error_joules =
+        (rank_joules > 0 ? job->rank_joules_error * rank_joules / job->rank_joules : 0) +
+        pw_total_error_joules(job) * whole_joules / job->joules;
+    return (struct pw_own_energy){rank_joules + whole_joules, error_joules,
+                                  MIN((int)shared_count, job->node_count)};
+}
+
+unsigned pw_covers_of(const struct pw_job *job)
+{
+    unsigned covers = 0;
+    PW_EACH (const struct pw_job_domain, domain, job->domains)
+        for (int component = 0; domain->in_total && component < PW_COMPONENT_COUNT; component++)
+            covers |= (strcmp(domain->kind, pw_component_names[component]) == 0) << component;
+    return covers;
+}
 
 struct pw_footprint pw_footprint_of(double joules, double seconds, const struct pw_tariff *tariff)
 {

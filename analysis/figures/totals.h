@@ -1,9 +1,25 @@
-/* totals.h - figures of a whole job: its peak, what it cost, and what profiling it cost. */
+/* totals.h - figures of a whole job: its own energy, its peak, what it cost, and what profiling it
+ * cost. */
 #pragma once
 
 #include "format/job/job.h"
 
 #define PW_JOULES_PER_KWH 3.6e6
+
+/* The figure to quote: the ranks' energy on the nodes that others shared, and all of the other
+ * nodes'. What meters counted has no bar. */
+struct pw_own_energy {
+    double joules, joules_error;
+    int shared_node_count;
+};
+
+struct pw_own_energy pw_own_energy_of(const struct pw_job *job);
+
+/* The bar of job->joules, which is that of its estimates. */
+double pw_total_error_joules(const struct pw_job *job);
+
+/* Bit 1 << component (see figures.h) is set for each kind of domain in the total. */
+unsigned pw_covers_of(const struct pw_job *job);
 
 /* What the user has said of the site. Each number is NaN if it was not given. */
 struct pw_tariff {

@@ -35,6 +35,17 @@ const char *pw_clipped(const char *text, int columns)
     return g_intern_string(g_strchomp(padded));
 }
 
+const char *pw_listed(const GPtrArray *texts)
+{
+    g_autoptr(GString) list = g_string_new(NULL);
+    for (guint i = 0; i < texts->len; i++) {
+        if (i > 0)
+            g_string_append(list, i + 1 < texts->len ? ", " : " and ");
+        g_string_append(list, texts->pdata[i]);
+    }
+    return g_intern_string(list->str);
+}
+
 double pw_percent(double part, double whole)
 {
     return whole > 0 ? 100 * part / whole : 0;
@@ -103,12 +114,55 @@ const char *pw_energy_kind_text(const char *energy_kind)
                                              : pw_printable(energy_kind);
 }
 
+/* Those whose total is what a meter of the whole node showed. A module's meter is not one. */
+static int whole_node_count(const struct pw_job *job)
+{
+    g_autoptr(GHashTable) nodes = g_hash_table_new(g_str_hash, g_str_equal);
+    PW_EACH (const struct pw_job_domain, domain, job->domains)
+        if (domain->in_total && strcmp(domain->name, "rest") == 0)
+            g_hash_table_add(nodes, (void *)domain->node);
+    return (int)g_hash_table_size(nodes);
+}
+
+const char *pw_covers_text(const struct pw_job *job)
+{
+    static const char *const names[PW_COMPONENT_COUNT] = {"CPU packages", "DRAM", "GPUs",
+                                                          "their modules"};
+    if (job->external_scale > 0)
+        return "what the outside total covers";
+    int whole_count = whole_node_count(job);
+    if (whole_count > 0 && whole_count >= job->node_count)
+        return whole_count == 1 ? "the whole node" : "whole nodes";
+    unsigned covers = pw_covers_of(job) & ~(whole_count ? 1U << PW_REST_COMPONENT : 0);
+    g_autoptr(GPtrArray) kinds = g_ptr_array_new();
+    for (int component = 0; component < PW_COMPONENT_COUNT; component++)
+        if (covers & 1U << component)
+            g_ptr_array_add(kinds, (void *)names[component]);
+    const char *parts = kinds->len ? pw_intern_printf("%s only", pw_listed(kinds)) : "nothing";
+    return whole_count
+               ? pw_intern_printf("%s, else %s", pw_plural(whole_count, "whole node"), parts)
+               : parts;
+}
+
 const char *pw_total_line(const struct pw_job *job)
 {
-    return pw_intern_printf("%s %s, mean %s over %s%s", pw_si(job->joules, "J"),
+    double joules = pw_own_energy_of(job).joules;
+    return pw_intern_printf("%s %s, mean %s over %s%s", pw_si(joules, "J"),
                             pw_energy_kind_text(job->energy_kind),
-                            pw_si(job->seconds > 0 ? job->joules / job->seconds : 0, "W"),
+                            pw_si(job->seconds > 0 ? joules / job->seconds : 0, "W"),
                             pw_duration(job->seconds), job->complete ? "" : " (incomplete)");
+}
+
+const char *pw_scope_line(const struct pw_job *job)
+{
+    struct pw_own_energy own = pw_own_energy_of(job);
+    g_autoptr(GString) text = g_string_new(NULL);
+    if (own.joules_error > 0)
+        g_string_append_printf(text, "+- %s; ", pw_si(own.joules_error, "J"));
+    if (own.shared_node_count > 0)
+        g_string_append_printf(text, "the job's part of %s on %s; ", pw_si(job->joules, "J"),
+                               job->node_count == 1 ? "a shared node" : "shared nodes");
+    return pw_intern_printf("%scovers %s", text->str, pw_covers_text(job));
 }
 
 const char *pw_mpi_line(const struct pw_job *job)
@@ -121,10 +175,10 @@ const char *pw_mpi_line(const struct pw_job *job)
         mpi_seconds += pw_is_mpi_call(phase->call) ? phase->seconds : 0;
     }
     /* An estimate's bar is about its watts per CPU, which a share does not depend on. */
-    const char *bar =
-        strcmp(job->energy_kind, "estimated") == 0
-            ? ""
-            : pw_intern_printf(" +- %.1f", pw_percent(job->mpi_joules_error, job->rank_joules));
+    const char *bar = strcmp(job->energy_kind, "estimated") == 0
+                          ? ""
+                          : pw_intern_printf(" +- %.1f points",
+                                             pw_percent(job->mpi_joules_error, job->rank_joules));
     return pw_intern_printf("%.1f%%%s of the ranks' energy, %.1f%% of their time",
                             pw_percent(job->mpi_joules, job->rank_joules), bar,
                             pw_percent(mpi_seconds, seconds));

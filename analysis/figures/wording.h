@@ -11,6 +11,9 @@
 #define PW_IDLE_ROW "(idle hardware)"
 #define PW_OTHERS_ROW "(other processes)"
 
+/* Over a column of error bars, each of which is half of a 95% interval. */
+#define PW_BAR_HEADING "+-Error"
+
 const char *pw_duration(double seconds);
 const char *pw_plural(int64_t count, const char *noun);
 
@@ -19,6 +22,9 @@ const char *pw_and_more(guint count, const char *noun);
 
 /* As pw_fitted, without the padding. */
 const char *pw_clipped(const char *text, int columns);
+
+/* "a", "a and b" or "a, b and c". */
+const char *pw_listed(const GPtrArray *texts);
 
 double pw_percent(double part, double whole);
 
@@ -34,8 +40,12 @@ const char *pw_phase_name(const GArray *regions, const struct pw_job_phase *phas
 /* As pw_fitted, but a C++ name loses what is in brackets first, and then its namespaces. */
 const char *pw_fitted_function(const char *name, int columns);
 
-/* One line each. */
+/* The hardware in the total: "CPU packages and DRAM only", "the whole node". */
+const char *pw_covers_text(const struct pw_job *job);
+
+/* One line each. The first has the job's own energy, and the second goes beneath it. */
 const char *pw_total_line(const struct pw_job *job);
+const char *pw_scope_line(const struct pw_job *job);
 const char *pw_mpi_line(const struct pw_job *job);
 const char *pw_spread_line(const GArray *ranks, double joules);
 const char *pw_model_line(const struct pw_job *job);

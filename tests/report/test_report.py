@@ -81,9 +81,10 @@ def test_the_heading(sandbox):
     rich_job().write(sandbox.folder / "run")
     heading = text(sandbox, *TARIFF)
     for line in (
-        "Energy   3.60 kJ measured, mean 36.0 W over 100 s",
-        "0.001 kWh, peak 46.0 W, energy-delay product 360 kJ s",
-        "Bill     1.50 Wh at PUE 1.5, 600 mg CO2e, cost 0.0003 EUR",
+        "Energy   2.00 kJ measured, mean 20.0 W over 100 s",
+        "the job's part of 3.60 kJ on a shared node",
+        "0.000556 kWh, peak 46.0 W with others, energy-delay product 200 kJ s",
+        "Bill     833 mWh at PUE 1.5, 333 mg CO2e, cost 0.000167 EUR",
         "Outside  4.00 kJ, for comparison; the total here is 90.0% of that",
         "Main loop of 40 iterations, 40.0 J each",
         "Overhead pwrwrap used 300 ms of CPU time, 0.15% of the ranks' time",

@@ -1,6 +1,7 @@
 #include "analysis/report/json/objects.h"
 
 #include "analysis/figures/figures.h"
+#include "analysis/figures/wording.h"
 #include "analysis/report/json/owner.h"
 
 static json_t *positive_or_null(double value)
@@ -34,10 +35,29 @@ void pw_json_set_overhead(json_t *object, struct pw_overhead overhead)
     pw_json_set(object, "overhead", cost);
 }
 
+static void set_own_energy(json_t *object, const struct pw_job *job, const struct pw_tariff *tariff)
+{
+    struct pw_own_energy own = pw_own_energy_of(job);
+    json_t *footprint = json_object(), *covers = json_array();
+    pw_json_set_footprint(footprint, own.joules, job->seconds, tariff);
+    unsigned components = pw_covers_of(job);
+    for (int component = 0; component < PW_COMPONENT_COUNT; component++)
+        if (components & 1U << component)
+            json_array_append_new(covers, json_string(pw_component_names[component]));
+    pw_json_set_number(object, "joules_error", pw_total_error_joules(job));
+    pw_json_set_number(object, "own_joules", own.joules);
+    pw_json_set_number(object, "own_joules_error", own.joules_error);
+    pw_json_set(object, "own", footprint);
+    pw_json_set(object, "shared_nodes", json_integer(own.shared_node_count));
+    pw_json_set(object, "covers", covers);
+    pw_json_set(object, "covers_text", json_string(pw_covers_text(job)));
+}
+
 static void set_totals(json_t *object, const struct pw_job *job, const struct pw_tariff *tariff)
 {
     struct pw_peak peak = pw_peak_of(job->power);
     pw_json_set_footprint(object, job->joules, job->seconds, tariff);
+    set_own_energy(object, job, tariff);
     pw_json_set_number(object, "peak_watts", peak.watts);
     pw_json_set_number(object, "peak_seconds", peak.seconds);
     pw_json_set(object, "outside_joules", positive_or_null(job->external_joules));

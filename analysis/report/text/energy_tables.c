@@ -36,8 +36,8 @@ static void add_breakdown(const struct pw_job *job, const char *title, const GAr
                           GString *out)
 {
     bool has_mark = false;
-    PRINT("\n%-*s %10s %9s %9s %9s %6s\n", NAME_COLUMNS, title, "Calls", "Time", "Energy", "+-95%",
-          "Share");
+    PRINT("\n%-*s %10s %9s %9s %9s %6s\n", NAME_COLUMNS, title, "Calls", "Time", "Energy",
+          PW_BAR_HEADING, "Share");
     PW_EACH (const struct pw_breakdown_row, row, breakdown) {
         add_breakdown_row(job, row, out);
         has_mark |= row->is_assumed;
@@ -100,7 +100,7 @@ void pw_text_ranks(const struct pw_job *job, guint top, GString *out)
     if (ranks->len == 0)
         return;
     PRINT("\n%-7s %-15s %-8s %10s %8s %8s %8s %6s\n", "Rank", "Node", "CPUs", "Iterations", "Time",
-          "Energy", "+-95%", "In MPI");
+          "Energy", PW_BAR_HEADING, "In MPI");
     PW_EACH (const struct pw_job_rank, rank, ranks)
         add_rank(job, rank, out);
     if (ranks->len < job->ranks->len)

@@ -12,7 +12,7 @@ void pw_text_functions(const struct pw_job *job, guint top, GString *out)
     if (order->len == 0)
         return;
     PRINT("\n%-*s %9s %9s %9s %6s\n", NAME_COLUMNS, "Function, over all threads", "Time", "Energy",
-          "+-95%", "Share");
+          PW_BAR_HEADING, "Share");
     g_autoptr(GArray) functions = pw_copy_rows(job->functions, order, top);
     PW_EACH (const struct pw_job_function, function, functions)
         PRINT("%s %9s %9s %9s %5.1f%%\n", pw_fitted_function(function->name, NAME_COLUMNS),

@@ -19,7 +19,8 @@ static void add_job(const struct pw_job *job, int most_lines, GString *out)
         pw_add_labelled(out, "Tags", most_lines, "%s", tags->str);
 }
 
-void pw_text_footprint(double joules, const struct pw_tariff *tariff, GString *out)
+static void add_bill(double joules, const char *remark, const struct pw_tariff *tariff,
+                     GString *out)
 {
     struct pw_footprint footprint = pw_footprint_of(joules, 0, tariff);
     g_autoptr(GString) text = g_string_new(NULL);
@@ -35,20 +36,51 @@ void pw_text_footprint(double joules, const struct pw_tariff *tariff, GString *o
                                fabs(footprint.cost) >= 1 ? ", cost %.2f%s%s" : ", cost %.3g%s%s",
                                footprint.cost, *tariff->currency ? " " : "", tariff->currency);
     if (text->len)
-        pw_add_labelled(out, "Bill", 1, "%s", text->str + strlen(", "));
+        pw_add_labelled(out, "Bill", 2, "%s%s", text->str + strlen(", "), remark);
+}
+
+void pw_text_footprint(double joules, const struct pw_tariff *tariff, GString *out)
+{
+    add_bill(joules, "", tariff, out);
+}
+
+static void add_own_bill(const struct pw_job *job, const struct pw_tariff *tariff, GString *out)
+{
+    add_bill(pw_own_energy_of(job).joules, pw_intern_printf(", for %s", pw_covers_text(job)),
+             tariff, out);
+}
+
+static void add_total(const struct pw_job *job, GString *out)
+{
+    const char *total = pw_total_line(job);
+    if (strlen(total) > PW_COLUMNS - PW_LABEL_COLUMNS) { /* its second line has room for more */
+        pw_add_labelled(out, "Energy", 3, "%s; %s", total, pw_scope_line(job));
+        return;
+    }
+    pw_add_labelled(out, "Energy", 1, "%s", total);
+    pw_add_labelled(out, "", 2, "%s", pw_scope_line(job));
+}
+
+void pw_text_brief_heading(const struct pw_job *job, const struct pw_tariff *tariff, GString *out)
+{
+    add_total(job, out);
+    add_own_bill(job, tariff, out);
+    pw_add_labelled(out, "Overhead", 1, "%s", pw_overhead_line(pw_overhead_of(job)));
 }
 
 static void add_energy(const struct pw_job *job, const struct pw_tariff *tariff, int most_lines,
                        GString *out)
 {
-    struct pw_footprint footprint = pw_footprint_of(job->joules, job->seconds, tariff);
+    struct pw_own_energy own = pw_own_energy_of(job);
+    struct pw_footprint footprint = pw_footprint_of(own.joules, job->seconds, tariff);
     double peak_watts = pw_peak_of(job->power).watts;
-    pw_add_labelled(out, "Energy", 2, "%s", pw_total_line(job));
-    pw_add_labelled(out, "", most_lines, "%.3g kWh%s%s, energy-delay product %s", footprint.kwh,
-                    isnan(peak_watts) ? "" : ", peak ",
-                    isnan(peak_watts) ? "" : pw_si(peak_watts, "W"),
+    const char *peak = pw_intern_printf(", peak %s%s", pw_si(peak_watts, "W"),
+                                        own.shared_node_count ? " with others" : "");
+    add_total(job, out);
+    pw_add_labelled(out, "", most_lines, "%.3g kWh%s, energy-delay product %s", footprint.kwh,
+                    isnan(peak_watts) ? "" : peak,
                     pw_si(footprint.energy_delay_joule_seconds, "J s"));
-    pw_text_footprint(job->joules, tariff, out);
+    add_own_bill(job, tariff, out);
     if (pw_external_total_line(job))
         pw_add_labelled(out, "Outside", most_lines, "%s", pw_external_total_line(job));
 }

@@ -71,7 +71,7 @@ static void add_table(const struct pw_job *job, guint top, bool has_room, GStrin
     bool has_mark = false;
     top += has_room && order->len - 1 == top; /* a rest of one is shown by name */
     PRINT("\n%-*s %8s %8s %8s %8s %6s\n", NAME_COLUMNS, "Kernel, over all GPUs", "Launches", "Time",
-          "Energy", "+-95%", "Share");
+          "Energy", PW_BAR_HEADING, "Share");
     for (guint i = 0; i < MIN(order->len, top); i++) {
         int row = *PW_ROW(int, order, i);
         add_kernel(&(struct table){job, labels, sites}, row, out);

@@ -11,6 +11,9 @@
 void pw_text_heading(const struct pw_job *job, const struct pw_tariff *tariff, int most_lines,
                      GString *out);
 
+/* For the top of a single table. */
+void pw_text_brief_heading(const struct pw_job *job, const struct pw_tariff *tariff, GString *out);
+
 /* The line with CO2e and cost, if the tariff gives any. */
 void pw_text_footprint(double joules, const struct pw_tariff *tariff, GString *out);
 

@@ -65,6 +65,7 @@ void pw_report_summary(const struct pw_job *job, const char *dir, GString *out)
     add_warnings(job->warnings, out);
     LINE(out, "Total   %s, %s on %s", pw_total_line(job), pw_plural(job->rank_count, "rank"),
          pw_plural(job->node_count, "node"));
+    LINE(out, "        %s", pw_scope_line(job));
     LINE(out, "Split   ranks %s, idle %s, other processes %s", pw_si(job->rank_joules, "J"),
          pw_si(job->idle_joules, "J"), pw_si(job->other_joules, "J"));
     add_phases(job, out);

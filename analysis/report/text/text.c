@@ -76,9 +76,7 @@ static void write_view(const struct pw_job *job, const struct pw_request *reques
                        const struct view *view, guint top, GString *out)
 {
     g_string_truncate(out, 0);
-    pw_add_labelled(out, "Energy", 2, "%s", pw_total_line(job));
-    pw_add_labelled(out, "Overhead", 1, "%s", pw_overhead_line(pw_overhead_of(job)));
-    pw_text_footprint(job->joules, &request->tariff, out);
+    pw_text_brief_heading(job, &request->tariff, out);
     size_t length = out->len;
     view->add(job, top, out);
     if (out->len == length)

@@ -1,0 +1,76 @@
+"""A report says only what can be quoted: whose energy it is, and of which hardware."""
+
+import pytest
+from support.job_builder import Job, Rank
+
+GPU = {"name": "gpu-0", "kind": "gpu", "source": "nvml"}
+DRAM = {"name": "dram-0", "kind": "dram", "source": "powercap"}
+REST = {"name": "rest", "kind": "rest", "source": "acpi"}
+
+
+def job_on(*nodes):
+    """Each node has a rank that draws 1,000 J in 100 s."""
+    job = Job([Rank({"": (100, 10)}, node) for node in nodes])
+    job.root["rank_joules_error"] = 50.0 * len(nodes)
+    return job
+
+
+def words(sandbox, job, *options):
+    job.write(sandbox.folder / "run")
+    return " ".join(sandbox.run("pwrwrap-report", *options, "run").stdout.split())
+
+
+@pytest.mark.parametrize("view", [[], ["--all"], ["--by", "rank"]])
+def test_on_a_shared_node_the_headline_and_the_bill_are_the_jobs_own(sandbox, view):
+    job = job_on("n0").spend("other_joules", 2000).spend("idle_joules", 600)
+    text = words(sandbox, job, "--price", "3600", *view)
+    assert "Energy 1.00 kJ measured, mean 10.0 W over 100 s +- 50.0 J; " in text
+    assert "the job's part of 3.60 kJ on a shared node" in text
+    assert "cost 1.00, for CPU packages only" in text and "+-95%" not in text
+
+
+def test_the_keys_of_the_total_keep_their_meaning(sandbox):
+    job_on("n0").spend("other_joules", 2600).write(sandbox.folder / "run")
+    job = sandbox.report("run", "--price", "3600")["job"]
+    assert (job["joules"], job["joules_error"], job["mean_watts"]) == (3600, 0, 36)
+    assert (job["own_joules"], job["own_joules_error"], job["shared_nodes"]) == (1000, 50, 1)
+    assert (job["cost"], job["own"]["cost"]) == pytest.approx((3.6, 1))
+
+
+@pytest.mark.parametrize(
+    "idle, other, own", [(500, 0, 1500), (500, 70, 1570), (500, 90, 1000), (50000, 300, 1000)]
+)
+def test_daemons_do_not_make_a_node_shared_but_a_small_neighbour_does(sandbox, idle, other, own):
+    job = job_on("n0").spend("idle_joules", idle).spend("other_joules", other)
+    job.write(sandbox.folder / "run")
+    assert sandbox.report()["job"]["own_joules"] == own
+
+
+def test_one_shared_node_leaves_the_others_whole(sandbox):
+    job = job_on("n0", "n1").spend("idle_joules", 300).spend("idle_joules", 200, node=1)
+    job.spend("other_joules", 900, node=1).write(sandbox.folder / "run")
+    job = sandbox.report()["job"]
+    assert (job["own_joules"], job["own_joules_error"], job["shared_nodes"]) == (2300, 50, 1)
+
+
+@pytest.mark.parametrize(
+    "nodes, domains, covers, text",
+    [
+        (["n0"], [], ["package"], "CPU packages only"),
+        (["n0"], [GPU, DRAM], ["package", "dram", "gpu"], "CPU packages, DRAM and GPUs only"),
+        (["n0"], [REST], ["package", "rest"], "the whole node"),
+        (["n0", "n1"], [REST], ["package", "rest"], "1 whole node, else CPU packages only"),
+    ],
+)
+def test_what_is_covered_stands_beside_the_figure(sandbox, nodes, domains, covers, text):
+    job = job_on(*nodes)
+    for domain in domains:
+        job.spend("idle_joules", 100, domain=domain)
+    assert f"over 100 s covers {text}" in words(sandbox, job)
+    assert sandbox.report()["job"]["covers"] == covers
+
+
+def test_the_bar_of_a_share_has_a_unit(sandbox):
+    job = Job()
+    job.root["mpi_joules_error"] = 20.0
+    assert "5.0% +- 0.5 points of the ranks' energy" in words(sandbox, job)
