@@ -110,12 +110,15 @@ PW_OPTIONAL_LIBRARY([PMIX], [pmix], [do not ask PMIx who a rank is],
 PW_OPTIONAL_LIBRARY([LIBPFM], [libpfm], [know the default counters only],
     [AC_CHECK_HEADER([perfmon/pfmlib_perf_event.h], [found=1])],
     [no libpfm4; only the default counters are known])
-PW_OPTIONAL_LIBRARY([LIBDW], [libdw], [name no functions and source lines],
+PW_OPTIONAL_LIBRARY([LIBDW], [libdw], [name no functions and lines, and unwind by frame pointers],
     [PKG_CHECK_MODULES([DW], [libdw >= 0.170], [found=1; PW_USE([DW])], [:])],
     [pkg-config finds no libdw; samples give module and offset])
 PW_OPTIONAL_LIBRARY([SQLITE], [sqlite], [build no ledger, and export no database],
     [PKG_CHECK_MODULES([SQLITE], [sqlite3 >= 3.25], [found=1; PW_USE([SQLITE])], [:])],
     [pkg-config finds no sqlite3 of 3.25 or later])
+PW_OPTIONAL_LIBRARY([CAPSTONE], [capstone], [keep no assembly of the largest functions],
+    [PKG_CHECK_MODULES([CAPSTONE], [capstone >= 4], [found=1; PW_USE([CAPSTONE])], [:])],
+    [pkg-config finds no capstone; --function shows source lines only])
 PW_OPTIONAL_LIBRARY([DEMANGLER], [demangler], [leave C++ names mangled],
     [AC_CHECK_LIB([stdc++], [__cxa_demangle], [found=1; AC_SUBST([DEMANGLER_LIBS], [-lstdc++])])],
     [no libstdc++])

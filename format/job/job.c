@@ -147,7 +147,11 @@ const struct pw_schema pw_job_schema = PW_SCHEMA(
     PW_TABLE_OF("region_kernels", region_kernels, pw_job_kernel_share_schema),
     PW_TABLE_OF("rank_kernels", rank_kernels, pw_job_kernel_share_schema), PW_OWNER_FIELDS,
     PW_FIELD("program", program, ""), PW_FIELD("has_exit_status", has_exit_status, ""),
-    PW_FIELD("exit_status", exit_status, ""), PW_FIELD("outside_source", external_source, ""));
+    PW_FIELD("exit_status", exit_status, ""), PW_FIELD("outside_source", external_source, ""),
+    PW_TABLE_OF("instructions", instructions, pw_job_instruction_schema),
+    PW_TABLE_OF("function_counts", function_counts, pw_job_function_count_schema),
+    PW_FIELD("stacks", stacks, ""), PW_FIELD("precise_kind", precise_kind, ""),
+    PW_FIELD("precise_reason", precise_reason, ""));
 #undef PW_STRUCT
 
 struct pw_job *pw_job_create(void)
@@ -243,6 +247,14 @@ static bool has_sound_functions(const struct pw_job *job)
             return false;
     PW_EACH (const struct pw_job_line, line, job->lines)
         if (!pw_is_row(job->functions, line->function))
+            return false;
+    PW_EACH (const struct pw_job_instruction, instruction, job->instructions)
+        if (!pw_is_row(job->modules, instruction->module) ||
+            !pw_is_row(job->functions, instruction->outer_function) ||
+            !pw_is_row(job->functions, instruction->function))
+            return false;
+    PW_EACH (const struct pw_job_function_count, count, job->function_counts)
+        if (!pw_is_row(job->functions, count->function))
             return false;
     return has_sound_shares(job, job->phase_functions) &&
            has_sound_shares(job, job->rank_functions) && has_sound_frames(job);

@@ -140,6 +140,10 @@ struct pw_job {
     const char *program;
     int32_t has_exit_status, exit_status;
     const char *external_source; /* of external_joules: "slurm", "user", or empty */
+
+    GArray *instructions, *function_counts;
+    int64_t stacks;                            /* the samples that were unwound */
+    const char *precise_kind, *precise_reason; /* as in struct pw_rank */
 };
 
 extern const struct pw_schema pw_job_schema;

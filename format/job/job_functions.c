@@ -9,7 +9,9 @@ const struct pw_schema pw_job_module_schema = PW_SCHEMA(
 #define PW_STRUCT struct pw_job_place
 const struct pw_schema pw_job_place_schema = PW_SCHEMA(
     PW_FIELD("module", module, ""), PW_FIELD("offset", offset, "B"),
-    PW_FIELD("function", function, ""), PW_FIELD("file", file, ""), PW_FIELD("line", line, ""));
+    PW_FIELD("function", function, ""), PW_FIELD("file", file, ""), PW_FIELD("line", line, ""),
+    PW_FIELD("seconds", seconds, "s"), PW_FIELD("joules", joules, "J"),
+    PW_FIELD("precise_samples", precise_samples, ""), PW_ARRAY("loads", loads, ""));
 #undef PW_STRUCT
 
 #define PW_STRUCT struct pw_job_function
@@ -18,7 +20,24 @@ const struct pw_schema pw_job_function_schema = PW_SCHEMA(
     PW_FIELD("line", line, ""), PW_FIELD("kind", kind, ""), PW_FIELD("fitted", fitted, ""),
     PW_FIELD("samples", samples, ""), PW_FIELD("seconds", seconds, "s"),
     PW_FIELD("joules", joules, "J"), PW_FIELD("joules_error", joules_error, "J"),
-    PW_FIELD("total_joules", total_joules, "J"));
+    PW_FIELD("total_joules", total_joules, "J"),
+    PW_FIELD("sampling_variance", sampling_variance, "J^2"));
+#undef PW_STRUCT
+
+#define PW_STRUCT struct pw_job_function_count
+const struct pw_schema pw_job_function_count_schema = PW_SCHEMA(
+    PW_FIELD("function", function, ""), PW_FIELD("event", event, ""), PW_FIELD("count", count, ""));
+#undef PW_STRUCT
+
+#define PW_STRUCT struct pw_job_instruction
+const struct pw_schema pw_job_instruction_schema = PW_SCHEMA(
+    PW_FIELD("module", module, ""), PW_FIELD("offset", offset, "B"),
+    PW_FIELD("outer_function", outer_function, ""), PW_FIELD("function", function, ""),
+    PW_FIELD("file", file, ""), PW_FIELD("line", line, ""), PW_FIELD("text", text, ""),
+    PW_FIELD("arithmetic", arithmetic, ""), PW_FIELD("bits", bits, ""),
+    PW_FIELD("after_gap", after_gap, ""), PW_FIELD("block", block, "B"),
+    PW_FIELD("loop", loop, "B"), PW_FIELD("depth", depth, ""), PW_FIELD("seconds", seconds, "s"),
+    PW_FIELD("joules", joules, "J"), PW_ARRAY("loads", loads, ""));
 #undef PW_STRUCT
 
 #define PW_STRUCT struct pw_job_share

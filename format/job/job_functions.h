@@ -4,7 +4,7 @@
  * Seconds are those of threads, so a rank with several has more of them than it lasted. */
 #pragma once
 
-#include "format/schema/schema.h"
+#include "format/record/code_samples.h"
 
 #include <stdbool.h>
 
@@ -25,13 +25,15 @@ struct pw_job_module {
 };
 
 /* What an address was found to be, kept for a later merge that lacks the file. Inlined code has
- * several rows in a run, the outermost first. */
+ * several rows in a run, the outermost first, of which the last has the figures. */
 struct pw_job_place {
     int32_t module;
     int64_t offset;
     int32_t function;
     const char *file;
     int32_t line;
+    double seconds, joules;
+    int64_t precise_samples, loads[PW_LOAD_LEVELS];
 };
 
 /* On all ranks, in no order. Its name, module and file together tell it from all others. */
@@ -43,6 +45,34 @@ struct pw_job_function {
     int64_t samples;
     double seconds, joules, joules_error; /* of its own code: the joules add up to rank_joules */
     double total_joules;                  /* with all that it calls, as far as stacks show */
+    double sampling_variance;             /* the part of the bar that is due to chance, in J^2 */
+};
+
+/* A function's part of what a counter has counted, by the counter's own samples. */
+struct pw_job_function_count {
+    int32_t function;
+    const char *event;
+    double count;
+};
+
+enum pw_arithmetic { PW_NO_ARITHMETIC, PW_SCALAR, PW_VECTOR };
+
+/* Of the machine code that took the most energy. Those of one piece of code are in order. */
+struct pw_job_instruction {
+    int32_t module;
+    int64_t offset;
+    int32_t outer_function, function; /* these differ in inlined code */
+    const char *file;
+    int32_t line;
+    const char *text;
+    int32_t arithmetic;
+    int32_t bits;      /* of a vector; 0 if the processor chooses */
+    int32_t after_gap; /* the row before is not the instruction before */
+    int64_t block;     /* the offset at which its basic block starts */
+    int64_t loop;      /* that of the head of the innermost loop around it */
+    int32_t depth;     /* how many loops are around it */
+    double seconds, joules;
+    int64_t loads[PW_LOAD_LEVELS];
 };
 
 /* A function's part of a phase, either on one rank or on all together. */
@@ -80,4 +110,5 @@ struct pw_job_thread {
 
 extern const struct pw_schema pw_job_module_schema, pw_job_place_schema, pw_job_function_schema;
 extern const struct pw_schema pw_job_share_schema, pw_job_line_schema, pw_job_frame_schema;
-extern const struct pw_schema pw_job_thread_schema;
+extern const struct pw_schema pw_job_thread_schema, pw_job_function_count_schema;
+extern const struct pw_schema pw_job_instruction_schema;

@@ -10,7 +10,26 @@
 #include <stdbool.h>
 
 enum { PW_UNKNOWN_ADDRESS, PW_KERNEL_ADDRESS, PW_FIRST_ADDRESS };
-enum { PW_MAX_STACK_DEPTH = 64 };
+enum { PW_MAX_STACK_DEPTH = 128 };
+
+/* These stand as the outermost caller of a stack that is not whole. */
+enum { PW_CUT_ADDRESS = -1, PW_NOT_UNWOUND_ADDRESS = -2 };
+
+/* What has served a load. Stored, so never reorder them. */
+enum pw_load_level {
+    PW_FROM_L1,
+    PW_FROM_FILL_BUFFER, /* it missed L1, and an earlier miss was already fetching the line */
+    PW_FROM_L2,
+    PW_FROM_L3,
+    PW_FROM_OTHER_CACHE,
+    PW_FROM_MEMORY,
+    PW_FROM_REMOTE_MEMORY,
+    PW_FROM_ELSEWHERE,
+    PW_LOAD_LEVELS
+};
+
+/* pw_hit.event, unless it is a row of the node's events. A load is PW_LOAD_EVENT less its level. */
+enum { PW_PRECISE_EVENT = -1, PW_LOAD_EVENT = -2 };
 
 /* An executable part of a file. first_address means "somewhere in it", and the code follows. */
 struct pw_segment {
@@ -31,11 +50,13 @@ struct pw_thread_name {
     const char *name;
 };
 
-/* Samples that are alike. Those by stack have no thread, and those by thread no caller. */
+/* Samples that are alike. Those by stack have no thread, and those by thread no caller. Those by
+ * event stand for no time, and have only an address. */
 struct pw_hit {
     int32_t phase, address;
     int32_t caller, thread; /* rows, or -1 */
     int32_t in_call;        /* that thread itself was in MPI */
+    int32_t event;
     int64_t samples;
 };
 

@@ -213,6 +213,8 @@ struct pw_rank {
     GArray *kernel_names, *kernels;
     const char *program; /* empty unless another than its command may have been seen */
     int32_t has_exit_status, exit_status; /* as a shell gives it */
+    GArray *event_hits;
+    const char *precise_kind, *precise_reason; /* "ibs" or "pebs"; or empty, and why */
 
     /* The times in these name phases by their index above. */
     struct pw_series intervals;

@@ -49,7 +49,7 @@ bool pw_socket_is_valid(const struct pw_record *record, int index)
            pw_object_is_valid(socket, &pw_socket_schema);
 }
 
-bool pw_tree_is_valid(const GArray *rows, size_t parent_offset)
+static bool is_tree_within(const GArray *rows, size_t parent_offset, int most_depth)
 {
     g_autofree guint8 *depths = g_new0(guint8, rows->len + 1);
     size_t row_size = g_array_get_element_size((GArray *)rows);
@@ -59,10 +59,15 @@ bool pw_tree_is_valid(const GArray *rows, size_t parent_offset)
         if (!is_within(parent, -1, i))
             return false;
         depths[i] = parent < 0 ? 1 : depths[parent] + 1;
-        if (depths[i] > PW_MAX_DEPTH)
+        if (depths[i] > most_depth)
             return false;
     }
     return true;
+}
+
+bool pw_tree_is_valid(const GArray *rows, size_t parent_offset)
+{
+    return is_tree_within(rows, parent_offset, PW_MAX_DEPTH);
 }
 
 static bool has_valid_hits(const struct pw_rank *rank, const GArray *hits)
@@ -84,9 +89,13 @@ bool pw_rank_samples_are_valid(const struct pw_rank *rank)
             return false;
         free_address = (int64_t)segment->first_address + segment->length + 1;
     }
+    PW_EACH (const struct pw_hit, hit, rank->event_hits)
+        if (!is_within(hit->event, PW_LOAD_EVENT - PW_LOAD_LEVELS + 1, MAX_EVENTS) ||
+            !is_within(hit->samples, 1, MOST_SAMPLES))
+            return false;
     return (rank->sample_hz >= 1 || rank->stack_hits->len + rank->thread_hits->len == 0) &&
            rank->lost_samples >= 0 && rank->lost_samples <= MOST_SAMPLES &&
-           pw_tree_is_valid(rank->callers, offsetof(struct pw_caller, parent)) &&
+           is_tree_within(rank->callers, offsetof(struct pw_caller, parent), PW_MAX_STACK_DEPTH) &&
            has_valid_hits(rank, rank->stack_hits) && has_valid_hits(rank, rank->thread_hits);
 }
 

@@ -135,10 +135,10 @@ static const struct pw_schema thread_name_schema =
 #undef PW_STRUCT
 
 #define PW_STRUCT struct pw_hit
-static const struct pw_schema hit_schema =
-    PW_SCHEMA(PW_FIELD("phase", phase, ""), PW_FIELD("address", address, ""),
-              PW_FIELD("caller", caller, ""), PW_FIELD("thread", thread, ""),
-              PW_FIELD("in_call", in_call, ""), PW_FIELD("samples", samples, ""));
+static const struct pw_schema hit_schema = PW_SCHEMA(
+    PW_FIELD("phase", phase, ""), PW_FIELD("address", address, ""), PW_FIELD("caller", caller, ""),
+    PW_FIELD("thread", thread, ""), PW_FIELD("in_call", in_call, ""),
+    PW_FIELD("samples", samples, ""), PW_FIELD("event", event, ""));
 #undef PW_STRUCT
 
 #define PW_STRUCT struct pw_kernel_name
@@ -177,5 +177,7 @@ const struct pw_schema pw_rank_schema = PW_SCHEMA(
     PW_TABLE_OF("gpu_times", gpu_times, pw_gpu_use_schema),
     PW_TABLE_OF("kernel_names", kernel_names, kernel_name_schema),
     PW_TABLE_OF("kernels", kernels, kernel_schema), PW_FIELD("program", program, ""),
-    PW_FIELD("has_exit_status", has_exit_status, ""), PW_FIELD("exit_status", exit_status, ""));
+    PW_FIELD("has_exit_status", has_exit_status, ""), PW_FIELD("exit_status", exit_status, ""),
+    PW_TABLE_OF("event_hits", event_hits, hit_schema), PW_FIELD("precise_kind", precise_kind, ""),
+    PW_FIELD("precise_reason", precise_reason, ""));
 #undef PW_STRUCT

@@ -17,7 +17,7 @@ struct index {
 struct pw_profile {
     struct pw_rank *rank;
     GHashTable *segment_rows, *thread_rows; /* plus 1 */
-    struct index callers, stack_hits, thread_hits;
+    struct index callers, stack_hits, thread_hits, event_hits;
 };
 
 static struct index create_index(GArray *rows, size_t key_size, guint limit)
@@ -58,7 +58,7 @@ static GArray *take_rows(struct index *index)
 
 struct pw_profile *pw_profile_create(struct pw_rank *rank)
 {
-    size_t hit_key = offsetof(struct pw_hit, in_call) + sizeof(int32_t);
+    size_t hit_key = offsetof(struct pw_hit, event) + sizeof(int32_t);
     struct pw_profile *profile = g_new(struct pw_profile, 1);
     *profile = (struct pw_profile){
         .rank = rank,
@@ -67,6 +67,7 @@ struct pw_profile *pw_profile_create(struct pw_rank *rank)
         .callers = create_index(rank->callers, sizeof(struct pw_caller), PW_MAX_CALLERS),
         .stack_hits = create_index(rank->stack_hits, hit_key, PW_MAX_STACK_HITS),
         .thread_hits = create_index(rank->thread_hits, hit_key, PW_MAX_THREAD_HITS),
+        .event_hits = create_index(rank->event_hits, hit_key, PW_MAX_EVENT_HITS),
     };
     return profile;
 }
@@ -80,6 +81,7 @@ void pw_profile_destroy(struct pw_profile *profile)
     g_free(profile->callers.slots);
     g_free(profile->stack_hits.slots);
     g_free(profile->thread_hits.slots);
+    g_free(profile->event_hits.slots);
     g_free(profile);
 }
 
@@ -147,7 +149,8 @@ static int most_samples_first(const void *left, const void *right)
     return (a->samples < b->samples) - (a->samples > b->samples);
 }
 
-/* The commonest stacks fill up to a quarter of the hits and half of the callers. */
+/* The commonest stacks fill up to a quarter of the hits and half of the callers. The others
+ * count as not unwound, and so get callers from their like in the merge. */
 static void drop_rare_callers(struct pw_profile *profile)
 {
     g_autoptr(GArray) callers = take_rows(&profile->callers);
@@ -161,6 +164,8 @@ static void drop_rare_callers(struct pw_profile *profile)
         for (int32_t at = has_room ? hit->caller : -1; at >= 0;
              at = PW_ROW(struct pw_caller, callers, at)->parent)
             stack[depth++] = PW_ROW(struct pw_caller, callers, at)->address;
+        if (!has_room)
+            stack[depth++] = PW_NOT_UNWOUND_ADDRESS;
         hit->caller = add_callers(profile, stack, depth);
         add_hit(&profile->stack_hits, *hit);
     }
@@ -212,8 +217,17 @@ void pw_profile_add(struct pw_profile *profile, int32_t phase, int32_t thread, b
 {
     make_room(profile);
     add_hit(&profile->stack_hits,
-            (struct pw_hit){phase, stack[0], add_callers(profile, stack + 1, depth - 1), -1, 0, 1});
+            (struct pw_hit){phase, stack[0], add_callers(profile, stack + 1, depth - 1), -1,
+                            .samples = 1});
     /* Whether a thread in the kernel works or waits depends on who has called it. */
-    int32_t address = stack[stack[0] == PW_KERNEL_ADDRESS && depth > 1];
-    add_hit(&profile->thread_hits, (struct pw_hit){phase, address, -1, thread, in_call, 1});
+    int32_t address = stack[stack[0] == PW_KERNEL_ADDRESS && depth > 1 && stack[1] >= 0];
+    add_hit(&profile->thread_hits,
+            (struct pw_hit){phase, address, -1, thread, in_call, .samples = 1});
+}
+
+void pw_profile_add_event(struct pw_profile *profile, int32_t event, int32_t address)
+{
+    if (profile->rank->event_hits->len == PW_MAX_EVENT_HITS)
+        coarsen_rare_addresses(&profile->event_hits, profile->rank->segments, PW_MAX_EVENT_HITS);
+    add_hit(&profile->event_hits, (struct pw_hit){-1, address, -1, -1, 0, event, 1});
 }

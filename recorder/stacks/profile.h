@@ -7,6 +7,7 @@
 #include "format/record/record.h"
 
 enum { PW_MAX_STACK_HITS = 16384, PW_MAX_THREAD_HITS = 8192, PW_MAX_CALLERS = 16384 };
+enum { PW_MAX_EVENT_HITS = 16384 };
 
 struct pw_profile;
 
@@ -23,3 +24,6 @@ int32_t pw_profile_thread(struct pw_profile *profile, int32_t tid);
 /* stack holds the sampled address and then its callers, at most PW_MAX_STACK_DEPTH in all. */
 void pw_profile_add(struct pw_profile *profile, int32_t phase, int32_t thread, bool in_call,
                     const int32_t *stack, size_t depth);
+
+/* event is as in struct pw_hit. */
+void pw_profile_add_event(struct pw_profile *profile, int32_t event, int32_t address);
