@@ -9,13 +9,21 @@ libreport_la_SOURCES = \
 	analysis/report/export/prometheus.c \
 	analysis/report/export/sqlite.c \
 	analysis/report/export/tables.h \
-	analysis/report/html/charts.c \
-	analysis/report/html/charts.h \
-	analysis/report/html/flames.c \
+	analysis/report/html/by_rank.c \
+	analysis/report/html/by_rank.h \
+	analysis/report/html/columns.c \
+	analysis/report/html/columns.h \
+	analysis/report/html/functions_view.c \
 	analysis/report/html/html.c \
-	analysis/report/html/kernel_chart.c \
+	analysis/report/html/kernels_view.c \
+	analysis/report/html/machine_views.c \
 	analysis/report/html/page.c \
 	analysis/report/html/page.h \
+	analysis/report/html/phases_view.c \
+	analysis/report/html/rank_runs.c \
+	analysis/report/html/rank_runs.h \
+	analysis/report/html/time_views.c \
+	analysis/report/html/views.h \
 	analysis/report/json/functions.c \
 	analysis/report/json/functions.h \
 	analysis/report/json/json.c \
@@ -52,21 +60,34 @@ libreport_la_LIBADD = $(JANSSON_LIBS) $(SQLITE_LIBS)
 WEB_ASSETS = \
 	analysis/report/web/base.js \
 	analysis/report/web/chart.js \
-	analysis/report/web/functions.css \
-	analysis/report/web/functions.js \
-	analysis/report/web/kernels.js \
-	analysis/report/web/machine.js \
-	analysis/report/web/overview.js \
+	analysis/report/web/columns.js \
+	analysis/report/web/heat.js \
+	analysis/report/web/marks.js \
+	analysis/report/web/narrowing.js \
 	analysis/report/web/page.css \
 	analysis/report/web/page.html \
-	analysis/report/web/phases.js \
-	analysis/report/web/ranks.js \
-	analysis/report/web/report.css \
-	analysis/report/web/report.js \
+	analysis/report/web/save.js \
+	analysis/report/web/sections.js \
+	analysis/report/web/selection.js \
+	analysis/report/web/start.js \
 	analysis/report/web/steps.js \
 	analysis/report/web/table.js \
-	analysis/report/web/time.js \
-	analysis/report/web/totals.js
+	analysis/report/web/totals.js \
+	analysis/report/web/run/findings.js \
+	analysis/report/web/run/flames.js \
+	analysis/report/web/run/functions.css \
+	analysis/report/web/run/functions.js \
+	analysis/report/web/run/iterations.js \
+	analysis/report/web/run/kernels.js \
+	analysis/report/web/run/machine.js \
+	analysis/report/web/run/nodes.js \
+	analysis/report/web/run/overview.js \
+	analysis/report/web/run/phases.js \
+	analysis/report/web/run/power.js \
+	analysis/report/web/run/ranks.js \
+	analysis/report/web/run/regions.js \
+	analysis/report/web/run/report.css \
+	analysis/report/web/run/sums.js
 
 nodist_libreport_la_SOURCES = analysis/report/assets.c
 analysis/report/assets.c: analysis/report/html/embed.sh $(WEB_ASSETS) Makefile

@@ -6,7 +6,7 @@ import signal
 
 import h5py
 import pytest
-from support.browser import browser, chromium  # noqa: F401
+from support.browser import browser  # noqa: F401
 from support.harness import calls_of, need, phases_of, wait_until, warnings_with
 from support.source_sampling import (
     FLAGS,
@@ -172,11 +172,11 @@ def test_the_page_has_a_flame_graph_and_the_source_as_text(sandbox, browser):  #
     record(sandbox, sandbox.compile(str(source), None, headers, "-O0", compiler="cc"))
     sandbox.run("pwrwrap-report", "--format", "html", "-o", "page.html", "run")
     page = browser.open(sandbox.folder / "page.html")
-    script = """return Object.fromEntries([...document.querySelectorAll(".flames button")]
-        .map((node) => [node.textContent, node.offsetWidth]))"""
+    script = """return Object.fromEntries([...document.querySelectorAll(".flames .inset")]
+        .map((node) => [node.textContent, node.previousSibling.getBBox().width]))"""
     widths = page.run(script)
     assert widths["inner"] / widths["main"] == pytest.approx(2 / 3, abs=0.12)
-    page.click(".flames button", "inner")
+    page.actions().click(page.find(".flames .inset", "inner")).perform()
     assert page.run(script)["inner"] == widths["All ranks"]
     assert any(text in cell for cell in page.texts(".listing td"))
     assert page.texts("#functions td")[:3] == ["inner", "<b>", "<b>.c:2"]

@@ -7,7 +7,7 @@ import shutil
 import h5py
 import pytest
 from pytest import approx
-from support.browser import browser, chromium  # noqa: F401
+from support.browser import browser  # noqa: F401
 from support.harness import need, set_counters_command
 from support.job_builder import SOLVER, Job
 from support.prepared_runs import make_run, strict_json

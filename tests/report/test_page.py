@@ -1,51 +1,14 @@
 """The HTML report, in headless Chromium. No step may log to the console or make a request."""
 
+# ruff: noqa: F811
+
 import re
 import shutil
 
 import pytest
-from pytest import approx
-from support.browser import browser, chromium  # noqa: F401
+from support.browser import browser, show, shown, value_of  # noqa: F401
 from support.job_builder import ADD, ODD_TEXTS, SOLVER, Job, Rank, gpu_job, odd_job, rich_job
 from support.prepared_runs import make_run
-
-PREFIXES = {"n": 1e-9, "µ": 1e-6, "m": 1e-3, "": 1, "k": 1e3, "M": 1e6, "G": 1e9}
-
-
-@pytest.fixture
-def show(sandbox, browser):  # noqa: F811
-    def page(run, *options):
-        run = run.write(sandbox.folder / "run") if isinstance(run, Job) else run
-        sandbox.run("pwrwrap-report", "--format", "html", "-o", "page.html", *options, run)
-        return browser.open(sandbox.folder / "page.html")
-
-    return page
-
-
-def value_of(text):
-    number, prefix = re.match(r"([-+\d.,]+) ?([nµmkMG]?)", text).groups()
-    return float(number.replace(",", "")) * PREFIXES[prefix]
-
-
-def shown(value):
-    """To three digits."""
-    return approx(value, rel=0.0051)
-
-
-def tiles(page):
-    return dict(zip(page.texts(".tile > :first-child"), page.texts(".tile strong"), strict=True))
-
-
-def visit_every_view(page):
-    script = """for (const button of document.querySelectorAll(".choice button")) {
-            button.click();
-            for (const each of document.querySelectorAll("th, .more")) each.click();
-            for (const mark of document.querySelectorAll(".target, .cell, circle"))
-                mark.dispatchEvent(new PointerEvent("pointermove"));
-            const bad = document.querySelector("main").innerHTML.match(/.{40}(NaN|undefined|null)/);
-            if (bad) return bad[0];
-        }"""
-    assert page.run(script) is None
 
 
 def test_the_figures_are_the_jsons(sandbox, show):
@@ -53,10 +16,11 @@ def test_the_figures_are_the_jsons(sandbox, show):
     page, job = show("run"), report["job"]
     keys = {"Energy": "joules", "Mean power": "mean_watts", "Peak power": "peak_watts"}
     for title, key in (keys | {"Time": "seconds"}).items():
-        assert value_of(tiles(page)[title]) == shown(job[key])
+        assert value_of(page.tiles()[title]) == shown(job[key])
     assert page.texts(".finding h3") == [finding["title"] for finding in report["findings"]]
     assert page.texts(".remedy") == [f"Remedy {f['remedy']}" for f in report["findings"]]
-    assert sum(map(value_of, page.texts("#power .legend b"))) == shown(job["joules"])
+    layers = [re.search(r"[\d.]+ .?J", key)[0] for key in page.texts("#power .key")]
+    assert sum(map(value_of, layers)) == shown(job["joules"])
 
     page.run("for (const button of document.querySelectorAll('.more')) button.click()")
     phases = {" > ".join([*p["path"], *filter(None, [p["call"]])]): p for p in report["phases"]}
@@ -66,13 +30,13 @@ def test_the_figures_are_the_jsons(sandbox, show):
         ("#regions", "Region", {region["region"]: region for region in report["regions"]}),
     ):
         table = {row[name].removesuffix(" *"): row for row in page.table(section)}
-        assert table.keys() == rows.keys()
-        for key, row in table.items():
-            figures = [value_of(row[column]) for column in ("Time", "Energy", "± 95%")]
+        assert table.keys() - {"(idle hardware)", "(other processes)"} == rows.keys()
+        for key in rows:
+            figures = [value_of(table[key][column]) for column in ("Time", "Energy", "± error")]
             assert figures == shown([rows[key][k] for k in ("seconds", "joules", "joules_error")])
     assert page.texts("#nodes td:has(.badge)") == ["node0003high"]
     assert len(page.texts("#nodes .outlier")) == 1
-    visit_every_view(page)
+    page.visit_every_view()
 
 
 def test_the_first_screen_has_the_totals_and_the_findings(show):
@@ -80,8 +44,8 @@ def test_the_first_screen_has_the_totals_and_the_findings(show):
     job.root |= {"energy_kind": "estimated", "complete": 0}
     page = show(job, "--carbon-intensity", "360", "--price", "1800", "--currency", "<EUR>")
     assert page.texts("header .badge") == ["estimated", "incomplete"]
-    assert (tiles(page)["CO₂e"], tiles(page)["Cost"]) == ("200 mg", "1.00 <EUR>")
-    assert tiles(page)["pwrwrap’s own cost"] == "0.15%" and len(page.texts(".finding")) == 2
+    assert (page.tiles()["CO₂e"], page.tiles()["Cost"]) == ("200 mg", "1.00 <EUR>")
+    assert page.tiles()["pwrwrap’s own cost"] == "0.15%" and len(page.texts(".finding")) == 2
     assert (
         page.run("return document.getElementById('findings').getBoundingClientRect().bottom") < 700
     )
@@ -124,14 +88,14 @@ def test_charts_have_axes_units_and_tooltips(show):
     assert page.tooltip("#phases .target")[:2] == ["solve", "1.44 kJ ± 72.0 J"]
     assert page.tooltip("#ranks .cell") == ["solve", "Rank 0 on n0", "720 J in 60.0 s"]
     assert page.texts("#ranks .inset")[:3] == ["720 J", "720 J", "245 J"]
-    assert page.tooltip("#power rect")[2] == "GPUs: 16.0 W"
-    assert page.tooltip("#iterations rect")[1] in ("30.0 J each", "50.0 J each")
+    assert page.tooltip("#power .target")[2] == "GPUs: 16.0 W"
+    assert page.tooltip("#iterations .target")[1] in ("30.0 J each", "50.0 J each")
     assert page.tooltip("h1") == []
 
 
 def test_gauges_domains_and_the_outside_total_show(show):
     page = show(rich_job())
-    assert "the total here is 90.0% of that" in page.texts("header .note")[0]
+    assert "the total here is 90.0% of that" in page.texts("header .note")[-1]
     assert page.table("#meters")[1]["Remarks"] == "from power readings, shared"
     page.click("#meters .choice button", "Gauges")
     assert page.table("#meters")[0]["Highest"] == "70.0 °C"
@@ -139,20 +103,21 @@ def test_gauges_domains_and_the_outside_total_show(show):
     assert page.table("#phases")[0]["Frequency"] == "2.40 GHz"
     page.click("#phases .choice button", "By domain")
     assert page.table("#phases")[0]["GPUs"] == "360 J"
-    visit_every_view(page)
+    page.visit_every_view()
 
 
 def test_functions_have_a_flame_graph_source_and_threads(show):
     page = show(rich_job())
-    assert page.texts("#functions .legend > span") == ["Phase", "MPI call", "Function"]
+    assert page.texts("#functions .key") == ["Phase", "MPI call", "Function"]
     page.click("#functions .choice button", "All phases")
-    assert page.texts(".flames button") == ["All ranks", "main", SOLVER]
-    assert page.tooltip(".flames > :last-child")[2] == "1.50 kJ, 75.0% of the ranks’ energy"
+    assert page.texts(".flames .inset") == ["All ranks", "main", SOLVER]
+    assert page.tooltip(".flames .mark:last-of-type")[2] == "1.50 kJ, 41.7% of the total"
+    assert page.table("#functions")[0]["Share"] == "41.7%"
     assert page.texts(".listing td")[:4] == ["1.50 kJ", "100.0%", "1", SOLVER]
     assert [row["Spun away"] for row in page.table("#threads")] == ["0 J", "20.0 J"]
 
 
-def test_dark_follows_the_system_and_the_button(show):
+def test_dark_follows_the_system_until_the_reader_picks_a_theme(show):
     page = show(Job())
 
     def is_dark():
@@ -168,13 +133,13 @@ def test_dark_follows_the_system_and_the_button(show):
     assert show("run") and is_dark()
     page.click("#theme")
     assert not is_dark()
-    prefer()
+    assert show("run") and not is_dark()
 
 
 @pytest.mark.parametrize("odd", ODD_TEXTS, ids=range(len(ODD_TEXTS)))
 def test_users_text_stays_text(show, odd):
     page = show(odd_job(odd))
-    visit_every_view(page)
+    page.visit_every_view()
     valid = odd.encode(errors="surrogateescape").decode(errors="replace")
     assert page.texts("h1") == [valid] and f"{valid} = {valid}" in page.texts("#provenance dd")
     assert len(page.texts("script")) == 2 and page.texts("img") == []
@@ -183,11 +148,11 @@ def test_users_text_stays_text(show, odd):
 
 def test_old_short_and_empty_runs_have_a_page(sandbox, show):
     shutil.copytree(sandbox.source / "tests/data/format-1/merged", sandbox.folder / "old")
-    assert tiles(show("old"))["Peak power"] == "–"
+    assert show("old").tiles()["Peak power"] == "–"
     sandbox.run("pwrwrap", "-o", "short", "true")
     for run in ("old", "short", Job([Rank({"": (0, 0)})])):
         page = show(run)
-        visit_every_view(page)
+        page.visit_every_view()
         assert page.texts("nav a")[-1] == "Provenance"
 
 
@@ -195,7 +160,7 @@ def test_10000_ranks_on_as_many_nodes_make_a_small_page(sandbox, show):
     phases = {"solve": (95, 10), "MPI_Wait": (5, 10)}
     job = Job([Rank(phases if n != 7777 else {"solve": (100, 30)}, f"n{n}") for n in range(10000)])
     page = show(job)
-    assert (sandbox.folder / "page.html").stat().st_size < 2e6
+    assert (sandbox.folder / "page.html").stat().st_size < 3e6
     assert len(page.texts("#ranks .cell")) <= 2 * 200
     page.click("#ranks th", "In MPI")
     page.click("#ranks th", "In MPI")
@@ -216,7 +181,7 @@ def test_a_folder_of_steps(sandbox, show):
     for name, start in (("7.0", 0), ("<b>7.1", 50)):
         Job(start=start, name=name).write(sandbox.folder / "job" / name)
     page = show("job")
-    assert tiles(page)["Energy"] == "6.00 kJ" and page.texts("b") == []
+    assert page.tiles()["Energy"] == "6.00 kJ" and page.texts("b") == []
     rows = [(row["Step"], row["Counted"]) for row in page.table("#steps")]
     assert rows == [("7.0", "4.00 kJ"), ("<b>7.1", "2.00 kJ")]
     assert page.tooltip("#steps .target") == ["7.0", "./app", "4.00 kJ in 100 s"]
@@ -227,9 +192,10 @@ def test_kernels_and_waits_for_the_gpu_are_shown(show):
     rows = page.table("#kernels")
     assert [row["Energy"] for row in rows] == ["32.0 kJ", "8.00 kJ", "4.00 kJ", "1.00 kJ"]
     assert (rows[0]["Launches"], rows[0]["Power"]) == ("20", "400 W")
-    assert ADD in page.texts("#kernels details code")
+    page.click("#kernels tr:nth-child(2) .pick")
+    assert page.texts("#kernels code") == [ADD]
     assert "step > cudaStreamSynchronize" in [row["Phase"] for row in page.table("#phases")]
-    assert any(text.startswith("Waiting for the GPU") for text in page.texts("header .legend > *"))
+    assert any(text.startswith("Waiting for the GPU") for text in page.texts("header .key"))
     page.click("#kernels button", "By launching region")
     assert {row["Region"] for row in page.table("#kernels")} == {"step"}
-    visit_every_view(page)
+    page.visit_every_view()

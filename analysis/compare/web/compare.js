@@ -10,10 +10,6 @@ const BARS_SHOWN = 15;
 
 const pairings = new Map(data.comparisons.map((pairing) => [groups[pairing.group], pairing]));
 
-function signed(text, value) {
-  return Number.isFinite(value) && value > 0 ? `+${text}` : text;
-}
-
 function percentChange(value) {
   return Number.isFinite(value) ? signedPercent(value / 100) : ABSENT;
 }
@@ -31,7 +27,8 @@ function timeWithError(group) {
 // The top.
 
 function changeTile(title, change, show) {
-  return [title, percentChange(change.percent), `${show(change.before)} to ${show(change.after)}`];
+  const side = (key) => show(change[key]) + (change[`${key}_error`] > 0 ? ` ± ${show(change[`${key}_error`])}` : "");
+  return [title, percentChange(change.percent), `${side("before")} to ${side("after")}`];
 }
 
 function pairTiles(pairing) {
@@ -43,6 +40,20 @@ function pairTiles(pairing) {
     changeTile("Mean power", { before, after, percent: 100 * (after / before - 1) }, (w) => si(w, "W")),
     changeTile("Energy × time", pairing.energy_delay_product, (value) => si(value, "J·s")),
   ]);
+}
+
+// Which of the two used less, and by how much of the other's energy.
+function outcome({ group, joules }) {
+  if (joules.change === 0) return `${groups[group].name} and ${baseline.name} used the same energy.`;
+  const [less, more] = joules.change < 0 ? [groups[group], baseline] : [baseline, groups[group]];
+  const saved = Math.abs(joules.change);
+  return `${less.name} used ${withError(saved, joules.change_error, "J")} less than ${more.name},` +
+    ` which is ${percent(saved, Math.max(joules.before, joules.after))} less. That ${verdict(joules)}.`;
+}
+
+function sweepOutcome() {
+  const against = pairings.has(thriftiest) ? outcome(pairings.get(thriftiest)) : `No other used less than ${baseline.name}.`;
+  return `${against} Changes are against ${baseline.name}.`;
 }
 
 function bestTiles() {
@@ -69,11 +80,19 @@ function showHeading() {
   const title = isSweep
     ? `${plural(data.runs.length, "run")}${data.group_by.length ? ` by ${data.group_by.join(", ")}` : ""}`
     : `${baseline.name} → ${groups[data.comparisons[0].group].name}`;
-  const lead = isSweep
-    ? `Changes are against ${baseline.name}.`
-    : `The change in total energy ${verdict(data.comparisons[0].joules)}.`;
-  heading(title, [lead, badges], isSweep ? bestTiles() : pairTiles(data.comparisons[0]),
-    warningList(data.warnings));
+  heading(title, [isSweep ? sweepOutcome() : outcome(data.comparisons[0]), badges],
+    isSweep ? bestTiles() : pairTiles(data.comparisons[0]), warningList(data.warnings));
+}
+
+function totalsChart() {
+  const bar = (group) => ({
+    name: group.name,
+    value: group.joules,
+    error: group.joules_error,
+    fill: group === thriftiest ? LESS : UNCLEAR,
+    details: [timeWithError(group), plural(group.runs, "run")],
+  });
+  return barChart("Total energy", { label: ENERGY, unit: "J" }, groups.map(bar));
 }
 
 // Energy against time.
@@ -116,7 +135,7 @@ function names(frame) {
     taken.every((t) => t.right < spot.left || t.left > spot.right || Math.abs(t.y - spot.y) > 13);
   return [thriftiest, ...groups.filter((group) => group !== thriftiest)].map((group) => {
     const [[x, y], text] = [centre(group), shortName(group)];
-    const width = 7 * text.length;
+    const width = textWidth(text) + 4;
     const spot = [-14, 14]
       .flatMap((dy) => [x + 10, x - 10 - width].map((left) => ({ left, right: left + width, y: y + dy })))
       .find(isFree);
@@ -154,7 +173,8 @@ function tradeOffChart() {
     title: "Energy against time",
     x: paddedAxis("Time", "s", "seconds"),
     y: paddedAxis(ENERGY, "J", "joules"),
-    height: 420,
+    height: isNarrow() ? 320 : 420,
+    legend: families.map((family, index) => [family, colour(index)]),
   });
   const front = groups.filter((group) => group.efficient).sort((a, b) => a.seconds - b.seconds);
   const points = front.map((group) => `${frame.x(group.seconds)},${frame.y(group.joules)}`).join(" ");
@@ -167,7 +187,7 @@ function tradeOffChart() {
     groups.map((group) => groupMarks(frame, group)),
     names(frame),
   );
-  return [legend(families.map((family, index) => [family, colour(index)])), frame.node];
+  return frame.node;
 }
 
 function remarksOn(group) {
@@ -179,24 +199,25 @@ function remarksOn(group) {
   ].filter(isShown).join(", ");
 }
 
-function showSettings() {
+function drawSettings() {
   const hasRepeats = groups.some((group) => group.runs > 1);
   const columns = [
     textColumn(data.group_by.length ? "Setting" : "Run", (group) => group.name),
     hasRepeats && numberColumn("Runs", (group) => group.runs),
     numberColumn("Time", (group) => group.seconds, duration),
-    hasRepeats && numberColumn("± 95%", (group) => group.seconds_error, duration),
+    hasRepeats && errorColumn((group) => group.seconds_error, duration, "s"),
     siColumn(ENERGY, (group) => group.joules, "J"),
-    groups.some((group) => group.joules_error !== null) &&
-      siColumn("± 95%", (group) => group.joules_error, "J"),
-    numberColumn("Change", (group) => pairings.get(group)?.joules.percent, percentChange),
+    groups.some((group) => group.joules_error !== null) && errorColumn((group) => group.joules_error),
+    numberColumn("Change", (group) => pairings.get(group)?.joules.percent, percentChange, "%"),
     siColumn("Mean power", (group) => group.joules / group.seconds, "W"),
     textColumn("Remarks", remarksOn),
   ];
-  section("settings", "Energy against time",
-    "Lower and further left is better. The ring marks the least energy, and the dashes join what " +
-      "nothing else beats in both. Bars are 95% intervals of the mean, and small dots single runs.",
-    tradeOffChart(), table(columns, groups, { limit: 24 }));
+  return [
+    lead("Lower and further left is better. The ring marks the least energy, and the dashes join what ",
+      "nothing else beats in both. Bars are 95% intervals of the mean, and small dots single runs."),
+    tradeOffChart(),
+    table(columns, groups, { limit: 24 }),
+  ];
 }
 
 // Phases, functions, kernels and waits.
@@ -221,22 +242,21 @@ function changesView(pairing, kind, title) {
     numberColumn("Time after", (row) => row.seconds.after, duration),
     siColumn("Before", (row) => row.joules.before, "J"),
     siColumn("After", (row) => row.joules.after, "J"),
-    numberColumn("Change", (row) => row.joules.change, (joules) => signed(si(joules, "J"), joules)),
-    siColumn("± 95%", (row) => row.joules.change_error, "J"),
-    numberColumn("Percent", (row) => row.joules.percent, percentChange),
+    { ...energyColumn("Change", (row) => row.joules.change), show: (joules) => signed(si(joules, "J")) },
+    errorColumn((row) => row.joules.change_error),
+    numberColumn("Percent", (row) => row.joules.percent, percentChange, "%"),
     textColumn("Beyond the bars", (row) => (row.joules.significant ? "yes" : "no")),
   ];
   return [
-    legend([["less energy", LESS], ["more energy", MORE], ["within the error bars", UNCLEAR]]),
-    barChart(`Change in energy by ${title.toLowerCase()}`, { label: "Change in energy", unit: "J" },
-      rows.slice(0, BARS_SHOWN).map(changeBar)),
+    barChart(`Change in energy by ${title.toLowerCase()}`, { label: "Change in energy", unit: "J", isSigned: true },
+      rows.slice(0, BARS_SHOWN).map(changeBar), [["less energy", LESS], ["more energy", MORE], ["within the error bars", UNCLEAR]]),
     table(columns, rows, { limit: BARS_SHOWN }),
     pairing.left_out[kind] > 0 &&
       note(`${plural(pairing.left_out[kind], "smaller change")} left out; see --top.`),
   ];
 }
 
-function showChanges(kind, title, headline = `${title} by ${title.toLowerCase()}`) {
+function showChanges(kind, title, headline = `Change by ${title.toLowerCase()}`) {
   const shown = data.comparisons.filter((pairing) => pairing[kind].length > 0);
   if (shown.length === 0) return;
   const rankOf = (pairing) => (groups[pairing.group].complete ? 0 : 1);
@@ -245,14 +265,16 @@ function showChanges(kind, title, headline = `${title} by ${title.toLowerCase()}
     `to ${groups[pairing.group].name}`,
     () => changesView(pairing, kind, title),
   ]);
-  section(kind, headline,
-    `From ${baseline.name}${shown.length > 1 ? "" : ` ${views[0][0]}`}, summed over ranks.`,
-    choice(Object.fromEntries(views)));
+  const draw = () => [
+    lead(`From ${baseline.name}${shown.length > 1 ? "" : ` ${views[0][0]}`}, summed over ranks. Errors and whiskers are half of a 95% interval.`),
+    choice(Object.fromEntries(views)),
+  ];
+  section({ id: kind, title: headline, draw });
 }
 
-function showRuns() {
+function drawRuns() {
   const tagsOf = (run) => Object.entries(run.tags).map((tag) => tag.join("=")).join(" ");
-  section("runs", "Runs", null, table([
+  return table([
     textColumn("Folder", (run) => run.dir),
     textColumn("Command", (run) => run.command),
     textColumn("Tags", tagsOf),
@@ -260,15 +282,16 @@ function showRuns() {
     numberColumn("Nodes", (run) => run.nodes),
     numberColumn("Time", (run) => run.seconds, duration),
     siColumn(ENERGY, (run) => run.joules, "J"),
-    numberColumn("pwrwrap’s cost", (run) => run.overhead.share, (share) => percent(share, 1, 2)),
+    { ...numberColumn("pwrwrap’s cost", (run) => run.overhead.share, percent), show: (share) => percent(share, 1, 2) },
     textColumn("Covers", (run) => `${run.domains} (${run.energy_kind})`),
-  ], data.runs));
+  ], data.runs);
 }
 
 showHeading();
-if (isSweep) showSettings();
+section({ id: "totals", title: "Totals", when: !isSweep, draw: totalsChart });
+section({ id: "settings", title: "Energy against time", when: isSweep, draw: drawSettings });
 showChanges("phases", "Phase");
 showChanges("functions", "Function");
 showChanges("kernels", "Kernel");
 showChanges("parts", "Wait", "Waits for the GPU, which are parts of the phases");
-showRuns();
+section({ id: "runs", title: "Runs", draw: drawRuns });

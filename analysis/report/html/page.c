@@ -5,8 +5,20 @@
 
 enum { LONGEST_TEXT = 160 };
 
-static const char *const shared_assets[] = {PW_WEB "page.css", PW_WEB "base.js", PW_WEB "table.js",
-                                            PW_WEB "chart.js", NULL};
+enum { JSON_FLAGS = JSON_COMPACT | JSON_REAL_PRECISION(15) };
+
+static const char *const first_assets[] = {PW_WEB "page.css",
+                                           PW_WEB "base.js",
+                                           PW_WEB "sections.js",
+                                           PW_WEB "selection.js",
+                                           PW_WEB "marks.js",
+                                           PW_WEB "chart.js",
+                                           PW_WEB "heat.js",
+                                           PW_WEB "columns.js",
+                                           PW_WEB "table.js",
+                                           PW_WEB "save.js",
+                                           NULL};
+static const char *const last_assets[] = {PW_WEB "start.js", NULL};
 
 static const char *asset_text(const char *path)
 {
@@ -19,15 +31,17 @@ static const char *asset_text(const char *path)
 static void append_assets(GString *text, const char *const *paths, const char *suffix)
 {
     for (; *paths; paths++)
-        if (g_str_has_suffix(*paths, suffix))
-            g_string_append(text, asset_text(*paths));
+        for (const struct pw_asset *asset = pw_assets; asset->path; asset++)
+            if (g_str_has_prefix(asset->path, *paths) && g_str_has_suffix(asset->path, suffix))
+                g_string_append(text, asset->text);
 }
 
 static char *joined_assets(const char *const *own, const char *suffix)
 {
     GString *text = g_string_new(NULL);
-    append_assets(text, shared_assets, suffix);
+    append_assets(text, first_assets, suffix);
     append_assets(text, own, suffix);
+    append_assets(text, last_assets, suffix);
     return g_string_free(text, FALSE);
 }
 
@@ -69,8 +83,13 @@ void pw_page_write(const char *const *assets, const json_t *data, FILE *out)
         else if (strcmp(parts[i], "hash") == 0)
             fputs(hash, out);
         else
-            json_dump_callback(data, write_data, out, JSON_COMPACT | JSON_REAL_PRECISION(15));
+            json_dump_callback(data, write_data, out, JSON_FLAGS);
     }
+}
+
+size_t pw_page_size_of(const json_t *value)
+{
+    return json_dumpb(value, NULL, 0, JSON_FLAGS);
 }
 
 static void shorten_text(json_t *value)
@@ -94,4 +113,10 @@ void pw_page_shorten(json_t *value)
         pw_page_shorten(json_array_get(value, i));
     for (void *at = json_object_iter(value); at; at = json_object_iter_next(value, at))
         pw_page_shorten(json_object_iter_value(at));
+}
+
+json_t *pw_page_shortened(json_t *value)
+{
+    pw_page_shorten(value);
+    return value;
 }

@@ -14,9 +14,13 @@ extern const struct pw_asset {
     const char *path, *text;
 } pw_assets[];
 
-/* `assets` are paths of .css and .js files as in WEB_ASSETS, and end with NULL. They follow
- * web/page.css, base.js, table.js and chart.js. The scripts find `data` under that name. */
+/* `assets` are paths of .css and .js files as in WEB_ASSETS, or of folders of them, and end with
+ * NULL. They follow those that all pages share. The scripts find `data` under that name. */
 void pw_page_write(const char *const *assets, const json_t *data, FILE *out);
+
+/* The bytes that a part of the data takes. */
+size_t pw_page_size_of(const json_t *value);
 
 /* Cuts the middle out of all long text inside a value, so that a page's size has a bound. */
 void pw_page_shorten(json_t *value);
+json_t *pw_page_shortened(json_t *value); /* the same, and returns the value */

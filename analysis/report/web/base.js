@@ -1,8 +1,30 @@
-// What every page shares: its data, elements, quantities, tooltips, sections and the theme.
+// What every page shares: its data, elements and quantities.
 // A run's text goes into text nodes only, never into markup.
 "use strict";
 
 const data = JSON.parse(document.getElementById("data").textContent);
+
+// A column of `length` values, in any of the forms that html/columns.h describes.
+function unpacked(column, length) {
+  if (Array.isArray(column)) return column;
+  if (!column.base64) return new Array(length).fill(column.same);
+  const [bytes, number] = [atob(column.base64), new DataView(new ArrayBuffer(8))];
+  const values = new Array(length);
+  for (let row = 0; row < length; row++) {
+    for (let i = 0; i < column.bytes; i++) number.setUint8(i, bytes.charCodeAt(row * column.bytes + i));
+    values[row] = Number.isNaN(number.getFloat64(0)) ? null : number.getFloat64(0);
+  }
+  return values;
+}
+
+function unpackedRows({ length, columns }) {
+  const lists = Object.entries(columns).map(([key, column]) => ({ key, values: unpacked(column, length) }));
+  return Array.from({ length }, (_, index) => {
+    const row = Object();
+    for (const { key, values } of lists) row[key] = values[index];
+    return row;
+  });
+}
 
 // Elements. Children are nodes, text or lists of them; null, undefined and false are left out.
 // An attribute named on... is a listener.
@@ -28,6 +50,10 @@ function svg(tag, attributes, ...children) {
   return filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 }
 
+function button(text, onclick, more = {}) {
+  return el("button", { type: "button", onclick, ...more }, text);
+}
+
 // Quantities. What is not known shows as a dash, never as 0.
 
 const ABSENT = "–";
@@ -45,6 +71,21 @@ function smallest(rows, value = (row) => row) {
   return -largest(rows, (row) => -value(row));
 }
 
+function clamped(value, least, most) {
+  return Math.max(least, Math.min(value, most));
+}
+
+// A Map from each key(row) to its rows.
+function grouped(rows, key) {
+  const groups = new Map();
+  for (const row of rows) groups.get(key(row))?.push(row) ?? groups.set(key(row), [row]);
+  return groups;
+}
+
+function byEnergy(rows) {
+  return [...rows].sort((a, b) => b.joules - a.joules);
+}
+
 function lastOf(rows) {
   return rows[rows.length - 1];
 }
@@ -52,7 +93,7 @@ function lastOf(rows) {
 // The SI prefix that leaves one to three digits before the point, and what it divides by.
 function prefixFor(value) {
   const wanted = Math.floor(Math.log10(Math.abs(value || 1) / 0.9995) / 3) + 3;
-  const index = Math.max(0, Math.min(wanted, PREFIXES.length - 1));
+  const index = clamped(wanted, 0, PREFIXES.length - 1);
   return { prefix: PREFIXES[index], divisor: 1000 ** (index - 3) };
 }
 
@@ -78,11 +119,18 @@ function duration(seconds) {
 }
 
 function percent(part, whole = 1, decimals = 1) {
-  return Number.isFinite(part) && whole > 0 ? `${((100 * part) / whole).toFixed(decimals)}%` : ABSENT;
+  if (!Number.isFinite(part) || !(whole > 0)) return ABSENT;
+  return `${Number(((100 * part) / whole).toFixed(decimals)).toFixed(decimals)}%`; // never -0.0
 }
 
+// What rounds to nothing has no sign.
+function signed(text) {
+  return parseFloat(text) > 0 ? `+${text}` : text;
+}
+
+// A large rise is a factor, as in the text reports.
 function signedPercent(share) {
-  return (share > 0 ? "+" : "") + percent(share);
+  return share >= 9.9995 ? `×${threeDigits(1 + share)}` : signed(percent(share));
 }
 
 const WHOLE_NUMBER = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
@@ -109,90 +157,23 @@ function colour(index) {
   return `var(--c${index % 7})`;
 }
 
-// Shows lines(event) beside the pointer, the first in bold. Returns the node.
-function tooltip(node, lines) {
-  const box = document.getElementById("tooltip");
-  node.addEventListener("pointermove", (event) => {
-    box.replaceChildren(...lines(event).filter(isShown).map((line) => el("div", null, line)));
-    box.hidden = !box.firstChild;
-    const place = (at, size, room) => Math.max(at + size + 28 > room ? at - size - 14 : at + 14, 0);
-    box.style.left = `${place(event.clientX, box.offsetWidth, innerWidth)}px`;
-    box.style.top = `${place(event.clientY, box.offsetHeight, innerHeight)}px`;
-  });
-  node.addEventListener("pointerleave", () => (box.hidden = true));
-  return node;
-}
-
-// Parts of a page.
-
-// Starts the page, and names its tab.
-function heading(title, lead, ...children) {
-  document.title = `${title.slice(0, 80)} · pwrwrap`;
-  const parts = [el("h1", null, title), el("p", { class: "lead" }, lead), children];
-  document.querySelector("main").append(el("header", null, parts));
-}
-
-// Adds it to the page, and its id, capitalised, to the bar at the top.
-function section(id, title, lead, ...children) {
-  const parts = [el("h2", null, title), lead && el("p", { class: "lead" }, lead), children];
-  const node = el("section", { id }, parts);
-  document.querySelector("main").append(node);
-  document.querySelector("nav").append(el("a", { href: `#${id}` }, capitalised(id)));
-  return node;
-}
-
 function capitalised(text) {
   return text.charAt(0).toUpperCase() + text.slice(1);
 }
 
-function note(...children) {
-  return el("p", { class: "note" }, children);
+// Lists of numbers, such as "0-3,8", and their [first, last] pairs.
+
+function rangesOf(text) {
+  const matches = text.split(/[,\s]+/).filter(Boolean).map((part) => part.match(/^(\d+)(?:[-–](\d+))?$/));
+  return matches.every(Boolean) ? matches.map(([, first, last = first]) => [Number(first), Number(last)]) : [];
 }
 
-function badge(text, isAlert = false) {
-  return el("span", { class: isAlert ? "badge alert" : "badge" }, text);
+// The pairs must be in order. Those that touch are joined.
+function rangeList(ranges, separator = ",") {
+  const joined = [];
+  for (const [first, last] of ranges) {
+    if (lastOf(joined)?.[1] === first - 1) lastOf(joined)[1] = last;
+    else joined.push([first, last]);
+  }
+  return joined.map(([first, last]) => (first === last ? `${first}` : `${first}-${last}`)).join(separator);
 }
-
-// Large figures in a row, from [label, figure, detail].
-function tiles(entries) {
-  const tile = ([label, figure, detail]) =>
-    el("div", { class: "tile" }, el("span", null, label), el("strong", null, figure),
-      el("span", null, detail));
-  return el("div", { class: "tiles" }, entries.filter(isShown).map(tile));
-}
-
-// From [term, text]. Those without text are left out.
-function facts(entries) {
-  const pair = ([term, text]) => [el("dt", null, term), el("dd", null, text)];
-  return el("dl", { class: "facts" }, entries.filter((entry) => entry && entry[1]).map(pair));
-}
-
-function warningList(texts) {
-  return texts.length > 0 && el("ul", { class: "warnings" }, texts.map((t) => el("li", null, t)));
-}
-
-// Buttons that switch between views, from {label: function that draws it}.
-function choice(views) {
-  const stage = el("div");
-  const show = (chosen) => {
-    for (const button of buttons) button.setAttribute("aria-pressed", button === chosen);
-    stage.replaceChildren(el("div", null, views[chosen.textContent]()));
-  };
-  const buttons = Object.keys(views).map((label) =>
-    el("button", { type: "button", onclick: (event) => show(event.target) }, label));
-  show(buttons[0]);
-  return el("div", null, buttons.length > 1 && el("div", { class: "choice" }, buttons), stage);
-}
-
-// The theme follows the system's until the reader picks the other.
-
-function setTheme(isDark) {
-  const button = document.getElementById("theme");
-  document.documentElement.dataset.theme = isDark ? "dark" : "light";
-  button.textContent = isDark ? "Light" : "Dark";
-  button.onclick = () => setTheme(!isDark);
-}
-
-const systemIsDark = matchMedia("(prefers-color-scheme: dark)");
-systemIsDark.addEventListener("change", () => setTheme(systemIsDark.matches));
-setTheme(systemIsDark.matches);

@@ -3,24 +3,18 @@
 const MOST_STEP_BARS = 30;
 
 function stepChart(steps) {
-  const pitch = 22;
-  const frame = plot({
+  const frame = rowChart({
     title: "Steps over time",
     x: { label: "Time", unit: "s", max: data.job.seconds },
-    height: steps.length * pitch + 58,
-    left: roomForNames(steps.map((step) => step.folder)),
-    rightMargin: 76,
+    names: steps.map((step) => step.folder),
+    figures: steps.map((step) => si(step.joules, "J")),
+    pitch: 22,
   });
   steps.forEach((step, index) => {
-    const y = frame.top + (index + 0.5) * pitch;
-    const from = frame.x(step.start_seconds);
+    const [y, from] = [frame.rowY(index), frame.x(step.start_seconds)];
     const to = Math.max(frame.x(step.start_seconds + step.seconds), from + 1);
     const lines = () => [step.folder, step.command, `${si(step.joules, "J")} in ${duration(step.seconds)}`];
-    frame.add(
-      rowName(frame, y, step.folder),
-      box(from, y - 7, to, y + 7, { fill: colour(step.complete ? 0 : 5) }),
-      label(to + 7, y, si(step.joules, "J"), "start", { class: "tick" }),
-      tooltip(box(0, y - pitch / 2, CHART_WIDTH, y + pitch / 2, { class: "target" }), lines));
+    frame.add(box(from, y - 7, to, y + 7, { fill: colour(step.complete ? 0 : 5) }), tooltip(frame.target(index), lines));
   });
   return frame.node;
 }
@@ -29,15 +23,15 @@ function stepTable() {
   const show = (folder, step) => [folder, !step.complete && badge("incomplete", true)];
   return table([
     textColumn("Step", (step) => step.folder, { show }),
-    textColumn("Command", (step) => step.command, { wraps: true }),
+    textColumn("Command", (step) => step.command),
     numberColumn("Ranks", (step) => step.ranks),
     numberColumn("Nodes", (step) => step.nodes),
     numberColumn("Start", (step) => step.start_seconds, duration),
     numberColumn("Time", (step) => step.seconds, duration),
     siColumn("Energy", (step) => step.joules, "J"),
-    siColumn("Counted", (step) => step.counted_joules, "J"),
+    energyColumn("Counted", (step) => step.counted_joules),
     shareColumn("Share", (step) => step.counted_joules, data.job.joules),
-    textColumn("Largest finding", (step) => step.finding, { wraps: true }),
+    textColumn("Largest finding", (step) => step.finding),
   ], data.steps, { limit: 30 });
 }
 
@@ -52,13 +46,16 @@ function stepsPage() {
       overheadTile(job),
     ]),
     billTiles(job),
-    foldedWarnings(data.warnings));
+    live("warnings", () => foldedWarnings(data.warnings)));
   const overlap = ` The ${si(job.overlap_joules, "J")} that several steps metered is counted once.`;
-  const biggest = new Set([...steps].sort((a, b) => b.joules - a.joules).slice(0, MOST_STEP_BARS));
-  section("steps", "Steps", `Nothing between steps is metered.${job.overlap_joules > 0 ? overlap : ""}`,
+  const biggest = new Set(byEnergy(steps).slice(0, MOST_STEP_BARS));
+  const draw = () => [
+    lead("Nothing between steps is metered.", job.overlap_joules > 0 && overlap),
     stepChart(steps.filter((step) => biggest.has(step))),
     biggest.size < job.steps && note(`The chart has the ${biggest.size} largest, and the table ${count(steps.length)}.`),
-    stepTable());
+    stepTable(),
+  ];
+  section({ id: "steps", title: "Steps", draw });
 }
 
 stepsPage();

@@ -12,13 +12,30 @@ function kilowattHours(kwh) {
   return Number.isFinite(kwh) && kwh < 0.01 ? si(kwh * 1000, "Wh") : `${threeDigits(kwh)} kWh`;
 }
 
+function isShared(job) {
+  return job.shared_nodes > 0;
+}
+
+// Where others shared its nodes, the large figures are the job's own.
+function ownFigures(job) {
+  return isShared(job) ? { ...job, ...job.own, joules: job.own_joules } : job;
+}
+
 function energyTile(job) {
-  return ["Energy", si(job.joules, "J"), `${job.energy_kind}, ${kilowattHours(job.kwh)}`];
+  const { joules, kwh } = ownFigures(job);
+  const error = job.own_joules_error > 0 ? `± ${si(job.own_joules_error, "J")}, ` : "";
+  const detail = isShared(job) ? `of ${si(job.joules, "J")} on shared nodes` : `${job.energy_kind}, ${kilowattHours(kwh)}`;
+  return [isShared(job) ? "The job’s own energy" : "Energy", si(joules, "J"), error + detail];
+}
+
+function scopeNote(job) {
+  const shared = ` Others shared ${job.nodes > 1 ? `${count(job.shared_nodes)} of the nodes` : "the node"}, so there only` +
+    ` the ranks count as the job’s. Shares below are of the total of ${si(job.joules, "J")}.`;
+  return job.covers_text && note(`The figures cover ${job.covers_text}.`, isShared(job) && shared);
 }
 
 function timeTile(job) {
-  const name = el("abbr", { title: "Energy-delay product: energy × time" }, "EDP");
-  return ["Time", duration(job.seconds), [name, ` ${si(job.energy_delay_joule_seconds, "J·s")}`]];
+  return ["Time", duration(job.seconds), `energy × time ${si(ownFigures(job).energy_delay_joule_seconds, "J·s")}`];
 }
 
 function overheadTile({ overhead }) {
@@ -27,7 +44,8 @@ function overheadTile({ overhead }) {
 }
 
 // Those that the user's intensity, price and PUE allow.
-function billTiles(job) {
+function billTiles(whole) {
+  const job = ownFigures(whole);
   const money = (amount) => `${amount >= 1 ? amount.toFixed(2) : threeDigits(amount)} ${job.currency ?? ""}`;
   const mass = (grams) => (grams >= 999500 ? si(grams / 1e6, "t") : si(grams, "g"));
   const entries = [
@@ -41,6 +59,5 @@ function billTiles(job) {
 // A few, and the rest folded away.
 function foldedWarnings(texts) {
   const rest = texts.slice(3);
-  const more = el("summary", null, plural(rest.length, "more warning"));
-  return [warningList(texts.slice(0, 3)), rest.length > 0 && el("details", null, more, warningList(rest))];
+  return [warningList(texts.slice(0, 3)), rest.length > 0 && folded("warnings", plural(rest.length, "more warning"), warningList(rest))];
 }

@@ -1,12 +1,15 @@
-/* The data of web/functions.js: the largest functions, their source, the tree of calls, threads. */
+/* The data of functions.js and flames.js: the largest functions, source, calls and threads. */
 #include "analysis/figures/figures.h"
 #include "analysis/figures/wording.h"
-#include "analysis/report/html/charts.h"
+#include "analysis/report/html/by_rank.h"
+#include "analysis/report/html/views.h"
 #include "analysis/report/json/functions.h"
+#include "analysis/symbols/function_totals.h"
 #include "common/largest.h"
 #include "format/schema/numbering.h"
 
 enum { MOST_FUNCTIONS = 500, MOST_FRAMES = 4000, MOST_NAMES = 1500, MOST_THREADS = 1000 };
+enum { MOST_SHARES = 2000 };
 
 static json_t *page_functions(const struct pw_job *job)
 {
@@ -84,18 +87,59 @@ static void set_frames(json_t *data, const struct pw_job *job)
     pw_json_set(data, "names", names.list);
 }
 
-json_t *pw_flame_chart(const struct pw_job *job)
+/* For each of the job's functions, its place in the page's list, or -1. The caller frees them. */
+static int *places_of_functions(const struct pw_job *job, const GArray *order)
 {
-    json_t *data = pw_json_sampling(job);
-    if (!data)
-        return NULL;
+    int *places = g_new(int, job->functions->len + 1);
+    for (guint row = 0; row < job->functions->len; row++)
+        places[row] = -1;
+    for (guint i = 0; i < MIN(order->len, MOST_FUNCTIONS); i++)
+        places[*PW_ROW(int, order, i)] = (int)i;
+    return places;
+}
+
+/* Each is [function, phase, seconds, joules]. */
+static json_t *shares_json(const struct pw_job *job, const int *places)
+{
+    g_autofree int *phases = pw_places_of_phases(job);
+    g_autoptr(GArray) shares =
+        pw_top_rows(job->phase_functions, PW_JOULES_OF(pw_job_share), MOST_SHARES);
+    json_t *list = json_array();
+    PW_EACH (const struct pw_job_share, share, shares)
+        if (places[share->function] >= 0 && phases[share->phase] >= 0)
+            json_array_append_new(
+                list, json_pack("[i i o o]", places[share->function], phases[share->phase],
+                                pw_json_number(share->seconds), pw_json_number(share->joules)));
+    return list;
+}
+
+static void set_by_rank(json_t *data, const struct pw_job *job, const int *places, guint count)
+{
+    static const char *const figures[] = {"joules", "seconds", NULL};
+    struct pw_by_rank *table = pw_by_rank_create(job, count, figures);
+    PW_EACH (const struct pw_job_share, own, job->rank_functions)
+        pw_by_rank_add(table, own->rank, places[own->function],
+                       (const double[]){own->joules, own->seconds});
+    pw_by_rank_finish(table, data, "function");
+}
+
+void pw_functions_view(json_t *data, const struct pw_job *job,
+                       const struct pw_request *request G_GNUC_UNUSED)
+{
+    json_t *source = pw_json_sampling(job);
+    if (!source)
+        return;
+    g_autoptr(GArray) order = pw_functions_by_energy(job);
+    g_autofree int *places = places_of_functions(job, order);
     g_autoptr(GArray) threads =
         pw_extreme_rows(job->threads, PW_JOULES_OF(pw_job_thread), MOST_THREADS, 0);
-    pw_json_set_number(data, "joules", job->rank_joules);
-    pw_json_set_number(data, "job_joules", job->joules);
-    pw_json_set(data, "functions", page_functions(job));
-    set_frames(data, job);
-    pw_json_set(data, "threads", pw_rows_json(threads, MOST_THREADS, pw_thread_json));
-    pw_json_set(data, "thread_count", json_integer(job->threads->len));
-    return data;
+    pw_json_set_number(source, "joules", job->rank_joules);
+    pw_json_set(source, "functions", page_functions(job));
+    pw_json_set(source, "function_count", json_integer(order->len));
+    pw_json_set(source, "shares", shares_json(job, places));
+    set_frames(source, job);
+    pw_json_set(source, "threads", pw_rows_json(threads, MOST_THREADS, pw_thread_json));
+    pw_json_set(source, "thread_count", json_integer(job->threads->len));
+    pw_json_set(data, "source", pw_page_shortened(source));
+    set_by_rank(data, job, places, MIN(order->len, MOST_FUNCTIONS));
 }

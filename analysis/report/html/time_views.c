@@ -1,15 +1,9 @@
-#include "analysis/report/html/charts.h"
-
-#include "analysis/figures/breakdown.h"
+/* The data of power.js and iterations.js. */
 #include "analysis/figures/figures.h"
-#include "analysis/figures/totals.h"
-#include "analysis/report/json/objects.h"
+#include "analysis/report/html/views.h"
 #include "format/schema/numbering.h"
 
-enum { MOST_STRETCHES = 2048, MOST_KINDS = 7, MOST_HEAT_PHASES = 14, MOST_HEAT_COLUMNS = 200 };
-enum { MOST_LOOP_STRETCHES = 256 };
-
-#define LEAST_NOTABLE_SHARE 0.001 /* a smaller phase would be a blank row of the heat map */
+enum { MOST_STRETCHES = 2048, MOST_KINDS = 7, MOST_LOOP_STRETCHES = 256 };
 
 static json_t *numbers_json(const double *values, size_t count)
 {
@@ -19,7 +13,8 @@ static json_t *numbers_json(const double *values, size_t count)
     return list;
 }
 
-json_t *pw_power_chart(const GArray *power)
+/* {starts, seconds, kinds: [{kind, joules}]}, with a value for each stretch in every list. */
+static json_t *power_json(const GArray *power)
 {
     g_autoptr(GArray) total = pw_total_power(power);
     g_autoptr(GHashTable) numbering = pw_numbering_create();
@@ -48,74 +43,10 @@ json_t *pw_power_chart(const GArray *power)
                      numbers_json(seconds, count), "kinds", kinds);
 }
 
-/* The last row stands for all phases that have none. */
-static guint heat_row_of(const struct pw_job *job, const GArray *breakdown,
-                         const struct pw_job_phase *phase)
+void pw_power_view(json_t *data, const struct pw_job *job,
+                   const struct pw_request *request G_GNUC_UNUSED)
 {
-    guint row = 0;
-    for (; row + 1 < breakdown->len; row++) {
-        const struct pw_job_phase *shown =
-            PW_ROW(struct pw_job_phase, job->phases,
-                   PW_ROW(struct pw_breakdown_row, breakdown, row)->index);
-        if (shown->region == phase->region && strcmp(shown->call, phase->call) == 0)
-            break;
-    }
-    return row;
-}
-
-static json_t *heat_column(const struct pw_job *job, const GArray *breakdown,
-                           const struct pw_job_rank *ranks, guint count)
-{
-    double joules[MOST_HEAT_PHASES + 1] = {0}, seconds[MOST_HEAT_PHASES + 1] = {0};
-    double lowest = NAN, highest = NAN, mean = 0, error = 0;
-    for (const struct pw_job_rank *rank = ranks; rank < ranks + count; rank++) {
-        lowest = fmin(lowest, rank->joules);
-        highest = fmax(highest, rank->joules);
-        mean += rank->joules / count;
-        error += rank->joules_error / count;
-        for (int i = 0; i < rank->phase_count; i++) {
-            const struct pw_job_phase *phase = pw_rank_phase(job, rank, i);
-            guint row = heat_row_of(job, breakdown, phase);
-            joules[row] += phase->joules / count;
-            seconds[row] += phase->seconds / count;
-        }
-    }
-    json_t *column = json_pack("{si si si ss so so}", "first", ranks[0].rank, "last",
-                               ranks[count - 1].rank, "count", count, "node", ranks[0].node,
-                               "joules", numbers_json(joules, breakdown->len), "seconds",
-                               numbers_json(seconds, breakdown->len));
-    pw_json_set(column, "last_node", json_string(ranks[count - 1].node));
-    pw_json_set_number(column, "lowest", lowest);
-    pw_json_set_number(column, "mean", mean);
-    pw_json_set_number(column, "highest", highest);
-    pw_json_set_number(column, "error", error);
-    return column;
-}
-
-static size_t count_notable(const GArray *breakdown, double joules)
-{
-    size_t count = 0;
-    PW_EACH (const struct pw_breakdown_row, row, breakdown)
-        count += row->joules >= LEAST_NOTABLE_SHARE * joules;
-    return MIN(count, MOST_HEAT_PHASES);
-}
-
-json_t *pw_heat_chart(const struct pw_job *job)
-{
-    g_autoptr(GArray) breakdown = pw_breakdown_by_phase(job);
-    json_t *names = json_array(), *columns = json_array();
-    pw_breakdown_pool(breakdown, count_notable(breakdown, job->rank_joules));
-    PW_EACH (const struct pw_breakdown_row, row, breakdown)
-        json_array_append_new(names, json_string(row->name));
-    /* A power of two, so that columns seldom straddle nodes. */
-    guint width = 1;
-    while (job->ranks->len > width * MOST_HEAT_COLUMNS)
-        width *= 2;
-    for (guint first = 0; first < job->ranks->len; first += width)
-        json_array_append_new(columns, heat_column(job, breakdown,
-                                                   PW_ROW(struct pw_job_rank, job->ranks, first),
-                                                   MIN(width, job->ranks->len - first)));
-    return json_pack("{so so}", "phases", names, "columns", columns);
+    pw_json_set(data, "power", pw_page_shortened(power_json(job->power)));
 }
 
 /* Ranks may divide their loops differently, so each is read at this fraction of its own. */
@@ -155,14 +86,15 @@ static json_t *stretches_json(const struct pw_job *job, const struct pw_job_rank
     return list;
 }
 
-json_t *pw_loop_chart(const struct pw_job *job)
+void pw_loop_view(json_t *data, const struct pw_job *job,
+                  const struct pw_request *request G_GNUC_UNUSED)
 {
     struct pw_loop_total sum = pw_loop_total_of(job->ranks);
     const struct pw_job_rank *longest = NULL;
     PW_EACH (const struct pw_job_rank, rank, job->ranks)
         longest = !longest && rank->iterations == sum.iterations ? rank : longest;
     if (sum.rank_count == 0 || !longest)
-        return json_null();
+        return;
     json_t *loop = json_pack("{si sI sb so}", "ranks", sum.rank_count, "iterations",
                              (json_int_t)sum.iterations, "exact", longest->iterations_exact,
                              "stretches", stretches_json(job, longest));
@@ -171,5 +103,5 @@ json_t *pw_loop_chart(const struct pw_job *job)
     pw_json_set_number(loop, "setup_joules", sum.setup_joules);
     pw_json_set_number(loop, "loop_joules", sum.loop_joules);
     pw_json_set_number(loop, "teardown_joules", sum.teardown_joules);
-    return loop;
+    pw_json_set(data, "loop", loop);
 }
