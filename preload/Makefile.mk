@@ -11,6 +11,8 @@ libpwrwrap_preload_la_SOURCES = \
 	preload/loader/loads.h \
 	preload/loader/objects.c \
 	preload/loader/objects.h \
+	preload/loader/sections.c \
+	preload/loader/sections.h \
 	preload/loader/trampolines.c \
 	preload/loader/trampolines.h \
 	preload/mpi/bindings.c \
@@ -38,6 +40,29 @@ libpwrwrap_preload_la_SOURCES = \
 	preload/regions/stack.h \
 	preload/regions/tree.c \
 	preload/regions/tree.h \
+	preload/sites/callers.c \
+	preload/sites/callers.h \
+	preload/sites/collectives.c \
+	preload/sites/groups.c \
+	preload/sites/groups.h \
+	preload/sites/handle_table.c \
+	preload/sites/handle_table.h \
+	preload/sites/library.c \
+	preload/sites/library.h \
+	preload/sites/modules.c \
+	preload/sites/modules.h \
+	preload/sites/operation.c \
+	preload/sites/operation.h \
+	preload/sites/partners.c \
+	preload/sites/partners.h \
+	preload/sites/requests.c \
+	preload/sites/requests.h \
+	preload/sites/sites.c \
+	preload/sites/sites.h \
+	preload/sites/tallies.c \
+	preload/sites/tallies.h \
+	preload/sites/traffic.h \
+	preload/sites/transfers.c \
 	preload/stderr.c \
 	preload/stderr.h \
 	preload/symbols.c \

@@ -22,6 +22,7 @@ struct pw_thread {
     struct pw_cell *open;
     struct pw_cell *between_calls; /* the current region with no call */
     const uint16_t *call_cells;    /* the current region's cell for each call; 0 if none yet */
+    struct pw_thread_sites *sites; /* NULL before its first MPI call */
     uint64_t returned_ticks;
     uint32_t paused; /* as this thread last saw it */
     bool traces;     /* it started MPI, so its calls go to the trace */

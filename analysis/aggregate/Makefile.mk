@@ -8,5 +8,9 @@ libaggregate_la_SOURCES = \
 	analysis/aggregate/join.h \
 	analysis/aggregate/kernel_totals.c \
 	analysis/aggregate/kernel_totals.h \
+	analysis/aggregate/matrices.c \
+	analysis/aggregate/matrices.h \
 	analysis/aggregate/power_grid.c \
-	analysis/aggregate/power_grid.h
+	analysis/aggregate/power_grid.h \
+	analysis/aggregate/site_totals.c \
+	analysis/aggregate/site_totals.h

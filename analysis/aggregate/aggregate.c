@@ -2,6 +2,7 @@
 
 #include "analysis/aggregate/join.h"
 #include "analysis/aggregate/power_grid.h"
+#include "analysis/aggregate/site_totals.h"
 #include "analysis/attribute/ownership.h"
 #include "analysis/attribute/warnings.h"
 #include "analysis/model/model.h"
@@ -17,6 +18,7 @@ struct pw_aggregate {
     struct pw_job_index job_index;
     struct pw_function_index function_index;
     struct pw_kernel_totals *kernels;
+    struct pw_site_totals *sites;
     struct pw_symbols *symbols;
     struct pw_power_grid *power;
     GArray *warnings;
@@ -34,6 +36,7 @@ struct pw_aggregate *pw_aggregate_create(const char *model)
     aggregate->job->model_version = PW_MODEL_VERSION;
     aggregate->job->complete = true;
     aggregate->kernels = pw_kernel_totals_create(aggregate->job);
+    aggregate->sites = pw_site_totals_create(aggregate->job);
     aggregate->power = pw_power_grid_create();
     aggregate->warnings = PW_ARRAY_OF(struct pw_counted_warning);
     aggregate->node_names = pw_numbering_create();
@@ -98,6 +101,7 @@ void pw_aggregate_add_result(struct pw_aggregate *aggregate, const struct pw_nod
     describe_job(aggregate, result->job);
     add_time(aggregate, result->job);
     pw_join(&aggregate->job_index, &aggregate->function_index, aggregate->kernels, result->job);
+    pw_site_totals_add(aggregate->sites, result->job);
     g_array_append_vals(aggregate->warnings, result->warnings->data, result->warnings->len);
     aggregate->interposed |= result->interposed;
     aggregate->has_measured |= result->has_measured;
@@ -172,6 +176,7 @@ struct pw_job *pw_aggregate_finish(struct pw_aggregate *aggregate)
     pw_warnings_finish(aggregate->warnings, aggregate->interposed, job);
     pw_close_functions(&aggregate->function_index, aggregate->symbols);
     pw_kernel_totals_finish(aggregate->kernels);
+    pw_site_totals_finish(aggregate->sites);
     pw_job_make_text_valid(job);
     pw_function_index_clear(&aggregate->function_index);
     pw_job_index_clear(&aggregate->job_index);

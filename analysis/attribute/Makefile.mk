@@ -25,5 +25,11 @@ libattribute_la_SOURCES = \
 	analysis/attribute/rows/energy_rows.h \
 	analysis/attribute/rows/job_index.c \
 	analysis/attribute/rows/job_index.h \
+	analysis/attribute/sites/site_index.c \
+	analysis/attribute/sites/site_index.h \
+	analysis/attribute/sites/site_names.c \
+	analysis/attribute/sites/site_names.h \
+	analysis/attribute/sites/site_rows.c \
+	analysis/attribute/sites/site_rows.h \
 	analysis/attribute/warnings.c \
 	analysis/attribute/warnings.h

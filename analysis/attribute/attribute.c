@@ -5,6 +5,7 @@
 #include "analysis/attribute/functions/function_rows.h"
 #include "analysis/attribute/gpu_rows.h"
 #include "analysis/attribute/iterations.h"
+#include "analysis/attribute/sites/site_rows.h"
 #include "analysis/attribute/warnings.h"
 #include "analysis/fill/fill.h"
 #include "analysis/model/constants.h"
@@ -263,6 +264,7 @@ struct pw_node_result *pw_attribute_node(const struct pw_record *record, const c
     pw_attribute_gauges(result->job, record->node.name, record->node.gauges);
     pw_attribute_functions(code, rows); /* after all energy */
     pw_code_destroy(code);
+    pw_attribute_sites(result->job, rows, record, symbols);
     PW_EACH_RANK (rank, record) {
         pw_attribute_levels(result->job, &rows[rank->rank_index], rank, record->node.gauges);
         pw_add_iterations(result->job, rank, &rows[rank->rank_index]);

@@ -108,7 +108,7 @@ struct pw_report_options pw_parse_report_options(int argc, char **argv)
         {"format", 'f', 0, bytes, &words.format, "The default is text", FORMATS_IN_HELP},
         {"output", 'o', 0, bytes, &words.output, "Write to FILE", "FILE"},
         {"by", 0, 0, bytes, &words.by, "Show one table; the manual has more",
-         "rank|node|phase|region|call|kernel|function|finding"},
+         "rank|node|phase|region|call|site|kernel|function|finding"},
         {"top", 0, 0, bytes, &words.top, "Show N rows of a table", "N"},
         {"all", 'a', 0, G_OPTION_ARG_NONE, &words.all, "Show every table, not one screen", NULL},
         {"carbon-intensity", 0, 0, bytes, &words.tariff.intensity, "Grams of CO2e per kWh", "G"},

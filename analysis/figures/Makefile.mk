@@ -12,6 +12,8 @@ libfigures_la_SOURCES = \
 	analysis/figures/node_stats.h \
 	analysis/figures/parts.c \
 	analysis/figures/parts.h \
+	analysis/figures/sites.c \
+	analysis/figures/sites.h \
 	analysis/figures/sorting.c \
 	analysis/figures/sorting.h \
 	analysis/figures/totals.c \

@@ -33,6 +33,8 @@ libreport_la_SOURCES = \
 	analysis/report/json/objects.h \
 	analysis/report/json/owner.c \
 	analysis/report/json/owner.h \
+	analysis/report/json/sites.c \
+	analysis/report/json/sites.h \
 	analysis/report/json/stream.c \
 	analysis/report/json/stream.h \
 	analysis/report/report.h \
@@ -47,6 +49,7 @@ libreport_la_SOURCES = \
 	analysis/report/text/heading.c \
 	analysis/report/text/kernel_tables.c \
 	analysis/report/text/sections.h \
+	analysis/report/text/site_tables.c \
 	analysis/report/text/summary.c \
 	analysis/report/text/terminal.c \
 	analysis/report/text/terminal.h \

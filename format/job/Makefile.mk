@@ -7,4 +7,6 @@ libjob_la_SOURCES = \
 	format/job/job_functions.c \
 	format/job/job_functions.h \
 	format/job/job_kernels.c \
-	format/job/job_kernels.h
+	format/job/job_kernels.h \
+	format/job/job_sites.c \
+	format/job/job_sites.h

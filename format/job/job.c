@@ -151,7 +151,13 @@ const struct pw_schema pw_job_schema = PW_SCHEMA(
     PW_TABLE_OF("instructions", instructions, pw_job_instruction_schema),
     PW_TABLE_OF("function_counts", function_counts, pw_job_function_count_schema),
     PW_FIELD("stacks", stacks, ""), PW_FIELD("precise_kind", precise_kind, ""),
-    PW_FIELD("precise_reason", precise_reason, ""));
+    PW_FIELD("precise_reason", precise_reason, ""), PW_TABLE_OF("sites", sites, pw_job_site_schema),
+    PW_TABLE_OF("site_places", site_places, pw_job_site_place_schema),
+    PW_TABLE_OF("rank_sites", rank_sites, pw_job_rank_site_schema),
+    PW_TABLE_OF("site_sizes", site_sizes, pw_job_site_size_schema),
+    PW_TABLE_OF("rank_matrix", rank_matrix, pw_job_flow_schema),
+    PW_TABLE_OF("node_matrix", node_matrix, pw_job_flow_schema),
+    PW_TABLE_OF("partners", partners, pw_job_partner_schema));
 #undef PW_STRUCT
 
 struct pw_job *pw_job_create(void)
@@ -269,6 +275,14 @@ static bool has_sound_kernel_shares(const struct pw_job *job, const GArray *shar
     return true;
 }
 
+static bool has_sound_sites(const struct pw_job *job)
+{
+    return pw_site_tables_are_valid(job->sites, job->site_places, job->rank_sites,
+                                    job->site_sizes) &&
+           pw_flows_are_valid(job->rank_matrix, job->rank_count) &&
+           pw_flows_are_valid(job->node_matrix, job->nodes->len);
+}
+
 static bool is_sound(const struct pw_job *job)
 {
     if (!has_sound_totals(job) ||
@@ -282,7 +296,8 @@ static bool is_sound(const struct pw_job *job)
             !is_range_of(job->stretches, rank->first_stretch, rank->stretch_count))
             return false;
     return has_sound_phases(job, job->phases) && has_sound_phases(job, job->rank_phases) &&
-           has_sound_functions(job) && has_sound_kernel_shares(job, job->region_kernels) &&
+           has_sound_functions(job) && has_sound_sites(job) &&
+           has_sound_kernel_shares(job, job->region_kernels) &&
            has_sound_kernel_shares(job, job->rank_kernels);
 }
 

@@ -6,6 +6,7 @@
 
 #include "format/job/job_functions.h"
 #include "format/job/job_kernels.h"
+#include "format/job/job_sites.h"
 #include "format/record/record.h"
 
 #define PW_JOB_FORMAT "pwrwrap job"
@@ -144,6 +145,9 @@ struct pw_job {
     GArray *instructions, *function_counts;
     int64_t stacks;                            /* the samples that were unwound */
     const char *precise_kind, *precise_reason; /* as in struct pw_rank */
+
+    GArray *sites, *site_places, *rank_sites, *site_sizes, *rank_matrix, *node_matrix;
+    GArray *partners; /* only in a node's result */
 };
 
 extern const struct pw_schema pw_job_schema;

@@ -10,5 +10,6 @@ liblink_la_SOURCES = \
 	format/live/link.c \
 	format/live/link.h \
 	format/live/mpi_calls.def \
-	format/live/page.h
+	format/live/page.h \
+	format/live/sites.h
 liblink_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "format/live/gpu_trace.h"
+#include "format/live/sites.h"
 
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -55,6 +56,7 @@ enum pw_fault {
     PW_FAULT_PAGE_FULL,
     PW_FAULT_STATIC_MPI,
     PW_FAULT_MPI_IN_NAMESPACE,
+    PW_FAULT_NO_BYTES,
     PW_FAULT_COUNT
 };
 
@@ -132,6 +134,7 @@ struct pw_page {
     struct pw_page_region regions[PW_MAX_REGIONS];
     char names[PW_MAX_REGIONS * (PW_MAX_NAME + 1)];
     struct pw_gpu_trace gpu_trace;
+    struct pw_page_sites sites;
     struct pw_phase_history histories[]; /* by thread */
 };
 

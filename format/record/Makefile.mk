@@ -17,6 +17,8 @@ librecord_la_SOURCES = \
 	format/record/run_folder.h \
 	format/record/series.c \
 	format/record/series.h \
+	format/record/sites.c \
+	format/record/sites.h \
 	format/record/spool.h \
 	format/record/spool_entry.h \
 	format/record/spool_failure.c \

@@ -10,6 +10,7 @@
 #include "format/record/kernels.h"
 #include "format/record/owner.h"
 #include "format/record/series.h"
+#include "format/record/sites.h"
 
 enum { PW_MAX_SOCKETS = 256, PW_MAX_LOCAL_RANKS = 8192, PW_MAX_RANKS = 1 << 24 };
 enum { PW_GAP_CLASSES = 12, PW_CHECKPOINTS = 32, PW_PHASES_PER_RANK_INTERVAL = 32 };
@@ -215,6 +216,7 @@ struct pw_rank {
     int32_t has_exit_status, exit_status; /* as a shell gives it */
     GArray *event_hits;
     const char *precise_kind, *precise_reason; /* "ibs" or "pebs"; or empty, and why */
+    GArray *site_modules, *sites, *site_sizes, *partners;
 
     /* The times in these name phases by their index above. */
     struct pw_series intervals;

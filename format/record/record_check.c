@@ -99,6 +99,24 @@ bool pw_rank_samples_are_valid(const struct pw_rank *rank)
            has_valid_hits(rank, rank->stack_hits) && has_valid_hits(rank, rank->thread_hits);
 }
 
+static bool has_valid_sites(const struct pw_rank *rank)
+{
+    PW_EACH (const struct pw_rank_site, site, rank->sites)
+        if (!pw_is_row_or_none(rank->phases, site->phase) ||
+            !pw_is_row_or_none(rank->site_modules, site->module) || site->calls < 0 ||
+            !is_within(site->offset, 0, INT64_MAX / 2))
+            return false;
+    PW_EACH (const struct pw_site_size, size, rank->site_sizes)
+        if (!pw_is_row(rank->sites, size->site) ||
+            !is_within(size->size_class, 0, PW_ANY_SIZE + 1) || size->messages < 0 ||
+            size->sent_bytes < 0 || size->received_bytes < 0)
+            return false;
+    PW_EACH (const struct pw_partner, partner, rank->partners)
+        if (!pw_partner_is_valid(partner, PW_MAX_RANKS))
+            return false;
+    return true;
+}
+
 static bool has_valid_tables(const struct pw_rank *rank)
 {
     if (!pw_tree_is_valid(rank->regions, offsetof(struct pw_region, parent)))
@@ -122,7 +140,7 @@ static bool has_valid_tables(const struct pw_rank *rank)
     PW_EACH (const struct pw_level, level, rank->levels)
         if (!pw_is_row(rank->phases, level->phase))
             return false;
-    return is_within(rank->last_phase, -1, rank->phases->len) &&
+    return is_within(rank->last_phase, -1, rank->phases->len) && has_valid_sites(rank) &&
            pw_gpu_uses_are_valid(rank->gpu_times, rank->phases->len) &&
            pw_object_is_valid(rank, &pw_rank_schema) && pw_rank_samples_are_valid(rank);
 }

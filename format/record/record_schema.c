@@ -179,5 +179,9 @@ const struct pw_schema pw_rank_schema = PW_SCHEMA(
     PW_TABLE_OF("kernels", kernels, kernel_schema), PW_FIELD("program", program, ""),
     PW_FIELD("has_exit_status", has_exit_status, ""), PW_FIELD("exit_status", exit_status, ""),
     PW_TABLE_OF("event_hits", event_hits, hit_schema), PW_FIELD("precise_kind", precise_kind, ""),
-    PW_FIELD("precise_reason", precise_reason, ""));
+    PW_FIELD("precise_reason", precise_reason, ""),
+    PW_TABLE_OF("site_modules", site_modules, pw_site_module_schema),
+    PW_TABLE_OF("sites", sites, pw_rank_site_schema),
+    PW_TABLE_OF("site_sizes", site_sizes, pw_site_size_schema),
+    PW_TABLE_OF("partners", partners, pw_partner_schema));
 #undef PW_STRUCT

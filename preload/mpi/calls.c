@@ -31,37 +31,127 @@ static bool is_programs_own(const struct pw_call_entry *entry, const void *calle
     return entry->symbol[0] != 'P' && pw_is_in_program(caller);
 }
 
-pw_word pw_call_carefully(struct pw_call_entry *entry, const void *caller, const void *caller_stack,
-                          const pw_word words[PW_MAX_WORDS])
+static bool is_in_mpi(struct pw_call_entry *entry)
 {
-    void *target = atomic_load_explicit(&entry->target, memory_order_relaxed);
-    if (!target && !(target = pw_resolve(&entry->target, entry->symbol)))
-        return fail(entry, words);
-    struct pw_thread *thread = pw_thread();
-    if (!thread)
-        return forward(target, words);
-    const struct pw_frame *outer = pw_is_nested(thread, caller_stack) ? thread->outermost : NULL;
-    if (outer && !is_programs_own(entry, caller))
-        return forward(target, words);
-    if (pw_has_missed_pause(thread))
-        pw_stack_catch_up(thread);
+    if (!entry->is_in_mpi && entry->ierror < 0 && pw_library_holds(entry->target)) {
+        entry->is_large = strcmp(strrchr(entry->symbol, '_'), "_c") == 0;
+        entry->is_in_mpi = true;
+    }
+    return entry->is_in_mpi;
+}
 
-    struct pw_frame frame;
-    struct pw_cell *cell = pw_thread_call_cell(thread, entry->call);
-    bool is_paced = pw_needs_pacing(thread, entry->call, cell);
+struct pw_call_site *pw_find_site(struct pw_thread *thread, struct pw_call_entry *entry,
+                                  struct pw_origin origin)
+{
+    is_in_mpi(entry);
+    return pw_site_of(thread->sites, origin,
+                      thread->rows[thread->region_row[thread->region]][entry->call], entry->call,
+                      entry->ierror >= 0);
+}
+
+/* Whoever frees a handle, MPI may then give its value to another object. */
+static pw_word free_handle(enum pw_call call, void *target, const pw_word *words)
+{
+    pw_word handle = !words[0]                   ? 0
+                     : call == PW_MPI_File_close ? *(const pw_word *)words[0]
+                                                 : pw_handle_at(words[0], 0);
+    if (call == PW_MPI_Request_free) {
+        pw_persistent_forget(handle);
+        return forward(target, words);
+    }
+    pw_group_forget(handle);
+    pw_word result = forward(target, words);
+    pw_group_forget_again(handle);
+    return result;
+}
+
+static pw_word follow_session(enum pw_call call, void *target, const pw_word *words)
+{
+    pw_library_set_session(0);
+    pw_word result = forward(target, words);
+    if (call == PW_MPI_Session_init && (int)result == 0 && pw_mpi_learn_library(target))
+        pw_library_set_session(pw_handle_at(words[2], 0));
+    return result;
+}
+
+/* Goes on to the target, and counts the traffic if the thread's outermost call waits for that. */
+static pw_word pass_on(struct pw_thread *thread, struct pw_call_entry *entry, const pw_word *words)
+{
+    enum pw_call call = entry->call;
+    void *target = atomic_load_explicit(&entry->target, memory_order_relaxed);
+    if (pw_frees_handle(call) && is_in_mpi(entry))
+        return free_handle(call, target, words);
+    if (entry->ierror < 0 && (call == PW_MPI_Session_init || call == PW_MPI_Session_finalize))
+        return follow_session(call, target, words);
+    if (!thread || thread->sites->awaited_call != call || !is_in_mpi(entry))
+        return forward(target, words);
+    thread->sites->awaited_call = PW_NO_CALL;
+    pw_expect_traffic(thread, call, words);
+    pw_word result = forward(target, words);
+    if ((int)result == 0)
+        pw_count_traffic(thread, call, words, entry->is_large);
+    return result;
+}
+
+static pw_word measure(struct pw_thread *thread, struct pw_call_entry *entry,
+                       struct pw_origin origin, struct pw_frame *frame)
+{
+    enum pw_call call = entry->call;
+    struct pw_cell *cell = pw_thread_call_cell(thread, call);
+    struct pw_call_site *site = pw_find_site(thread, entry, origin);
+    bool is_paced = pw_needs_pacing(thread, call, cell);
     /* An untimed call that a longjmp has left, or from which this one is made, ends here. */
     atomic_store_explicit(&thread->open->untimed_cell, 0, memory_order_relaxed);
-    pw_enter(thread, &frame, cell, entry->call, caller, false);
+    thread->sites->awaited_call = pw_has_traffic(call) ? (uint16_t)call : PW_NO_CALL;
+    pw_enter(thread, frame, cell, site, call, origin.address, false);
     uint64_t ticks = is_paced ? pw_ticks() : 0;
-    pw_word result = forward(target, words);
+    pw_word result = pass_on(thread, entry, frame->words);
     ticks = is_paced ? pw_ticks() - ticks : 0;
+    pw_after_call(thread, call, frame->words, false, result);
     if (entry->edge == PW_EDGE_start)
-        pw_mpi_has_started(thread, target);
-    pw_leave(thread, false);
-    thread->outermost = outer;
+        pw_mpi_has_started(thread, entry->target);
+    pw_leave(thread, site, false);
     if (is_paced)
-        pw_pace(thread, entry->call, cell, ticks);
+        pw_pace(thread, call, cell, ticks);
     if (entry->edge == PW_EDGE_end)
         pw_mpi_has_ended();
     return result;
+}
+
+/* The site of a call that a longjmp has left stops here, and that of an outer call pauses. */
+static pw_word measure_inside(const struct pw_frame *outer, struct pw_thread *thread,
+                              struct pw_call_entry *entry, struct pw_origin origin,
+                              struct pw_frame *frame)
+{
+    struct pw_call_site *outer_site = thread->sites->current;
+    bool was_open = pw_is_open_site(outer_site);
+    if (was_open)
+        pw_close_site(outer_site, pw_ticks());
+    pw_word result = measure(thread, entry, origin, frame);
+    if (!outer)
+        return result;
+    thread->outermost = outer;
+    thread->sites->current = outer_site;
+    if (was_open)
+        pw_open_site(outer_site, pw_ticks());
+    return result;
+}
+
+pw_word pw_call_carefully(struct pw_call_entry *entry, struct pw_origin origin,
+                          struct pw_frame *frame)
+{
+    if (!atomic_load_explicit(&entry->target, memory_order_relaxed) &&
+        !pw_resolve(&entry->target, entry->symbol))
+        return fail(entry, frame->words);
+    struct pw_thread *thread = pw_thread();
+    if (thread && PW_UNLIKELY(!thread->sites))
+        pw_sites_start(thread);
+    if (!thread || !thread->sites)
+        return pass_on(NULL, entry, frame->words);
+    const struct pw_frame *outer = pw_is_nested(thread, origin.stack) ? thread->outermost : NULL;
+    if (outer && !is_programs_own(entry, origin.address))
+        return pass_on(thread, entry, frame->words);
+    if (pw_has_missed_pause(thread))
+        pw_stack_catch_up(thread);
+    return measure_inside(outer, thread, entry, origin, frame);
 }

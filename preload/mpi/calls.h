@@ -6,22 +6,16 @@
 
 #include "preload/mpi/entries.h"
 #include "preload/mpi/pacing.h"
+#include "preload/sites/traffic.h"
+#include "preload/waits/hooks.h"
 
-#define PW_INLINE static inline __attribute__((always_inline))
+/* origin is where the wrapper was called from. The frame has the call's words. */
+pw_word pw_call_carefully(struct pw_call_entry *entry, struct pw_origin origin,
+                          struct pw_frame *frame);
 
-/* Any argument or result of an MPI call, under any ABI: none is wider, and none is a float. */
-typedef uintptr_t pw_word;
-
-enum { PW_MAX_WORDS = 14 };
-
-/* Lives on a wrapper's stack while its call runs. */
-struct pw_frame {
-    volatile uintptr_t seal; /* tells a live frame from one that a longjmp left behind */
-};
-
-/* caller and caller_stack are where the wrapper was called from. */
-pw_word pw_call_carefully(struct pw_call_entry *entry, const void *caller, const void *caller_stack,
-                          const pw_word words[PW_MAX_WORDS]);
+/* For a call whose site is not at hand. */
+struct pw_call_site *pw_find_site(struct pw_thread *thread, struct pw_call_entry *entry,
+                                  struct pw_origin origin);
 
 /* A trampoline's router, for an entry that has no wrapper of its own. */
 void *pw_route_to_entry(void *entry, const uintptr_t *arguments);
@@ -61,13 +55,15 @@ PW_INLINE bool pw_is_usual(const struct pw_thread *thread, enum pw_call call)
 }
 
 PW_INLINE void pw_count(struct pw_thread *thread, struct pw_frame *frame, struct pw_cell *cell,
-                        enum pw_call call, const void *caller, uint64_t now_ticks,
-                        int64_t gap_ticks)
+                        struct pw_call_site *own_site, enum pw_call call, const void *caller,
+                        uint64_t now_ticks, int64_t gap_ticks)
 {
     struct pw_page *page = pw_page;
     frame->seal = (uintptr_t)frame;
     thread->outermost = frame;
+    thread->sites->current = own_site;
     pw_add(&cell->calls, 1);
+    pw_add(&own_site->shared->calls, 1);
     if (PW_UNLIKELY(!thread->traces))
         return;
     uint32_t site = (uint32_t)(uintptr_t)caller + ((uint32_t)call << 16);
@@ -78,40 +74,93 @@ PW_INLINE void pw_count(struct pw_thread *thread, struct pw_frame *frame, struct
 }
 
 PW_INLINE void pw_enter(struct pw_thread *thread, struct pw_frame *frame, struct pw_cell *cell,
-                        enum pw_call call, const void *caller, bool is_inline)
+                        struct pw_call_site *site, enum pw_call call, const void *caller,
+                        bool is_inline)
 {
     uint64_t now_ticks = pw_ticks(); /* first, so that the rest overlaps with it */
     if (!is_inline)
         pw_note_switch(thread, cell, now_ticks);
     thread->last_call = (uint16_t)call;
     pw_switch_to(thread, cell, now_ticks);
-    pw_count(thread, frame, cell, call, caller, now_ticks,
+    pw_open_site(site, now_ticks);
+    pw_count(thread, frame, cell, site, call, caller, now_ticks,
              (int64_t)(now_ticks - thread->returned_ticks));
 }
 
-PW_INLINE void pw_enter_untimed(struct pw_thread *thread, struct pw_frame *frame, enum pw_call call,
-                                const void *caller)
+PW_INLINE void pw_enter_untimed(struct pw_thread *thread, struct pw_frame *frame,
+                                struct pw_call_site *site, enum pw_call call, const void *caller)
 {
     uint16_t cell = thread->call_cells[call];
     thread->countdowns[call]--;
     atomic_store_explicit(&thread->open->untimed_cell, cell, memory_order_relaxed);
-    pw_count(thread, frame, &pw_page->cells[cell], call, caller, thread->returned_ticks, 0);
+    pw_count(thread, frame, &pw_page->cells[cell], site, call, caller, thread->returned_ticks, 0);
+}
+
+PW_INLINE struct pw_call_site *pw_enter_quickly(struct pw_thread *thread,
+                                                struct pw_call_entry *entry, enum pw_call call,
+                                                struct pw_origin origin, struct pw_frame *frame,
+                                                bool is_timed)
+{
+    uint16_t cell = thread->call_cells[call];
+    struct pw_call_site *site = pw_site_at_hand(thread->sites, origin.address, cell);
+    if (PW_UNLIKELY(!site))
+        site = pw_find_site(thread, entry, origin);
+    if (is_timed)
+        pw_enter(thread, frame, &pw_page->cells[cell], site, call, origin.address, true);
+    else
+        pw_enter_untimed(thread, frame, site, call, origin.address);
+    return site;
+}
+
+/* Comes before an outermost call. Unless it goes straight to MPI, a call inside it will. */
+PW_INLINE void pw_before_call(struct pw_thread *thread, enum pw_call call, const pw_word *words,
+                              bool is_in_mpi)
+{
+    if (pw_has_traffic(call) && PW_LIKELY(is_in_mpi))
+        pw_expect_traffic(thread, call, words);
+    else if (pw_has_traffic(call))
+        thread->sites->awaited_call = (uint16_t)call;
+}
+
+PW_INLINE bool pw_holds_all_up(enum pw_call call)
+{
+    return call == PW_MPI_Barrier || call == PW_MPI_Allreduce || call == PW_MPI_Allgather ||
+           call == PW_MPI_Alltoall;
+}
+
+PW_INLINE void pw_after_call(struct pw_thread *thread, enum pw_call call, const pw_word *words,
+                             bool is_in_mpi, pw_word result)
+{
+    if (!pw_has_traffic(call))
+        return;
+    if (PW_LIKELY(is_in_mpi)) {
+        if (PW_LIKELY((int)result == 0))
+            pw_count_traffic(thread, call, words, false);
+    } else if (PW_UNLIKELY(thread->sites->awaited_call)) {
+        thread->sites->awaited_call = PW_NO_CALL;
+        if (pw_has_bytes(call))
+            pw_note_fault(PW_FAULT_NO_BYTES, NULL);
+    }
+    if (pw_holds_all_up(call) && thread->sites->current->peers.group == PW_WORLD_ID)
+        pw_waits_world_sync(thread);
 }
 
 PW_INLINE void pw_leave_untimed(struct pw_thread *thread, enum pw_call call)
 {
     atomic_store_explicit(&thread->open->untimed_cell, 0, memory_order_relaxed);
-    thread->outermost = NULL;
     if (PW_UNLIKELY(pw_has_missed_sample(thread)))
         pw_time_afterwards(thread, call);
+    thread->outermost = NULL;
 }
 
-PW_INLINE void pw_leave(struct pw_thread *thread, bool is_inline)
+PW_INLINE void pw_leave(struct pw_thread *thread, const struct pw_call_site *site, bool is_inline)
 {
     uint64_t now_ticks = pw_ticks();
+    pw_waits_call_ends(thread, now_ticks);
     if (!is_inline)
         pw_note_switch(thread, thread->between_calls, now_ticks);
     thread->outermost = NULL;
     thread->returned_ticks = now_ticks;
     pw_switch_to(thread, thread->between_calls, now_ticks);
+    pw_close_site(site, now_ticks);
 }

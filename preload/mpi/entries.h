@@ -12,6 +12,9 @@ struct pw_call_entry {
     uint16_t call;
     int8_t ierror; /* which word it is in Fortran; -1 in C */
     uint8_t edge;
+    /* Whether its target is a C function of the MPI that has started, and not another tool's. */
+    _Atomic bool is_in_mpi;
+    _Atomic bool is_large; /* its counts are MPI_Count; set with that */
 };
 
 enum {

@@ -4,6 +4,7 @@
 
 #include "preload/loader/objects.h"
 #include "preload/process.h"
+#include "preload/sites/library.h"
 #include "preload/symbols.h"
 
 #include <dlfcn.h>
@@ -87,18 +88,12 @@ static void ask_library_version(const struct pw_object *mpi, struct pw_identity 
                  (int)strcspn(text, "\n"), text);
 }
 
-/* For Hydra's -pmi-port and for PALS, whose variables give none. Both start MPIs of MPICH's ABI, in
- * which MPI_COMM_DUP_FN is MPIR_Dup_fn and MPI_COMM_WORLD is a number. 0 for any other. */
-static int32_t ask_size(const struct pw_object *mpi)
+bool pw_mpi_learn_library(const void *function)
 {
-    enum { WORLD = 0x44000000 };
-    int (*initialized)(int *) = pw_object_find(mpi, "PMPI_Initialized");
-    int (*get_size)(int, int *) = pw_object_find(mpi, "PMPI_Comm_size");
-    int has_world = 0, size = 0; /* a session alone has none */
-    if (initialized && get_size && pw_object_find(mpi, "MPIR_Dup_fn") &&
-        !strstr(mpi->path, "libmpi_abi") && initialized(&has_world) == 0 && has_world)
-        get_size(WORLD, &size);
-    return size;
+    struct pw_object mpi;
+    if (find_mpi(function, &mpi))
+        pw_library_use(&mpi);
+    return pw_library_holds(function);
 }
 
 static atomic_int open_count;
@@ -114,8 +109,10 @@ void pw_mpi_has_started(struct pw_thread *thread, const void *function)
         struct pw_object mpi;
         if (find_mpi(function, &mpi)) {
             ask_library_version(&mpi, &identity);
+            pw_library_use(&mpi);
+            /* Hydra's -pmi-port and PALS give no size in their variables. */
             if (getenv("PMI_ID") || getenv("PALS_RANKID"))
-                identity.size = ask_size(&mpi);
+                identity.size = pw_world_size();
         }
 #if HAVE_PMIX
         /* An MPI that was started without a launcher makes up a PMIx job of its own. */

@@ -1,6 +1,7 @@
 #include "preload/mpi/pacing.h"
 
 #include "common/hash.h"
+#include "preload/waits/hooks.h"
 
 #include <sys/param.h>
 
@@ -87,6 +88,7 @@ static bool credit_untimed(struct pw_thread *thread, enum pw_call call, struct p
     untimed_ticks = MIN(untimed_ticks, MIN(elapsed_ticks, between_ticks));
     pw_add(&thread->open->clock, -2 * untimed_ticks);
     pw_add(&cell->clock, 2 * untimed_ticks);
+    pw_add(&thread->sites->current->shared->clock, 2 * untimed_ticks);
     return true;
 }
 
@@ -111,7 +113,10 @@ void pw_time_afterwards(struct pw_thread *thread, enum pw_call call)
 {
     uint64_t start_ticks = atomic_load_explicit(&thread->open->opened_ticks, memory_order_relaxed);
     pw_switch_to(thread, pw_thread_call_cell(thread, call), start_ticks);
-    thread->returned_ticks = pw_ticks();
+    uint64_t now_ticks = pw_ticks();
+    pw_waits_call_ends(thread, now_ticks);
+    pw_add(&thread->sites->current->shared->clock, 2 * (now_ticks - start_ticks));
+    thread->returned_ticks = now_ticks;
     pw_switch_to(thread, thread->between_calls, thread->returned_ticks);
     cool_all(thread);
     penalise(thread, call, thread->returned_ticks - start_ticks);

@@ -3,11 +3,12 @@
  *
  * A kind of call turns hot when it has come PW_REVIEW_CALLS times in quick succession. While it
  * follows hot kinds it then goes untimed, but for one call in 128 or so, which stands for the
- * others. Each of the recorder's samples cools all kinds down. So an untimed call that turns out
- * long is noticed if it holds a sample, and it keeps its kind timed for a hundred times as long. */
+ * others, and whose site gets their time. Each of the recorder's samples cools all kinds down. So
+ * an untimed call that turns out long is noticed if it holds a sample, and it keeps its kind timed
+ * for a hundred times as long. */
 #pragma once
 
-#include "preload/threads.h"
+#include "preload/sites/sites.h"
 
 enum { PW_REVIEW_CALLS = 256 };
 

@@ -29,56 +29,74 @@
 
 #define ENTRY(symbol) struct pw_call_entry *const entry = &pw_call_entries[PW_ENTRY_##symbol]
 
-#define CALL_CAREFULLY(count)                                                    \
-    pw_call_carefully(entry, __builtin_return_address(0), __builtin_dwarf_cfa(), \
-                      (pw_word[PW_MAX_WORDS]){WORDS_##count(ARGUMENT, 0)})
+#define KEEP(index) frame.words[index] = word##index
+#define KEPT(index) frame.words[index]
+#define FRAME(count)       \
+    struct pw_frame frame; \
+    WORDS_##count(KEEP, (void)0)
+
+#define ORIGIN ((struct pw_origin){__builtin_return_address(0), __builtin_dwarf_cfa()})
+#define CALL_CAREFULLY() pw_call_carefully(entry, ORIGIN, &frame)
 
 /* A FAST wrapper has the usual case inline. Seldom-used symbols save that space. */
 #define SMALL(symbol, call, count, ierror, edge) \
     PW_EXPORT pw_word symbol(PARAMETERS(count))  \
     {                                            \
         ENTRY(symbol);                           \
-        return CALL_CAREFULLY(count);            \
+        FRAME(count);                            \
+        return CALL_CAREFULLY();                 \
     }
 
-#define TARGET(count)                      \
-    pw_word (*target)(PARAMETERS(count)) = \
-        atomic_load_explicit(&entry->target, memory_order_relaxed)
+/* The words are taken from the frame, so that none has to be kept in a register meanwhile. */
+#define TARGET(count) \
+    ((pw_word(*)(PARAMETERS(count)))atomic_load_explicit(&entry->target, memory_order_relaxed))
+#define CALL_TARGET(count) TARGET(count)(WORDS_##count(KEPT, ))
+#define IS_IN_MPI() atomic_load_explicit(&entry->is_in_mpi, memory_order_relaxed)
 
-/* Its usual case is a call from MPI's Fortran layer, which is only passed on. */
-#define INNER(symbol, call, count, ierror, edge)                                          \
-    PW_EXPORT pw_word symbol(PARAMETERS(count))                                           \
-    {                                                                                     \
-        ENTRY(symbol);                                                                    \
-        TARGET(count);                                                                    \
-        if (PW_LIKELY(target && pw_self && pw_is_nested(pw_self, __builtin_dwarf_cfa()))) \
-            return target(ARGUMENTS(count));                                              \
-        return CALL_CAREFULLY(count);                                                     \
+/* Its usual case is a call from MPI's Fortran layer, of which only the traffic is counted. */
+#define INNER(symbol, call, count, ierror, edge)                                           \
+    PW_EXPORT pw_word symbol(PARAMETERS(count))                                            \
+    {                                                                                      \
+        ENTRY(symbol);                                                                     \
+        struct pw_thread *thread = pw_self;                                                \
+        bool is_inner = TARGET(count) && thread && pw_is_nested(thread, ORIGIN.stack);     \
+        if (PW_LIKELY(is_inner) && !pw_has_traffic(call) && !pw_frees_handle(call) &&      \
+            PW_EDGE_##edge == PW_EDGE_none)                                                \
+            return TARGET(count)(ARGUMENTS(count));                                        \
+        FRAME(count);                                                                      \
+        if (!pw_has_traffic(call) ||                                                       \
+            PW_UNLIKELY(!is_inner || !IS_IN_MPI() || thread->sites->awaited_call != call)) \
+            return CALL_CAREFULLY();                                                       \
+        thread->sites->awaited_call = PW_NO_CALL;                                          \
+        pw_before_call(thread, call, frame.words, true);                                   \
+        pw_word result = CALL_TARGET(count);                                               \
+        if (PW_LIKELY((int)result == 0))                                                   \
+            pw_count_traffic(thread, call, frame.words, false);                            \
+        return result;                                                                     \
     }
 
-#define FAST(symbol, call, count, ierror, edge)                                   \
-    PW_EXPORT pw_word symbol(PARAMETERS(count))                                   \
-    {                                                                             \
-        ENTRY(symbol);                                                            \
-        TARGET(count);                                                            \
-        struct pw_thread *thread = pw_self;                                       \
-        struct pw_frame frame;                                                    \
-        pw_word result;                                                           \
-        if (PW_UNLIKELY(!target || !pw_is_outermost(thread)))                     \
-            return CALL_CAREFULLY(count);                                         \
-        if (pw_may_go_untimed(thread, call)) {                                    \
-            pw_enter_untimed(thread, &frame, call, __builtin_return_address(0));  \
-            result = target(ARGUMENTS(count));                                    \
-            pw_leave_untimed(thread, call);                                       \
-            return result;                                                        \
-        }                                                                         \
-        if (PW_UNLIKELY(!pw_is_usual(thread, call)))                              \
-            return CALL_CAREFULLY(count);                                         \
-        pw_enter(thread, &frame, &pw_page->cells[thread->call_cells[call]], call, \
-                 __builtin_return_address(0), true);                              \
-        result = target(ARGUMENTS(count));                                        \
-        pw_leave(thread, true);                                                   \
-        return result;                                                            \
+#define FAST(symbol, call, count, ierror, edge)                                               \
+    PW_EXPORT pw_word symbol(PARAMETERS(count))                                               \
+    {                                                                                         \
+        ENTRY(symbol);                                                                        \
+        FRAME(count);                                                                         \
+        struct pw_thread *thread = pw_self;                                                   \
+        if (pw_frees_handle(call) || PW_UNLIKELY(!TARGET(count) || !pw_is_outermost(thread))) \
+            return CALL_CAREFULLY();                                                          \
+        bool is_timed = !pw_may_go_untimed(thread, call);                                     \
+        if (is_timed && PW_UNLIKELY(!pw_is_usual(thread, call)))                              \
+            return CALL_CAREFULLY();                                                          \
+        struct pw_call_site *site =                                                           \
+            pw_enter_quickly(thread, entry, call, ORIGIN, &frame, is_timed);                  \
+        bool is_in_mpi = ierror < 0 && IS_IN_MPI();                                           \
+        pw_before_call(thread, call, frame.words, is_in_mpi);                                 \
+        pw_word result = CALL_TARGET(count);                                                  \
+        pw_after_call(thread, call, frame.words, is_in_mpi, result);                          \
+        if (is_timed)                                                                         \
+            pw_leave(thread, site, true);                                                     \
+        else                                                                                  \
+            pw_leave_untimed(thread, call);                                                   \
+        return result;                                                                        \
     }
 
 /* MPI_Pcontrol is variadic: another tool may want the words that came in registers. */
@@ -100,7 +118,8 @@ static _Thread_local struct pw_call_entry *routed_entry;
 static pw_word call_routed(PARAMETERS(14))
 {
     struct pw_call_entry *entry = routed_entry;
-    return CALL_CAREFULLY(14);
+    FRAME(14);
+    return CALL_CAREFULLY();
 }
 
 void *pw_route_to_entry(void *entry, const uintptr_t *arguments)

@@ -18,5 +18,7 @@ libranks_la_SOURCES = \
 	recorder/ranks/process_handle.h \
 	recorder/ranks/processes.c \
 	recorder/ranks/processes.h \
+	recorder/ranks/site_reader.c \
+	recorder/ranks/site_reader.h \
 	recorder/ranks/unrecorded.c \
 	recorder/ranks/unrecorded.h

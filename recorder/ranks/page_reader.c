@@ -1,5 +1,7 @@
 #include "recorder/ranks/page_reader.h"
 
+#include "common/clock.h"
+
 #include <sys/mman.h>
 #include <sys/stat.h>
 
@@ -9,6 +11,11 @@ struct known_cell {
     int phase; /* a row, PW_UNMARKED, or UNSEEN until it is needed */
     uint64_t calls;
 };
+
+static int phase_of_cell(void *reader, guint cell)
+{
+    return pw_page_reader_phase_of_cell(reader, cell);
+}
 
 struct pw_page_reader *pw_page_reader_create(int page_fd, pid_t pid, struct pw_phase_index *index)
 {
@@ -22,9 +29,11 @@ struct pw_page_reader *pw_page_reader_create(int page_fd, pid_t pid, struct pw_p
     struct pw_page *page = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, page_fd, 0);
     if (page == MAP_FAILED)
         return NULL;
-    return PW_NEW(struct pw_page_reader, page, &page->samples, has_histories, .pid = pid,
-                  .index = index, .region_rows = PW_ARRAY_OF(int),
-                  .cells = PW_ARRAY_OF(struct known_cell));
+    struct pw_page_reader *reader = PW_NEW(
+        struct pw_page_reader, page, &page->samples, has_histories, .pid = pid, .index = index,
+        .region_rows = PW_ARRAY_OF(int), .cells = PW_ARRAY_OF(struct known_cell));
+    reader->sites = pw_site_reader_create(page, index->rank, phase_of_cell, reader);
+    return reader;
 }
 
 void pw_page_reader_destroy(struct pw_page_reader *reader)
@@ -32,6 +41,7 @@ void pw_page_reader_destroy(struct pw_page_reader *reader)
     munmap((void *)reader->page, pw_page_size(reader->has_histories));
     g_array_unref(reader->region_rows);
     g_array_unref(reader->cells);
+    pw_site_reader_destroy(reader->sites);
     g_free(reader);
 }
 
@@ -126,6 +136,8 @@ static void collect_faults(const struct pw_page *page, GArray *warnings)
                                 "link the program with a shared MPI library",
         [PW_FAULT_MPI_IN_NAMESPACE] = "an MPI was loaded with dlmopen, so the calls that are made "
                                       "inside its namespace cannot be intercepted",
+        [PW_FAULT_NO_BYTES] = "the bytes of some MPI calls are missing: they went to an MPI of an "
+                              "unknown ABI, to a second MPI, or past the C functions of MPI",
     };
     for (int fault = 0; fault < PW_FAULT_COUNT; fault++) {
         const struct pw_page_fault *record = &page->faults[fault];
@@ -162,6 +174,8 @@ void pw_page_reader_collect(struct pw_page_reader *reader)
             rank->last_phase = known->phase;
     }
     rank->last_phase = untimed_phase < 0 ? rank->last_phase : untimed_phase;
+    pw_site_reader_collect(reader->sites, reader->frozen_ticks ? reader->frozen_ticks : pw_ticks(),
+                           reader->is_outside_period);
     collect_faults(reader->page, rank->warnings);
 }
 

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "recorder/ranks/phase_index.h"
+#include "recorder/ranks/site_reader.h"
 #include "recorder/state/recording.h"
 
 #include <sys/types.h>
@@ -19,6 +20,7 @@ struct pw_page_reader {
     uint64_t frozen_ticks; /* when its process ended; 0 until then */
     struct pw_phase_index *index;
     GArray *region_rows, *cells;
+    struct pw_site_reader *sites;
 };
 
 struct pw_page_reader *pw_page_reader_create(int page_fd, pid_t pid, struct pw_phase_index *index);
@@ -30,7 +32,7 @@ int pw_page_reader_phase_of_cell(struct pw_page_reader *reader, guint cell);
 /* Counts the calls so far. While outside the profiled period, all later ones go to (paused). */
 void pw_page_reader_set_outside(struct pw_page_reader *reader, bool is_outside);
 
-/* Brings the rank's calls, last phase and warnings up to date. */
+/* Brings the rank's calls, sites, last phase and warnings up to date. */
 void pw_page_reader_collect(struct pw_page_reader *reader);
 
 enum pw_stage pw_page_reader_stage(const struct pw_page_reader *reader);

@@ -9,6 +9,11 @@ static const char *const call_names[PW_CALL_COUNT] = {
 #include "format/live/gpu_waits.def"
 };
 
+const char *pw_call_name(enum pw_call call)
+{
+    return call_names[call];
+}
+
 void pw_phase_index_init(struct pw_phase_index *index, struct pw_rank *rank, GHashTable *node_keys)
 {
     *index = (struct pw_phase_index){rank, node_keys, pw_numbering_create(), pw_numbering_create(),

@@ -12,6 +12,8 @@ struct pw_phase_index {
     GArray *region_keys;
 };
 
+const char *pw_call_name(enum pw_call call);
+
 void pw_phase_index_init(struct pw_phase_index *index, struct pw_rank *rank, GHashTable *node_keys);
 
 /* parent and region are rows, or -1 for none. */

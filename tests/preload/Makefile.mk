@@ -4,7 +4,8 @@ SIDE_BY_SIDE_TEST_FILES += \
 	tests/preload/test_harmless.py \
 	tests/preload/test_interposer.py \
 	tests/preload/test_old_libc.py \
-	tests/preload/test_python.py
+	tests/preload/test_python.py \
+	tests/preload/test_sites.py
 
 SYSTEM_TEST_FILES += \
 	tests/preload/test_polling.py \

@@ -142,14 +142,16 @@ def test_the_table_of_calls_agrees_with_mpi_h(sandbox):
     header = sandbox.run(need("mpicc.mpich"), "-E", "-P", "header.c").stdout
     declared = dict(re.findall(r"\bint MPI_(\w+)\s*\(([^)]*)\)", header))
     table = (sandbox.source / "format/live/mpi_calls.def").read_text()
-    rows = re.findall(r"^PW_CALL\((\w+), (\w+), (\w+), (\d+), (\d+), (\w+)\)", table, re.M)
+    rows = re.findall(r"^PW_CALL\((\w+), (\w+), (\w+), (\d+), (\d+), (\w+), \w+, (\w+)\)", table, re.M)
     assert len(rows) > 200
-    for name, lower, upper, count, words, forms in rows:
+    for name, lower, upper, count, words, forms, mode in rows:
         arguments = declared[name].split(",")
         assert (lower, upper) == (name.lower(), name.upper())
         assert int(count) == len(arguments)
         assert int(words) == len(arguments) + 1 + sum("char" in text for text in arguments)
         assert ("LARGE" in forms) == (f"{name}_c" in declared)
+        assert mode == "BLOCKING" or "MPI_Request" in arguments[-1]
+        assert (mode == "PERSISTENT") == name.endswith("_init")
         assert not re.search("double|float", declared[name])
 
 

@@ -93,6 +93,7 @@ void pw_rank_rows_clear(struct pw_rank_rows *rows)
 {
     g_free(rows->rank_phases);
     g_free(rows->job_phases);
+    g_free(rows->sites);
     g_clear_pointer(&rows->pieces, g_array_unref);
 }
 

@@ -4,11 +4,18 @@
 #include "analysis/attribute/rows/job_index.h"
 #include "analysis/model/split.h"
 
+/* What one of a rank's own sites has added to a row of the job's. */
+struct pw_site_share {
+    int site;
+    double seconds, joules;
+};
+
 /* Where one rank of a node is in the job. */
 struct pw_rank_rows {
     int rank;
     int *rank_phases, *job_phases; /* by the rank's own phase */
     GArray *pieces;                /* struct pw_piece: its energy over time */
+    struct pw_site_share *sites;   /* by the rank's own site, once all energy is in */
 };
 
 /* Adds the rank and its phases, with their calls and seconds. */

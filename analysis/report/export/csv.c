@@ -4,6 +4,7 @@
 #include "analysis/figures/kernels.h"
 #include "analysis/figures/node_stats.h"
 #include "analysis/figures/parts.h"
+#include "analysis/figures/sites.h"
 #include "analysis/findings/findings.h"
 #include "analysis/report/export/tables.h"
 #include "analysis/symbols/function_totals.h"
@@ -187,6 +188,83 @@ static void write_thread(struct table *table, const void *row)
     NUMBER("spin_seconds", thread->spin_seconds);
     NUMBER("spin_joules", thread->spin_joules);
     end_row(table, thread->joules);
+}
+
+static void add_site(struct table *table, const struct pw_job_site *site)
+{
+    TEXT("call", site->call);
+    TEXT("function", site->function);
+    TEXT("file", site->file);
+    COUNT("line", positive(site->line));
+    TEXT("module", site->module);
+    COUNT("offset", positive((double)site->offset));
+}
+
+static void write_site(struct table *table, const void *row)
+{
+    const struct pw_job_site *site = row;
+    add_site(table, site);
+    COUNT("rank_count", site->rank_count);
+    COUNT("calls", (double)site->calls);
+    add_energy(table, site->seconds, site->joules, site->joules_error);
+    COUNT("messages", (double)site->traffic.messages);
+    COUNT("bytes", (double)site->traffic.bytes);
+    COUNT("sent_bytes", (double)site->traffic.sent_bytes);
+    COUNT("received_bytes", (double)site->traffic.received_bytes);
+    NUMBER("wait_seconds", site->has_wait ? site->wait_seconds : NAN);
+    NUMBER("wait_joules", site->has_wait ? site->wait_joules : NAN);
+    end_row(table, site->joules);
+}
+
+static void write_size(struct table *table, const void *row)
+{
+    const struct pw_job_site_size *size = row;
+    int64_t most_bytes = pw_most_bytes_of(size->size_class);
+    add_site(table, table->csv.has_names ? PW_ROW(struct pw_job_site, table->job->sites, size->site)
+                                         : &(struct pw_job_site){0});
+    COUNT("least_bytes", (double)pw_least_bytes_of(size->size_class));
+    COUNT("most_bytes", most_bytes < 0 ? NAN : (double)most_bytes);
+    COUNT("messages", (double)size->messages);
+    COUNT("bytes", (double)size->bytes);
+    end_row(table, NAN);
+}
+
+struct matrix_cell {
+    struct pw_job_flow flow;
+    bool is_by_node;
+};
+
+static GArray *matrix_cells(const struct pw_job *job)
+{
+    GArray *cells = PW_ARRAY_OF(struct matrix_cell);
+    PW_EACH (const struct pw_job_flow, flow, job->rank_matrix)
+        PW_APPEND(cells, struct matrix_cell, *flow, false);
+    PW_EACH (const struct pw_job_flow, flow, job->node_matrix)
+        PW_APPEND(cells, struct matrix_cell, *flow, true);
+    return cells;
+}
+
+static void write_partner(struct table *table, const void *row)
+{
+    const struct matrix_cell *cell = row;
+    const struct pw_job_flow *flow = &cell->flow;
+    const char *sender = pw_flow_end(table->job, cell->is_by_node, flow->from, flow->width);
+    const char *receiver = pw_flow_end(table->job, cell->is_by_node, flow->to, flow->width);
+    TEXT("matrix", cell->is_by_node ? "node" : "rank");
+    TEXT("kind", pw_flow_kind(flow));
+    COUNT("sender", sender ? (double)flow->from : NAN);
+    COUNT("receiver", receiver ? (double)flow->to : NAN);
+    COUNT("width", flow->width);
+    TEXT("sender_node", cell->is_by_node && sender ? sender : "");
+    TEXT("receiver_node", cell->is_by_node && receiver ? receiver : "");
+    COUNT("messages", (double)flow->messages);
+    COUNT("bytes", (double)flow->bytes);
+    end_row(table, NAN);
+}
+
+static GArray *all_sites(const struct pw_job *job)
+{
+    return pw_top_rows(job->sites, PW_JOULES_OF(pw_job_site), G_MAXUINT);
 }
 
 static void write_kernel(struct table *table, const void *row)
@@ -441,6 +519,9 @@ static const struct view {
     {"job", write_job, one_row, .table = "job"},
     {"phase", write_phase, .offset = offsetof(struct pw_job, phases)},
     {"call", write_call, pw_breakdown_by_call},
+    {"site", write_site, all_sites},
+    {"size", write_size, .offset = offsetof(struct pw_job, site_sizes)},
+    {"partner", write_partner, matrix_cells},
     {"region", write_region, all_regions},
     {"kernel", write_kernel, used_kernels},
     {"launch", write_launch, .offset = offsetof(struct pw_job, rank_kernels), .table = "launches"},

@@ -6,6 +6,7 @@
 #include "analysis/report/json/functions.h"
 #include "analysis/report/json/kernels.h"
 #include "analysis/report/json/objects.h"
+#include "analysis/report/json/sites.h"
 #include "analysis/report/json/stream.h"
 #include "analysis/report/report.h"
 
@@ -99,8 +100,12 @@ static void write_energy(struct pw_json_stream *stream, const struct pw_folded_j
     for (guint i = 0; i < job->regions->len; i++)
         pw_stream_item(stream, region_json(job->regions, (int)i));
     pw_stream_list(stream, "ranks");
-    PW_EACH (const struct pw_job_rank, rank, job->ranks)
-        pw_stream_item(stream, rank_json(folded, rank, components));
+    g_autofree int *site_positions = pw_site_positions(job);
+    PW_EACH (const struct pw_job_rank, rank, job->ranks) {
+        json_t *object = rank_json(folded, rank, components);
+        pw_json_set(object, "sites", pw_json_rank_sites(job, site_positions, rank->rank));
+        pw_stream_item(stream, object);
+    }
 }
 
 void pw_report_json(const struct pw_job *job, const struct pw_request *request, FILE *out)
@@ -117,6 +122,7 @@ void pw_report_json(const struct pw_job *job, const struct pw_request *request, 
     pw_stream_rows(&stream, "gauges", job->gauges, pw_gauge_json);
     pw_stream_rows(&stream, "events", job->events, pw_event_json);
     write_energy(&stream, &folded);
+    pw_stream_sites(&stream, job);
     pw_stream_value(&stream, "kernels", pw_json_kernels(job));
     pw_stream_value(&stream, "sampling", pw_json_sampling(job));
     pw_stream_value(&stream, "functions", pw_json_functions(&folded.job));

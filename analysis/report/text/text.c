@@ -34,6 +34,7 @@ static void add_warnings(const GArray *warnings, guint count, guint whole, GStri
                         PW_ROW(struct pw_warning, warnings, i)->text);
 }
 
+#define NEEDS_MPI ": it made no such MPI calls, or an older pwrwrap recorded it"
 #define NEEDS_SAMPLES ": record it with pwrwrap --sample-source"
 
 /* In the order of --all, and with its number of rows. */
@@ -45,6 +46,9 @@ static const struct view {
 } views[] = {
     {"phase", pw_text_phases, 20, ""},
     {"call", pw_text_calls, 10, ""},
+    {"site", pw_text_sites, 10, NEEDS_MPI},
+    {"size", pw_text_sizes, 24, NEEDS_MPI},
+    {"partner", pw_text_partners, 8, NEEDS_MPI},
     {"region", pw_text_regions, 30, ": mark some with pwrwrap_region_begin"},
     {"kernel", pw_text_kernels, 20, ": record it with pwrwrap --gpu-kernels"},
     {"function", pw_text_functions, 20, NEEDS_SAMPLES},
@@ -151,7 +155,7 @@ static void add_more_hint(const struct overview *overview, GString *out)
     if (findings > 0 || warnings > 0)
         g_string_append(text, ", --by finding|rank|...");
     else
-        g_string_append_printf(text, ", --by %srank|node|phase|region|call|finding, --format html",
+        g_string_append_printf(text, ", --by %ssite|rank|node|phase|region|finding, --format html",
                                overview->job->kernels->len > 0 ? "kernel|" : "");
     pw_add_labelled(out, "More", 1, "%s", text->str);
 }

@@ -1,0 +1,125 @@
+/* sites.h - a thread's call sites. A site is a return address within one phase. */
+#pragma once
+
+#include "preload/sites/callers.h"
+#include "preload/sites/groups.h"
+#include "preload/threads.h"
+
+#define PW_INLINE static inline __attribute__((always_inline))
+
+enum {
+    PW_MAX_WORDS = 14,
+    PW_SITE_SLOT_BITS = 12,
+    PW_MAX_OWN_SITES = 3 << (PW_SITE_SLOT_BITS - 2),
+    PW_PARTNER_SLOT_BITS = 12,
+    PW_LATEST_REQUESTS = 64,
+    PW_ANY_PARTNER = -1,
+    PW_NOBODY = -2,
+};
+
+/* Lives on a wrapper's stack while its call runs. */
+struct pw_frame {
+    volatile uintptr_t seal; /* tells a live frame from one that a longjmp left behind */
+    pw_word words[PW_MAX_WORDS];
+};
+
+/* With whom one operation is, in world ranks. */
+struct pw_peers {
+    int32_t source, destination; /* a collective has its root as its source */
+    uint32_t group;
+    bool is_collective;
+};
+
+struct pw_call_site {
+    uint64_t key;
+    struct pw_page_site *shared;
+    uint16_t index; /* of that in the page */
+    uint16_t call;
+    struct pw_layer layer; /* if it is one, nothing else here is used */
+    bool is_fortran;
+    struct pw_peers peers; /* of its latest call */
+
+    /* What it was last called with. */
+    pw_word handle;
+    struct pw_mpi_group *group;
+    uint64_t epoch;
+    struct pw_known_type {
+        pw_word handle;
+        uint64_t size; /* 0 for a derived type, which has to be asked about each time */
+    } types[2];        /* of what it receives, and of what it sends */
+
+    uint16_t size_rows[2][PW_SIZE_CLASSES]; /* likewise */
+    uint16_t any_size_rows[2];
+};
+
+/* Rows of a table in the page that a thread has claimed, and not used yet. */
+struct pw_row_claim {
+    uint32_t next, limit;
+};
+
+/* Large, but only the parts in use are ever touched. */
+struct pw_thread_sites {
+    struct pw_call_site *current; /* of the call in progress, or of the latest */
+    /* That call, until it has reached a function of MPI itself, whose arguments can be read. */
+    uint16_t awaited_call;
+    uint32_t count;
+    struct pw_row_claim site_claim, size_claim, partner_claim;
+    struct pw_page_site unshared;
+    struct pw_persistent **starting; /* what the MPI_Startall in progress was given */
+    size_t starting_count, starting_room;
+    uint32_t request_count;
+    struct pw_started_request {
+        pw_word address; /* at which the program has its handle */
+        struct pw_peers peers;
+    } requests[PW_LATEST_REQUESTS]; /* a ring */
+
+    uint16_t slots[1 << PW_SITE_SLOT_BITS]; /* open addressing; `all` starts with an empty one */
+    uint16_t partner_slots[1 << PW_PARTNER_SLOT_BITS]; /* the same, of rows in the page */
+    uint16_t pooled[2][PW_CALL_COUNT];                 /* from C and from Fortran */
+    struct pw_call_site all[1 + PW_MAX_OWN_SITES + 2 * PW_CALL_COUNT];
+};
+
+/* Gives the thread its `sites`, unless there is no memory. */
+void pw_sites_start(struct pw_thread *thread);
+
+/* A row below limit, or 0. */
+uint32_t pw_claim_row(struct pw_row_claim *claim, _Atomic uint32_t *count, uint32_t limit);
+
+static inline size_t pw_slot_of(uint64_t key, int bits)
+{
+    return key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - bits);
+}
+
+static inline uint64_t pw_site_key(const void *address, uint16_t cell)
+{
+    return (uintptr_t)address ^ (uint64_t)cell << 48;
+}
+
+/* The usual case: NULL unless it is in the first slot that it could be in. A layer has another key.
+ */
+static inline struct pw_call_site *pw_site_at_hand(struct pw_thread_sites *sites,
+                                                   const void *address, uint16_t cell)
+{
+    uint64_t key = pw_site_key(address, cell);
+    struct pw_call_site *site = &sites->all[sites->slots[pw_slot_of(key, PW_SITE_SLOT_BITS)]];
+    return PW_LIKELY(site->key == key) ? site : NULL;
+}
+
+/* Never NULL. cell is 0 if the page had no room for one. */
+struct pw_call_site *pw_site_of(struct pw_thread_sites *sites, struct pw_origin origin,
+                                uint16_t cell, enum pw_call call, bool is_fortran);
+
+static inline void pw_open_site(const struct pw_call_site *site, uint64_t now_ticks)
+{
+    pw_add(&site->shared->clock, 1 - 2 * now_ticks);
+}
+
+static inline void pw_close_site(const struct pw_call_site *site, uint64_t now_ticks)
+{
+    pw_add(&site->shared->clock, 2 * now_ticks - 1);
+}
+
+static inline bool pw_is_open_site(const struct pw_call_site *site)
+{
+    return atomic_load_explicit(&site->shared->clock, memory_order_relaxed) & 1;
+}

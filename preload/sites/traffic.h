@@ -1,0 +1,102 @@
+/* traffic.h - reads a call's bytes and partners from its arguments, once it has succeeded.
+ *
+ * Only C's arguments are read. Every Fortran layer goes on to the C function, by which time it has
+ * converted handles, MPI_IN_PLACE and array descriptors, and that call is seen too. */
+#pragma once
+
+#include "preload/sites/requests.h"
+
+/* Each has a function pw_count_SHAPE. */
+#define PW_COUNTED_SHAPES(each)                                                                    \
+    each(send) each(recv) each(sendrecv) each(sendrecv_replace) each(mrecv) each(probe)            \
+        each(psend) each(precv) each(start) each(startall) each(put) each(get)                     \
+            each(get_accumulate) each(fetch_and_op) each(compare_and_swap) each(fence) each(read)  \
+                each(read_at) each(read_all) each(read_at_all) each(write) each(write_at)          \
+                    each(write_all) each(write_at_all) each(barrier) each(bcast) each(gather)      \
+                        each(gatherv) each(scatter) each(scatterv) each(allgather)                 \
+                            each(allgatherv) each(alltoall) each(alltoallv) each(alltoallw)        \
+                                each(reduce) each(allreduce) each(reduce_scatter)                  \
+                                    each(reduce_scatter_block) each(scan) each(neighbor_allgather) \
+                                        each(neighbor_allgatherv) each(neighbor_alltoall)          \
+                                            each(neighbor_alltoallv) each(neighbor_alltoallw)
+
+enum pw_shape {
+    PW_SHAPE_none,
+    PW_SHAPE_wait,
+    PW_SHAPE_waitall,
+    PW_SHAPE_request_free, /* these three free the handle that their argument points to */
+    PW_SHAPE_free,
+    PW_SHAPE_close,
+#define PW_SHAPE(name) PW_SHAPE_##name,
+    PW_COUNTED_SHAPES(PW_SHAPE)
+#undef PW_SHAPE
+};
+
+enum pw_mode { PW_BLOCKING, PW_REQUEST, PW_PERSISTENT };
+
+/* What a counter needs to know beyond the shape. It fits a register. */
+struct pw_form {
+    uint8_t mode;
+    uint8_t word_count; /* in C */
+    bool is_large;      /* its counts are MPI_Count */
+};
+
+/* For the thread's current site. */
+typedef void pw_counter(struct pw_thread *thread, const pw_word *words, struct pw_form form);
+
+#define PW_COUNTER(name) __attribute__((visibility("hidden"))) pw_counter pw_count_##name;
+PW_COUNTED_SHAPES(PW_COUNTER)
+#undef PW_COUNTER
+
+/* Both are known to the compiler, so that a wrapper keeps only its own case. */
+static pw_counter *const pw_counters[] = {
+#define PW_COUNTER(name) [PW_SHAPE_##name] = pw_count_##name,
+    PW_COUNTED_SHAPES(PW_COUNTER)
+#undef PW_COUNTER
+};
+
+static const struct pw_signature {
+    uint8_t shape, mode, word_count;
+} pw_signatures[PW_CALL_COUNT] = {
+#define PW_CALL(name, lower, upper, count, words, forms, shape, mode) \
+    [PW_MPI_##name] = {PW_SHAPE_##shape, PW_##mode, count},
+#define PW_LIFECYCLE(...)
+#include "format/live/mpi_calls.def"
+#undef PW_LIFECYCLE
+#undef PW_CALL
+};
+
+static inline bool pw_has_traffic(enum pw_call call)
+{
+    return pw_signatures[call].shape > PW_SHAPE_close;
+}
+
+static inline bool pw_frees_handle(enum pw_call call)
+{
+    return pw_signatures[call].shape >= PW_SHAPE_request_free && !pw_has_traffic(call);
+}
+
+/* Whether the user would miss what pw_count_traffic finds. */
+static inline bool pw_has_bytes(enum pw_call call)
+{
+    enum pw_shape shape = pw_signatures[call].shape;
+    return pw_has_traffic(call) && shape != PW_SHAPE_barrier && shape != PW_SHAPE_probe &&
+           shape != PW_SHAPE_fence;
+}
+
+/* These come before a call that has traffic, and after it if it has succeeded. */
+PW_INLINE void pw_expect_traffic(struct pw_thread *thread, enum pw_call call, const pw_word *words)
+{
+    if (call == PW_MPI_Start)
+        pw_requests_will_start(thread->sites, 1, words[0]);
+    else if (call == PW_MPI_Startall)
+        pw_requests_will_start(thread->sites, (int)words[0], words[1]);
+}
+
+PW_INLINE void pw_count_traffic(struct pw_thread *thread, enum pw_call call, const pw_word *words,
+                                bool is_large)
+{
+    struct pw_signature signature = pw_signatures[call];
+    pw_counters[signature.shape](thread, words,
+                                 (struct pw_form){signature.mode, signature.word_count, is_large});
+}

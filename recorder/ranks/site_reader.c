@@ -1,0 +1,238 @@
+#include "recorder/ranks/site_reader.h"
+
+#include "common/clock.h"
+#include "format/record/module_file.h"
+#include "recorder/state/recording.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+/* Of a rank, over all its processes. */
+enum {
+    MAX_SITES = 2 * PW_MAX_SITES,
+    MAX_SIZES = 2 * PW_MAX_SIZES,
+    MAX_PARTNERS = 2 * PW_MAX_PARTNERS
+};
+
+/* A row of the page, as it was last read. */
+struct known {
+    int32_t row; /* 1 + that of the rank; 0 until it is needed */
+    uint64_t counts[3];
+};
+
+struct pw_site_reader {
+    const struct pw_page *page;
+    struct pw_rank *rank;
+    pw_phase_finder *phase_of;
+    void *context;
+    GArray *sites, *sizes, *partners; /* struct known */
+    GArray *modules;                  /* int32_t: 1 + the rank's row */
+    uint64_t first_ticks;
+    int64_t first_ns;
+};
+
+struct pw_site_reader *pw_site_reader_create(const struct pw_page *page, struct pw_rank *rank,
+                                             pw_phase_finder *phase_of, void *context)
+{
+    return PW_NEW(struct pw_site_reader, page, rank, phase_of, context, PW_ARRAY_OF(struct known),
+                  PW_ARRAY_OF(struct known), PW_ARRAY_OF(struct known), PW_ARRAY_OF(int32_t),
+                  pw_ticks(), pw_now_ns());
+}
+
+void pw_site_reader_destroy(struct pw_site_reader *reader)
+{
+    g_array_unref(reader->sites);
+    g_array_unref(reader->sizes);
+    g_array_unref(reader->partners);
+    g_array_unref(reader->modules);
+    g_free(reader);
+}
+
+/* Grows the table to the page's count. Returns its length. */
+static guint follow_count(GArray *known, uint32_t count, uint32_t limit)
+{
+    return g_array_set_size(known, CLAMP(count, known->len, limit))->len;
+}
+
+static const char *identity_of(const struct pw_page_module *module, const char *path)
+{
+    uint32_t id_size = module->id_size;
+    if (id_size > 0)
+        return pw_build_identity(module->id, MIN(id_size, sizeof module->id));
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    const char *identity = fd < 0 ? "" : pw_file_identity(fd);
+    if (fd >= 0)
+        close(fd);
+    return identity;
+}
+
+static int find_module(GArray *modules, const struct pw_page_module *shared)
+{
+    g_autofree char *path = g_strndup(shared->path, sizeof shared->path);
+    struct pw_site_module wanted = {g_intern_string(path), identity_of(shared, path)};
+    for (guint row = 0; row < modules->len; row++)
+        if (memcmp(PW_ROW(struct pw_site_module, modules, row), &wanted, sizeof wanted) == 0)
+            return (int)row;
+    return modules->len < PW_MAX_SITE_MODULES ? (int)g_array_append_val(modules, wanted)->len - 1
+                                              : -1;
+}
+
+int pw_site_reader_module(struct pw_site_reader *reader, uint32_t module)
+{
+    const struct pw_page_sites *shared = &reader->page->sites;
+    if (!module ||
+        module >= follow_count(reader->modules, shared->module_count, PW_MAX_SITE_MODULES))
+        return -1;
+    int32_t *known = PW_ROW(int32_t, reader->modules, module);
+    if (!*known)
+        *known = 1 + find_module(reader->rank->site_modules, &shared->modules[module]);
+    return *known - 1;
+}
+
+/* Threads and processes share a row. There are few enough to search. */
+static int find_site(GArray *sites, struct pw_rank_site wanted)
+{
+    for (guint row = 0; row < sites->len; row++) {
+        const struct pw_rank_site *site = PW_ROW(struct pw_rank_site, sites, row);
+        if (site->offset == wanted.offset && site->call == wanted.call &&
+            site->phase == wanted.phase && site->module == wanted.module)
+            return (int)row;
+    }
+    if (sites->len >= MAX_SITES && wanted.module >= 0)
+        return find_site(sites, (struct pw_rank_site){-1, wanted.call, -1});
+    return (int)g_array_append_val(sites, wanted)->len - 1;
+}
+
+static int learn_site(struct pw_site_reader *reader, const struct pw_page_site *shared)
+{
+    uint16_t call = shared->call, cell = shared->cell;
+    if (call == PW_NO_CALL || call >= PW_FIRST_GPU_WAIT)
+        return -1;
+    int module = pw_site_reader_module(reader, shared->module);
+    int phase = cell && module >= 0 ? reader->phase_of(reader->context, cell) : -1;
+    if (phase >= 0 && pw_phase_is_paused(reader->rank, phase))
+        return -1;
+    return find_site(
+        reader->rank->sites,
+        (struct pw_rank_site){MAX(phase, -1), pw_call_name(call), module,
+                              module < 0 ? 0 : (int64_t)(shared->offset % (INT64_MAX / 2))});
+}
+
+int pw_site_reader_row(struct pw_site_reader *reader, uint32_t site)
+{
+    const struct pw_page_sites *shared = &reader->page->sites;
+    if (!site || site >= follow_count(reader->sites, shared->site_count, PW_MAX_SITES))
+        return -1;
+    struct known *known = PW_ROW(struct known, reader->sites, site);
+    if (!known->row)
+        known->row = 1 + learn_site(reader, &shared->sites[site]);
+    return known->row - 1;
+}
+
+/* What a count has gained since it was last read. */
+static int64_t take_gain(uint64_t *known, uint64_t count)
+{
+    if (count <= *known || count > INT64_MAX)
+        return 0;
+    uint64_t gain = count - *known;
+    *known = count;
+    return (int64_t)gain;
+}
+
+static void collect_sites(struct pw_site_reader *reader, uint64_t now_ticks, bool is_paused)
+{
+    const struct pw_page_sites *shared = &reader->page->sites;
+    double seconds_per_tick = pw_seconds(pw_now_ns() - reader->first_ns) /
+                              (double)MAX(pw_ticks() - reader->first_ticks, 1);
+    guint count = follow_count(reader->sites, shared->site_count, PW_MAX_SITES);
+    for (guint i = 1; i < count; i++) {
+        uint64_t *known = PW_ROW(struct known, reader->sites, i)->counts;
+        int64_t calls = take_gain(&known[0], shared->sites[i].calls);
+        int64_t ticks =
+            take_gain(&known[1], (uint64_t)pw_cell_ticks(shared->sites[i].clock, now_ticks));
+        int row = is_paused || !(calls || ticks) ? -1 : pw_site_reader_row(reader, i);
+        if (row < 0)
+            continue;
+        struct pw_rank_site *site = PW_ROW(struct pw_rank_site, reader->rank->sites, row);
+        pw_add_count(&site->calls, calls);
+        site->seconds += (double)ticks * seconds_per_tick;
+    }
+}
+
+/* Finds the row of a table that starts with the same key_size bytes, or adds it. Returns 1 + that,
+ * or 0 if the table is full. The index is made for the first such search of a save. */
+static int32_t find_row(GArray *table, GHashTable **index, const void *wanted, size_t key_size,
+                        guint limit)
+{
+    size_t row_size = g_array_get_element_size(table);
+    if (!*index)
+        *index =
+            g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
+    for (guint row = g_hash_table_size(*index); row < table->len; row++)
+        g_hash_table_insert(*index, g_bytes_new(table->data + row * row_size, key_size),
+                            GUINT_TO_POINTER(row + 1));
+    g_autoptr(GBytes) key = g_bytes_new_static(wanted, key_size);
+    int32_t found = GPOINTER_TO_INT(g_hash_table_lookup(*index, key));
+    return found || table->len >= limit ? found
+                                        : (int32_t)g_array_append_vals(table, wanted, 1)->len;
+}
+
+static void collect_sizes(struct pw_site_reader *reader, bool is_paused)
+{
+    const struct pw_page_sites *page = &reader->page->sites;
+    GArray *sizes = reader->rank->site_sizes;
+    g_autoptr(GHashTable) index = NULL;
+    guint count = follow_count(reader->sizes, page->size_count, PW_MAX_SIZES);
+    for (guint i = 1; i < count; i++) {
+        const struct pw_page_size *shared = &page->sizes[i];
+        struct known *known = PW_ROW(struct known, reader->sizes, i);
+        int64_t messages = take_gain(&known->counts[0], shared->messages);
+        int64_t sent_bytes = take_gain(&known->counts[1], shared->sent_bytes);
+        int64_t received_bytes = take_gain(&known->counts[2], shared->received_bytes);
+        if (is_paused || !(messages || sent_bytes || received_bytes))
+            continue;
+        uint8_t size_class = shared->size_class;
+        struct pw_site_size wanted = {pw_site_reader_row(reader, shared->site),
+                                      MIN(size_class, PW_ANY_SIZE), shared->is_send != 0};
+        if (!known->row && wanted.site >= 0)
+            known->row = find_row(sizes, &index, &wanted, 3 * sizeof(int32_t), MAX_SIZES);
+        if (!known->row)
+            continue;
+        struct pw_site_size *size = PW_ROW(struct pw_site_size, sizes, known->row - 1);
+        pw_add_count(&size->messages, messages);
+        pw_add_count(&size->sent_bytes, sent_bytes);
+        pw_add_count(&size->received_bytes, received_bytes);
+    }
+}
+
+static void collect_partners(struct pw_site_reader *reader, bool is_paused)
+{
+    const struct pw_page_sites *page = &reader->page->sites;
+    GArray *partners = reader->rank->partners;
+    g_autoptr(GHashTable) index = NULL;
+    guint count = follow_count(reader->partners, page->partner_count, PW_MAX_PARTNERS);
+    for (guint i = 1; i < count; i++) {
+        const struct pw_page_partner *shared = &page->partners[i];
+        struct known *known = PW_ROW(struct known, reader->partners, i);
+        int64_t messages = take_gain(&known->counts[0], shared->messages);
+        int64_t bytes = take_gain(&known->counts[1], shared->bytes);
+        if (is_paused || !(messages || bytes))
+            continue;
+        struct pw_partner wanted = {(int32_t)shared->kind, shared->ranks.first,
+                                    shared->ranks.stride, shared->ranks.count};
+        if (!known->row && pw_partner_is_valid(&wanted, PW_MAX_RANKS))
+            known->row = find_row(partners, &index, &wanted, 4 * sizeof(int32_t), MAX_PARTNERS);
+        if (!known->row)
+            continue;
+        struct pw_partner *partner = PW_ROW(struct pw_partner, partners, known->row - 1);
+        pw_add_count(&partner->messages, messages);
+        pw_add_count(&partner->bytes, bytes);
+    }
+}
+
+void pw_site_reader_collect(struct pw_site_reader *reader, uint64_t now_ticks, bool is_paused)
+{
+    collect_sites(reader, now_ticks, is_paused);
+    collect_sizes(reader, is_paused);
+    collect_partners(reader, is_paused);
+}
