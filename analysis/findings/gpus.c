@@ -49,9 +49,7 @@ static guint name_ranks(const struct pw_job *job, struct pw_finding *finding)
             joules[i] += idling_in(job, pw_rank_phase(job, rank, at)).joules;
     }
     g_autoptr(GArray) order = pw_largest(joules, job->ranks->len, SIZE_MAX, 0);
-    for (; finding->rank_count < MIN((int)order->len, PW_MOST_NAMED); finding->rank_count++)
-        finding->ranks[finding->rank_count] =
-            PW_ROW(struct pw_job_rank, job->ranks, *PW_ROW(int, order, finding->rank_count))->rank;
+    pw_name_rank_rows(finding, job, order);
     return order->len;
 }
 

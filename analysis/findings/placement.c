@@ -186,6 +186,17 @@ static const char *remedy_for(const struct rank_group *group)
     return "Give each rank a core of its own: mpirun --bind-to core, or srun --cpu-bind=cores.";
 }
 
+static void name_ranks_of_groups(struct pw_finding *finding, const GArray *contributions)
+{
+    g_autoptr(GArray) ranks = PW_ARRAY_OF(int);
+    PW_EACH (const struct pw_contribution, contribution, contributions) {
+        const struct rank_group *group = contribution->row;
+        for (guint i = 0; i < group->rank_count; i++)
+            g_array_append_vals(ranks, &group->ranks[i]->rank, 1);
+    }
+    pw_name_ranks(finding, (const void *)ranks->data, ranks->len);
+}
+
 void pw_find_shared_cpus(const struct pw_job *job, GArray *findings)
 {
     g_autoptr(GArray) node_stats = pw_node_stats_of(job);
@@ -204,8 +215,7 @@ void pw_find_shared_cpus(const struct pw_job *job, GArray *findings)
         return;
     const char *noun = worst->thread_count > worst->rank_count ? "thread" : "rank";
     finding.title = pw_intern_printf("Bad binding: %ss share CPUs", noun);
-    for (; finding.rank_count < MIN((int)worst->rank_count, PW_MOST_NAMED); finding.rank_count++)
-        finding.ranks[finding.rank_count] = worst->ranks[finding.rank_count]->rank;
+    name_ranks_of_groups(&finding, contributions);
     finding.evidence =
         pw_intern_printf("On %s, %s take turns on %s (%.40s)%s.", worst->stats->node->name,
                          pw_plural(worst->thread_count, noun), pw_plural(worst->cpu_count, "CPU"),

@@ -18,10 +18,16 @@ struct pw_finding {
     int rank_count, ranks[PW_MOST_NAMED]; /* those to look at first */
     int node_count;
     const char *nodes[PW_MOST_NAMED];
+    const char *rank_list; /* all that it concerns, as "0-5,9"; NULL if it names none */
 };
 
 /* Appends a finding if the job has it. */
 typedef void pw_rule(const struct pw_job *job, GArray *findings);
+
+/* Gives it the numbers of all its ranks, those to look at first at the start. */
+void pw_name_ranks(struct pw_finding *finding, const int *ranks, size_t count);
+/* The same, from rows (int) of the job's ranks. */
+void pw_name_rank_rows(struct pw_finding *finding, const struct pw_job *job, const GArray *rows);
 
 /* What one rank, node or device adds to a finding. */
 struct pw_contribution {

@@ -70,11 +70,13 @@ void pw_find_thread_imbalance(const struct pw_job *job, GArray *findings)
     struct pw_finding finding = {.kind = "thread-imbalance"};
     for (guint i = 0; i < teams->len; i++)
         finding.joules += stakes[i] = stake_of(PW_ROW(struct team, teams, i), job->sample_hz);
-    g_autoptr(GArray) order = pw_largest(stakes, teams->len, PW_MOST_NAMED, 0);
+    g_autoptr(GArray) order = pw_largest(stakes, teams->len, SIZE_MAX, 0);
     if (order->len == 0 || finding.joules < PW_LEAST_SHARE_AT_STAKE * job->rank_joules)
         return;
-    PW_EACH (const int, index, order)
-        finding.ranks[finding.rank_count++] = PW_ROW(struct team, teams, *index)->rank;
+    g_autofree int *ranks = g_new0(int, order->len);
+    for (guint i = 0; i < order->len; i++)
+        ranks[i] = PW_ROW(struct team, teams, *PW_ROW(int, order, i))->rank;
+    pw_name_ranks(&finding, ranks, order->len);
     const struct team *worst = PW_ROW(struct team, teams, *PW_ROW(int, order, 0));
     bool is_uneven = imbalance_of(worst, job->sample_hz) > 0;
     finding.title =

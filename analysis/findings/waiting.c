@@ -84,9 +84,7 @@ static void describe_imbalance(const struct pw_job *job, const double *work_seco
         mean_seconds += work_seconds[i] / job->ranks->len;
     double least_seconds = fmin((mean_seconds + most_seconds) / 2, nextafter(most_seconds, 0));
     g_autoptr(GArray) slow = pw_largest(work_seconds, job->ranks->len, SIZE_MAX, least_seconds);
-    for (; finding->rank_count < MIN((int)slow->len, PW_MOST_NAMED); finding->rank_count++)
-        finding->ranks[finding->rank_count] =
-            PW_ROW(struct pw_job_rank, job->ranks, *PW_ROW(int, slow, finding->rank_count))->rank;
+    pw_name_rank_rows(finding, job, slow);
     const struct pw_job_rank *slowest =
         PW_ROW(struct pw_job_rank, job->ranks, *PW_ROW(int, slow, 0));
     const struct pw_job_phase *phase = longest_excess(job, slowest);

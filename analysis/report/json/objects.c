@@ -136,11 +136,11 @@ static json_t *finding_json(const struct pw_job *job, const struct pw_finding *f
         json_array_append_new(ranks, json_integer(finding->ranks[i]));
     for (int i = 0; i < finding->node_count; i++)
         json_array_append_new(nodes, json_string(finding->nodes[i]));
-    return json_pack("{ss ss so so ss ss so so}", "kind", finding->kind, "title",
+    return json_pack("{ss ss so so ss ss so so ss?}", "kind", finding->kind, "title",
                      pw_valid_text(finding->title), "joules", pw_json_number(finding->joules),
                      "share", pw_json_number(finding->joules / job->joules), "evidence",
                      pw_valid_text(finding->evidence), "remedy", pw_valid_text(finding->remedy),
-                     "ranks", ranks, "nodes", nodes);
+                     "ranks", ranks, "nodes", nodes, "rank_list", finding->rank_list);
 }
 
 json_t *pw_findings_json(const struct pw_job *job)
