@@ -100,7 +100,8 @@ void pw_aggregate_add_result(struct pw_aggregate *aggregate, const struct pw_nod
 {
     describe_job(aggregate, result->job);
     add_time(aggregate, result->job);
-    pw_join(&aggregate->job_index, &aggregate->function_index, aggregate->kernels, result->job);
+    pw_join(&aggregate->job_index, &aggregate->function_index, aggregate->kernels, aggregate->power,
+            result->job);
     pw_site_totals_add(aggregate->sites, result->job);
     g_array_append_vals(aggregate->warnings, result->warnings->data, result->warnings->len);
     aggregate->interposed |= result->interposed;
@@ -171,8 +172,7 @@ struct pw_job *pw_aggregate_finish(struct pw_aggregate *aggregate)
         !job->owner.is_allocation)
         job->has_exit_status = false;
     pw_total_phases(&aggregate->job_index);
-    pw_power_grid_close(aggregate->power, aggregate->start_unix_ns, aggregate->end_unix_ns,
-                        job->power);
+    pw_power_grid_close(aggregate->power, aggregate->start_unix_ns, aggregate->end_unix_ns, job);
     pw_warnings_finish(aggregate->warnings, aggregate->interposed, job);
     pw_close_functions(&aggregate->function_index, aggregate->symbols);
     pw_kernel_totals_finish(aggregate->kernels);

@@ -74,7 +74,8 @@ static void join_ranks(struct pw_job *job, const struct pw_job *node_job, const 
 }
 
 void pw_join(struct pw_job_index *job_index, struct pw_function_index *function_index,
-             struct pw_kernel_totals *kernels, const struct pw_job *node_job)
+             struct pw_kernel_totals *kernels, struct pw_power_grid *power,
+             const struct pw_job *node_job)
 {
     struct pw_job *job = job_index->job;
     g_autofree int *region_rows = g_new0(int, node_job->regions->len + 1);
@@ -87,6 +88,7 @@ void pw_join(struct pw_job_index *job_index, struct pw_function_index *function_
     pw_add_events(job, node_job->events);
     join_regions(job_index, node_job, region_rows + 1);
     join_phases(job_index, node_job, region_rows + 1, phase_rows);
+    pw_power_grid_add_phases(power, node_job, phase_rows);
     pw_join_functions(function_index, node_job, phase_rows);
     pw_kernel_totals_add(kernels, node_job, region_rows + 1);
     join_ranks(job, node_job, region_rows + 1);

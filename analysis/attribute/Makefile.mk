@@ -31,5 +31,7 @@ libattribute_la_SOURCES = \
 	analysis/attribute/sites/site_names.h \
 	analysis/attribute/sites/site_rows.c \
 	analysis/attribute/sites/site_rows.h \
+	analysis/attribute/rows/phase_power.c \
+	analysis/attribute/rows/phase_power.h \
 	analysis/attribute/warnings.c \
 	analysis/attribute/warnings.h

@@ -5,6 +5,7 @@
 #include "analysis/attribute/functions/function_rows.h"
 #include "analysis/attribute/gpu_rows.h"
 #include "analysis/attribute/iterations.h"
+#include "analysis/attribute/rows/phase_power.h"
 #include "analysis/attribute/sites/site_rows.h"
 #include "analysis/attribute/warnings.h"
 #include "analysis/fill/fill.h"
@@ -38,6 +39,7 @@ static void add_split(struct attribution *attribution, const struct pw_usage *us
         pw_split_add_fill_errors(split, attribution->record, domain);
     pw_add_energy(job, attribution->rows, split, row->kind);
     pw_add_functions(attribution->code, split);
+    pw_add_phase_power(job, attribution->rows, split);
     pw_add_power(job, row->kind, &usage->bins, split->bin_joules);
     job->joules += split->total_joules;
     row->joules += split->total_joules;

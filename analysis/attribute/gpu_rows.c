@@ -1,6 +1,7 @@
 #include "analysis/attribute/gpu_rows.h"
 
 #include "analysis/attribute/devices.h"
+#include "analysis/attribute/rows/phase_power.h"
 #include "analysis/attribute/warnings.h"
 #include "analysis/fill/fill.h"
 #include "analysis/gpu/gpu_split.h"
@@ -151,6 +152,7 @@ static void add_evidence(struct pw_node_result *result, const struct pw_rank_row
     pw_split_add_fill_errors(own->split, record,
                              PW_ROW(struct pw_domain, record->node.domains, index));
     pw_add_energy(job, rows, own->split, row->kind);
+    pw_add_phase_power(job, rows, own->split);
     add_kernels(job, rows, own);
     add_gaps(job, rows, own);
     row->idle_joules = own->split->joules[PW_IDLE_USER];

@@ -54,6 +54,7 @@ struct pw_split *pw_split_create(const struct pw_usage *usage, const struct pw_m
     split->joules = g_new(double, user_count);
     split->extra_error_joules = g_new0(double, user_count);
     split->bin_joules = g_new(double, usage->bins.spans->len + 1);
+    split->bin_factors = g_new(struct pw_energy_parts, usage->bins.spans->len + 1);
     split->pieces = PW_ARRAY_OF(struct pw_piece);
     g_autofree double *static_use = g_new0(double, user_count *(size_t)usage->width);
     g_autofree double *dynamic_use = g_new0(double, user_count *(size_t)usage->width);
@@ -70,6 +71,7 @@ struct pw_split *pw_split_create(const struct pw_usage *usage, const struct pw_m
         }
         split->total_joules += split->bin_joules[bin] = joules;
         factors.static_part *= warming;
+        split->bin_factors[bin] = factors;
         add_bin(split, bin, factors, static_use, dynamic_use);
     }
     split->misfit = split->misfit < split->total_joules ? split->misfit / split->total_joules : 1;
@@ -99,6 +101,7 @@ void pw_split_destroy(struct pw_split *split)
     g_free(split->joules);
     g_free(split->extra_error_joules);
     g_free(split->bin_joules);
+    g_free(split->bin_factors);
     g_array_unref(split->pieces);
     g_free(split);
 }

@@ -18,6 +18,7 @@ struct pw_split {
     double *joules;             /* by user */
     double *extra_error_joules; /* by user: half of a 95% interval, for bins that are in doubt */
     double *bin_joules;
+    struct pw_energy_parts *bin_factors; /* from the model's joules to those of each bin */
     double misfit; /* the share of the energy by which the model missed the bins */
     GArray *pieces;
 

@@ -44,6 +44,12 @@ static const struct pw_schema power_schema =
               PW_FIELD("seconds", seconds, "s"), PW_FIELD("joules", joules, "J"));
 #undef PW_STRUCT
 
+#define PW_STRUCT struct pw_job_phase_power
+static const struct pw_schema phase_power_schema =
+    PW_SCHEMA(PW_FIELD("phase", phase, ""), PW_FIELD("start_seconds", start_seconds, "s"),
+              PW_FIELD("seconds", seconds, "s"), PW_FIELD("joules", joules, "J"));
+#undef PW_STRUCT
+
 #define PW_STRUCT struct pw_job_gauge
 static const struct pw_schema gauge_schema =
     PW_SCHEMA(PW_FIELD("node", node, ""), PW_FIELD("name", name, ""), PW_FIELD("kind", kind, ""),
@@ -157,7 +163,8 @@ const struct pw_schema pw_job_schema = PW_SCHEMA(
     PW_TABLE_OF("site_sizes", site_sizes, pw_job_site_size_schema),
     PW_TABLE_OF("rank_matrix", rank_matrix, pw_job_flow_schema),
     PW_TABLE_OF("node_matrix", node_matrix, pw_job_flow_schema),
-    PW_TABLE_OF("partners", partners, pw_job_partner_schema));
+    PW_TABLE_OF("partners", partners, pw_job_partner_schema),
+    PW_TABLE_OF("phase_power", phase_power, phase_power_schema));
 #undef PW_STRUCT
 
 struct pw_job *pw_job_create(void)
@@ -288,6 +295,9 @@ static bool is_sound(const struct pw_job *job)
     if (!has_sound_totals(job) ||
         !pw_tree_is_valid(job->regions, offsetof(struct pw_job_region, parent)))
         return false;
+    PW_EACH (const struct pw_job_phase_power, row, job->phase_power)
+        if (row->phase < PW_OTHERS_PHASE || row->phase >= (int64_t)job->phases->len)
+            return false;
     PW_EACH (const struct pw_job_count, count, job->counts)
         if (!pw_is_row(job->events, count->event))
             return false;

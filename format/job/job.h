@@ -53,6 +53,14 @@ struct pw_job_power {
     double start_seconds, seconds, joules;
 };
 
+enum { PW_IDLE_PHASE = -1, PW_OTHERS_PHASE = -2 }; /* idle hardware, and other processes */
+
+/* The same for one of the largest phases, in the stretches in which it drew anything. */
+struct pw_job_phase_power {
+    int32_t phase; /* a row of the job's phases, or one of those two */
+    double start_seconds, seconds, joules;
+};
+
 /* A level that was watched on one node, such as a frequency or a temperature. */
 struct pw_job_gauge {
     const char *node, *name, *kind, *unit;
@@ -148,6 +156,8 @@ struct pw_job {
 
     GArray *sites, *site_places, *rank_sites, *site_sizes, *rank_matrix, *node_matrix;
     GArray *partners; /* only in a node's result */
+
+    GArray *phase_power;
 };
 
 extern const struct pw_schema pw_job_schema;

@@ -21,9 +21,9 @@ static void add_node(struct pw_power_grid *grid, const char *kind, double start,
 
 static GArray *close_grid(struct pw_power_grid *grid, double start, double end)
 {
-    GArray *power = PW_ARRAY_OF(struct pw_job_power);
-    pw_power_grid_close(grid, unix_ns(start), unix_ns(end), power);
-    return power;
+    g_autoptr(pw_job) job = pw_job_create();
+    pw_power_grid_close(grid, unix_ns(start), unix_ns(end), job);
+    return g_array_append_vals(PW_ARRAY_OF(struct pw_job_power), job->power->data, job->power->len);
 }
 
 static double watts_at(const GArray *power, const char *kind, double seconds)
@@ -46,6 +46,30 @@ TEST(nodes_add_up_where_they_overlap_even_if_the_first_is_not_the_earliest)
     assert_near(watts_at(power, "package", 9.999), 100, 1e-6);
     assert_near(watts_at(power, "gpu", 5), 200, 1e-6);
     assert_near(watts_at(power, "gpu", 9), 0, 0);
+}
+
+TEST(the_largest_phases_are_kept_over_time_under_the_jobs_numbers)
+{
+    enum { PHASES = 300 };
+    struct pw_power_grid *grid = pw_power_grid_create();
+    g_autoptr(pw_job) node = pw_job_create(), job = pw_job_create();
+    int rows[PHASES];
+    PW_APPEND(node->nodes, struct pw_job_node, .started_unix_ns = unix_ns(100));
+    for (int phase = 0; phase < PHASES; phase++) {
+        rows[phase] = 1000 + phase;
+        PW_APPEND(node->phase_power, struct pw_job_phase_power, phase, phase, 1, PHASES - phase);
+    }
+    PW_APPEND(node->phase_power, struct pw_job_phase_power, PW_IDLE_PHASE, 0, PHASES, 0.5);
+    add_node(grid, "package", 100, PHASES, 1, 1000);
+    pw_power_grid_add_phases(grid, node, rows);
+    pw_power_grid_close(grid, unix_ns(0), unix_ns(400), job);
+    double joules = 0;
+    PW_EACH (const struct pw_job_phase_power, row, job->phase_power) {
+        joules += row->joules;
+        if (row->phase >= 0)
+            assert_near(row->start_seconds + row->seconds / 2, row->phase - 900 + 0.5, 1.1);
+    }
+    assert_near(joules, 24 * (300 + 277) / 2.0 + 0.5, 1e-6);
 }
 
 TEST(a_step_of_the_meter_in_the_last_millisecond_is_no_peak)
@@ -127,6 +151,7 @@ TEST(steady_nodes_give_a_steady_job_however_long_and_in_whatever_stretches)
 }
 
 MAIN(CASE(nodes_add_up_where_they_overlap_even_if_the_first_is_not_the_earliest),
+     CASE(the_largest_phases_are_kept_over_time_under_the_jobs_numbers),
      CASE(a_step_of_the_meter_in_the_last_millisecond_is_no_peak),
      CASE(a_job_without_energy_or_without_time_has_no_rows),
      CASE(any_nodes_keep_their_energy_in_a_bounded_number_of_rows_with_no_gap),

@@ -1,9 +1,11 @@
 /* The data of power.js and iterations.js. */
 #include "analysis/figures/figures.h"
+#include "analysis/report/html/columns.h"
 #include "analysis/report/html/views.h"
 #include "format/schema/numbering.h"
 
 enum { MOST_STRETCHES = 2048, MOST_KINDS = 7, MOST_LOOP_STRETCHES = 256 };
+enum { MOST_CURVES = 26, CURVE_BYTES = 4 };
 
 static json_t *numbers_json(const double *values, size_t count)
 {
@@ -43,10 +45,49 @@ static json_t *power_json(const GArray *power)
                      numbers_json(seconds, count), "kinds", kinds);
 }
 
+static json_t *curve_json(const int *places, int phase, const double *joules, size_t count)
+{
+    json_t *name = phase >= 0 ? json_integer(places[phase])
+                              : json_string(phase == PW_IDLE_PHASE ? "idle" : "other");
+    return json_pack("{so so}", "phase", name, "joules",
+                     pw_number_column(joules, count, CURVE_BYTES));
+}
+
+/* Each is {phase, joules}: a place in data.phases, "idle" or "other", and a column with a value for
+ * each of `starts`. */
+static json_t *phase_curves_json(const struct pw_job *job, const json_t *starts)
+{
+    size_t count = json_array_size(starts), at = 0;
+    g_autofree int *places = pw_places_of_phases(job);
+    g_autofree double *joules = g_new0(double, MOST_CURVES *count + 1);
+    g_autoptr(GHashTable) numbering = pw_numbering_create();
+    int phases[MOST_CURVES], curve_count = 0;
+    PW_EACH (const struct pw_job_phase_power, row, job->phase_power) {
+        if (count == 0 || (row->phase >= 0 && places[row->phase] < 0))
+            continue;
+        while (at + 1 < count &&
+               json_number_value(json_array_get(starts, at + 1)) <= row->start_seconds)
+            at++;
+        int curve = pw_number_of(numbering, row->phase, "");
+        if (curve >= MOST_CURVES)
+            continue;
+        curve_count = MAX(curve_count, curve + 1);
+        phases[curve] = row->phase;
+        joules[curve * count + at] += row->joules;
+    }
+    json_t *list = json_array();
+    for (int curve = 0; curve < curve_count; curve++)
+        json_array_append_new(list,
+                              curve_json(places, phases[curve], joules + curve * count, count));
+    return list;
+}
+
 void pw_power_view(json_t *data, const struct pw_job *job,
                    const struct pw_request *request G_GNUC_UNUSED)
 {
-    pw_json_set(data, "power", pw_page_shortened(power_json(job->power)));
+    json_t *power = pw_page_shortened(power_json(job->power));
+    pw_json_set(power, "phases", phase_curves_json(job, json_object_get(power, "starts")));
+    pw_json_set(data, "power", power);
 }
 
 /* Ranks may divide their loops differently, so each is read at this fraction of its own. */

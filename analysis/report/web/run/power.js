@@ -149,7 +149,7 @@ function drawPower() {
     phaseCurves.length > 0 && lacking.length > 0 &&
       note(`Only the largest phases are kept over time, and not ${shortened(lacking.map((phase) => phase.name).join(", "), 200)}.`),
     phaseCurves.length === 0 && (selection.has("time") || lacking.length > 0) &&
-      note("This run’s job.h5 has no phases over time. pwrwrap-merge --force adds them, from the rank files."),
+      note("This run’s job.h5 is from an older pwrwrap, and has no phases over time."),
   ];
 }
 
