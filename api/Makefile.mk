@@ -6,7 +6,7 @@ libpwrwrap_la_SOURCES = \
 	api/meter_fortran.c \
 	api/meter_open.c \
 	api/regions.c
-libpwrwrap_la_LDFLAGS = $(AM_LDFLAGS) -version-info 1:0:1 -export-symbols-regex '^pwrwrap_'
+libpwrwrap_la_LDFLAGS = $(AM_LDFLAGS) -version-info 2:0:2 -export-symbols-regex '^pwrwrap_'
 libpwrwrap_la_LIBADD = $(SENSOR_LIBS) libcommon.la
 include_HEADERS = api/pwrwrap.h api/pwrwrap.f90
 
@@ -21,6 +21,7 @@ dist_pythonmodule_DATA = \
 	api/python/pwrwrap/_interposer.py \
 	api/python/pwrwrap/_run.py \
 	api/python/pwrwrap/_visits.py \
+	api/python/pwrwrap/_work.py \
 	api/python/pwrwrap/meter.py \
 	api/python/pwrwrap/plot.py \
 	api/python/pwrwrap/py.typed

@@ -1,9 +1,10 @@
 ! Named regions for the pwrwrap profiler, and an energy meter that works without it.
 ! Link with -lpwrwrap. Trailing blanks in names are ignored.
 module pwrwrap
-  use, intrinsic :: iso_c_binding, only: c_double, c_int, c_ptr
+  use, intrinsic :: iso_c_binding, only: c_double, c_float, c_int, c_int64_t, c_ptr
   implicit none
-  private :: c_double, c_int, c_ptr
+  private :: c_double, c_float, c_int, c_int64_t, c_ptr
+  private :: pwrwrap_work_float, pwrwrap_work_int, pwrwrap_work_int64
 
   type, bind(c) :: pwrwrap_meter
     type(c_ptr) :: handle
@@ -30,6 +31,33 @@ module pwrwrap
     end subroutine
 
     subroutine pwrwrap_resume()
+    end subroutine
+  end interface
+
+  ! Work done, as a real or an integer.
+  interface pwrwrap_work
+    subroutine pwrwrap_work(unit, amount)
+      import
+      character(len=*), intent(in) :: unit
+      real(c_double), intent(in) :: amount
+    end subroutine
+
+    subroutine pwrwrap_work_float(unit, amount)
+      import
+      character(len=*), intent(in) :: unit
+      real(c_float), intent(in) :: amount
+    end subroutine
+
+    subroutine pwrwrap_work_int(unit, amount)
+      import
+      character(len=*), intent(in) :: unit
+      integer(c_int), intent(in) :: amount
+    end subroutine
+
+    subroutine pwrwrap_work_int64(unit, amount)
+      import
+      character(len=*), intent(in) :: unit
+      integer(c_int64_t), intent(in) :: amount
     end subroutine
   end interface
 

@@ -21,6 +21,10 @@ int pwrwrap_region_end(const char *name);
 int pwrwrap_pause(void);
 int pwrwrap_resume(void);
 
+/* Adds to the work done, for the energy of each unit: in the job, and in the open regions. The
+ * amounts of all threads and ranks add up. The units "flop" and "byte" also give a roofline. */
+int pwrwrap_work(const char *unit, double amount);
+
 /* A meter gives the node's energy between a start and a stop. It needs neither MPI nor pwrwrap,
  * starts no thread and prints nothing. One thread at a time may use a meter.
  * See pwrwrap_meter_open(3). */

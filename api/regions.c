@@ -31,3 +31,11 @@ int pwrwrap_resume(void)
         pwrwrap_hooks.set_paused(false);
     return 0;
 }
+
+/* The interposer may be older than this library. */
+int pwrwrap_work(const char *unit, double amount)
+{
+    if (&pwrwrap_hooks && pwrwrap_hooks.size > offsetof(struct pw_hooks, add_work))
+        pwrwrap_hooks.add_work(unit, amount);
+    return 0;
+}

@@ -63,6 +63,8 @@ libpwrwrap_preload_la_SOURCES = \
 	preload/sites/tallies.h \
 	preload/sites/traffic.h \
 	preload/sites/transfers.c \
+	preload/regions/work.c \
+	preload/regions/work.h \
 	preload/stderr.c \
 	preload/stderr.h \
 	preload/symbols.c \

@@ -89,6 +89,8 @@ void pw_join(struct pw_job_index *job_index, struct pw_function_index *function_
     join_regions(job_index, node_job, region_rows + 1);
     join_phases(job_index, node_job, region_rows + 1, phase_rows);
     pw_power_grid_add_phases(power, node_job, phase_rows);
+    PW_EACH (const struct pw_job_work, work, node_job->work)
+        pw_add_job_work(job_index, region_rows[1 + work->region], work->unit, work->amount);
     pw_join_functions(function_index, node_job, phase_rows);
     pw_kernel_totals_add(kernels, node_job, region_rows + 1);
     join_ranks(job, node_job, region_rows + 1);

@@ -1,6 +1,7 @@
 /* pwrwrap-compare: sets runs against the first, and can fail if energy has risen. */
 #include "analysis/commands/command_line.h"
 #include "analysis/compare/formats.h"
+#include "analysis/figures/work.h"
 #include "analysis/merge/merge.h"
 #include "common/text/escape.h"
 
@@ -27,6 +28,7 @@ struct request {
     GPtrArray *dirs, *keys;
     gboolean ranks_only;
     double most_percent;
+    struct pw_job_work work;
 };
 
 static struct format find_format(const char *name)
@@ -74,7 +76,7 @@ static GPtrArray *parse_keys(char **lists)
 static struct request parse(int argc, char **argv)
 {
     struct request request = {0};
-    g_autofree char *format = NULL, *output = NULL, *percent = NULL, *top = NULL;
+    g_autofree char *format = NULL, *output = NULL, *percent = NULL, *top = NULL, *work = NULL;
     g_auto(GStrv) keys = NULL;
     const GOptionEntry options[] = {
         {"group-by", 'g', 0, G_OPTION_ARG_FILENAME_ARRAY, &keys,
@@ -83,6 +85,8 @@ static struct request parse(int argc, char **argv)
          "Exit with 1 if energy is more than this above the first run's", "PERCENT"},
         {"ranks-only", 0, 0, G_OPTION_ARG_NONE, &request.ranks_only,
          "Leave idle hardware and other processes out of the totals", NULL},
+        {"work", 0, 0, G_OPTION_ARG_FILENAME, &work,
+         "Compare by the unit of this work, which runs declare or have as a tag", "UNIT[=AMOUNT]"},
         {"top", 0, 0, G_OPTION_ARG_FILENAME, &top, "List the N largest changes, or all", "N"},
         {"format", 'f', 0, G_OPTION_ARG_FILENAME, &format, "The default is text",
          "text|json|csv|html"},
@@ -100,6 +104,9 @@ static struct request parse(int argc, char **argv)
     request.format.top = top ? parse_top(top) : request.format.top;
     request.most_percent = percent ? parse_percent(percent) : NAN;
     request.keys = parse_keys(keys);
+    struct pw_error error;
+    if (work && pw_parse_work(work, &request.work, &error) < 0)
+        pw_refuse("--work: %s", error.text);
     return request;
 }
 
@@ -108,9 +115,8 @@ static int compare(const struct request *request, struct pw_comparison *comparis
 {
     for (guint i = 0; i < request->dirs->len; i++) {
         g_autoptr(pw_job) job = pw_merge_if_needed(request->dirs->pdata[i], request->model, error);
-        if (!job)
+        if (!job || pw_comparison_add(comparison, request->dirs->pdata[i], job, error) < 0)
             return -1;
-        pw_comparison_add(comparison, request->dirs->pdata[i], job);
     }
     if (pw_comparison_conclude(comparison, error) < 0)
         return -1;
@@ -134,7 +140,7 @@ static int check_limit(const struct pw_comparison *comparison)
             continue;
         struct pw_change change = pw_change_of(comparison, group, PW_LEAST_ENERGY);
         pw_say("%s takes %s against %s of %s: %+.2f%%, and the limit is %+g%%", group->name,
-               pw_si(change.after.value, "J"), pw_si(change.before.value, "J"),
+               pw_small_si(change.after.value, "J"), pw_small_si(change.before.value, "J"),
                comparison->baseline->name, change.percent, comparison->most_percent);
         status = EXIT_ABOVE_LIMIT;
     }
@@ -145,7 +151,8 @@ int main(int argc, char **argv)
 {
     struct pw_error error;
     struct request request = parse(argc, argv);
-    struct pw_comparison comparison = {request.keys, request.ranks_only, request.most_percent};
+    struct pw_comparison comparison = {request.keys, request.ranks_only, request.most_percent,
+                                       request.work};
     pw_comparison_init(&comparison);
     int status =
         compare(&request, &comparison, &error) < 0 ? EXIT_TROUBLE : check_limit(&comparison);

@@ -1,14 +1,26 @@
 /* pwrwrap-report: writes a run, or several runs, in one of the formats. */
 #include "analysis/commands/report_options.h"
+#include "analysis/figures/work.h"
 #include "analysis/merge/merge.h"
 
 #include <stdlib.h>
+
+/* The job, with what the command line adds to it. */
+static struct pw_job *read_job(const struct pw_report_options *options, struct pw_error *error)
+{
+    struct pw_job *job = pw_merge_if_needed(options->command.dir, options->command.model, error);
+    if (!job)
+        return NULL;
+    PW_EACH (const struct pw_job_work, work, options->work)
+        pw_set_work(job, work->unit, work->amount);
+    return job;
+}
 
 /* These open the output last, so that a refusal leaves an earlier report alone. */
 
 static int report_run(const struct pw_report_options *options, struct pw_error *error)
 {
-    g_autoptr(pw_job) job = pw_merge_if_needed(options->command.dir, options->command.model, error);
+    g_autoptr(pw_job) job = read_job(options, error);
     FILE *out = job ? pw_open_output(options->output, error) : NULL;
     if (!out)
         return -1;
@@ -30,6 +42,8 @@ static int report_steps(const struct pw_report_options *options, struct pw_error
         return pw_fail(error, 0, "%s holds several runs; name one of its folders for %s %s", dir,
                        options->request.by ? "--by" : "--format",
                        options->request.by ? options->request.by : options->format->name);
+    if (options->work->len > 0)
+        return pw_fail(error, 0, "%s holds several runs; name one of its folders for --work", dir);
     g_autoptr(pw_steps) steps = pw_steps_read(options->dirs, options->command.model, error);
     FILE *out = steps ? pw_open_output(options->output, error) : NULL;
     if (!out)
@@ -43,6 +57,7 @@ int main(int argc, char **argv)
     struct pw_error error;
     struct pw_report_options options = pw_parse_report_options(argc, argv);
     g_autoptr(GPtrArray) dirs = options.dirs;
+    G_GNUC_UNUSED g_autoptr(GArray) work = options.work;
     bool has_steps = dirs->len > 1 || pw_is_folder_of_steps(options.command.dir);
     if ((has_steps ? report_steps(&options, &error) : report_run(&options, &error)) < 0) {
         pw_say("%s", error.text);

@@ -1,7 +1,9 @@
 #include "analysis/commands/report_options.h"
 
 #include "analysis/commands/tariff_options.h"
+#include "analysis/figures/work.h"
 
+#include <math.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -24,6 +26,7 @@ static const struct pw_format formats[] = {
 /* As typed, and NULL where absent. */
 struct words {
     char *format, *output, *by, *top;
+    char **work;
     struct pw_tariff_words tariff;
     gboolean all;
 };
@@ -74,6 +77,22 @@ static bool is_set(const char *variable)
     return g_getenv(variable) && *g_getenv(variable);
 }
 
+static GArray *work_in(char **words)
+{
+    g_auto(GStrv) texts = words;
+    GArray *list = PW_ARRAY_OF(struct pw_job_work);
+    for (char **text = texts; text && *text; text++) {
+        struct pw_job_work work;
+        struct pw_error error;
+        if (pw_parse_work(*text, &work, &error) < 0)
+            pw_refuse("--work: %s", error.text);
+        if (isnan(work.amount))
+            pw_refuse("--work takes UNIT=AMOUNT, as in ns=2.5, not '%s'", *text);
+        g_array_append_val(list, work);
+    }
+    return list;
+}
+
 /* A terminal keeps a line for the prompt. */
 static void look_at_screen(bool is_terminal, struct pw_request *request)
 {
@@ -111,6 +130,8 @@ struct pw_report_options pw_parse_report_options(int argc, char **argv)
          "rank|node|phase|region|call|site|kernel|function|finding"},
         {"top", 0, 0, bytes, &words.top, "Show N rows of a table", "N"},
         {"all", 'a', 0, G_OPTION_ARG_NONE, &words.all, "Show every table, not one screen", NULL},
+        {"work", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &words.work,
+         "Add the energy of each unit of this work", "UNIT=AMOUNT"},
         {"carbon-intensity", 0, 0, bytes, &words.tariff.intensity, "Grams of CO2e per kWh", "G"},
         {"pue", 0, 0, bytes, &words.tariff.pue, "The facility's energy over the nodes'", "RATIO"},
         {"price", 0, 0, bytes, &words.tariff.price, "The price of a kWh", "PRICE"},
@@ -134,6 +155,7 @@ struct pw_report_options pw_parse_report_options(int argc, char **argv)
     if (words.by)
         choose_view(options.format, tidied(words.by), &options.request);
     options.request.top = words.top ? rows_in(tidied(words.top)) : 0;
+    options.work = work_in(words.work);
     options.request.shows_all = words.all;
     options.request.tariff = pw_parse_tariff(&words.tariff);
     if (options.request.by && words.all)

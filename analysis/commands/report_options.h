@@ -24,6 +24,7 @@ struct pw_report_options {
     const struct pw_format *format;
     const char *output; /* NULL for stdout */
     struct pw_request request;
+    GArray *work; /* struct pw_job_work */
 };
 
 /* Exits on a mistake. */

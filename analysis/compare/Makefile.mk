@@ -7,6 +7,8 @@ libcompare_la_SOURCES = \
 	analysis/compare/csv.c \
 	analysis/compare/formats.h \
 	analysis/compare/json.c \
+	analysis/compare/per_work.c \
+	analysis/compare/per_work.h \
 	analysis/compare/plot.c \
 	analysis/compare/run.c \
 	analysis/compare/run.h \

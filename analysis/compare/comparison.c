@@ -1,6 +1,7 @@
 #include "analysis/compare/comparison.h"
 
 #include "analysis/compare/caveats.h"
+#include "analysis/compare/per_work.h"
 #include "format/schema/numbering.h"
 
 #include <math.h>
@@ -73,20 +74,24 @@ static struct pw_group group_for(const struct pw_compared_run *run, const GPtrAr
     return group;
 }
 
-void pw_comparison_add(struct pw_comparison *comparison, const char *dir, const struct pw_job *job)
+int pw_comparison_add(struct pw_comparison *comparison, const char *dir, const struct pw_job *job,
+                      struct pw_error *error)
 {
     struct pw_compared_run *run =
         pw_compared_run_create(dir, job, comparison->ranks_only, &comparison->items);
-    struct pw_group own = group_for(run, comparison->keys);
     g_ptr_array_add(comparison->runs, run);
+    if (comparison->work.unit && pw_divide_by_work(run, job, &comparison->work, error) < 0)
+        return -1;
+    struct pw_group own = group_for(run, comparison->keys);
     PW_EACH (struct pw_group, group, comparison->groups) {
         if (comparison->keys->len > 0 && by_values(group, &own) == 0) {
             g_ptr_array_add(group->runs, run);
             clear_group(&own);
-            return;
+            return 0;
         }
     }
     g_array_append_val(comparison->groups, own);
+    return 0;
 }
 
 static struct pw_figure figure_of(const struct pw_compared_run *run, enum pw_goal goal)
@@ -169,6 +174,8 @@ int pw_comparison_conclude(struct pw_comparison *comparison, struct pw_error *er
     }
     find_best(comparison);
     pw_find_caveats(comparison->runs, comparison->keys, comparison->warnings);
+    if (!comparison->work.unit)
+        pw_warn_of_unlike_work(comparison->runs, comparison->warnings);
     return 0;
 }
 

@@ -23,7 +23,8 @@ struct pw_group {
 struct pw_comparison {
     const GPtrArray *keys; /* the tags that group; may be empty */
     bool ranks_only;
-    double most_percent; /* of --fail-above, or NaN */
+    double most_percent;     /* of --fail-above, or NaN */
+    struct pw_job_work work; /* of --work; its unit is NULL without that */
 
     struct pw_items items;
     GPtrArray *runs;
@@ -32,9 +33,10 @@ struct pw_comparison {
     GPtrArray *warnings;
 };
 
-/* The caller has set the first three members. It then adds the runs, and concludes. */
+/* The caller has set the members before `items`. It then adds the runs, and concludes. */
 void pw_comparison_init(struct pw_comparison *comparison);
-void pw_comparison_add(struct pw_comparison *comparison, const char *dir, const struct pw_job *job);
+int pw_comparison_add(struct pw_comparison *comparison, const char *dir, const struct pw_job *job,
+                      struct pw_error *error);
 int pw_comparison_conclude(struct pw_comparison *comparison, struct pw_error *error);
 void pw_comparison_clear(struct pw_comparison *comparison);
 

@@ -33,6 +33,8 @@ static void write_row(struct pw_csv *csv, const struct pw_group *group, const st
     pw_csv_number(csv, "change_percent", joules->percent);
     pw_csv_text(csv, "significant", verdicts[joules->verdict]);
     pw_csv_number(csv, "overhead_share", pw_overhead_share(&group->overhead));
+    pw_csv_number(csv, "work_amount",
+                  ((const struct pw_compared_run *)group->runs->pdata[0])->work_amount);
     pw_csv_end_row(csv);
 }
 

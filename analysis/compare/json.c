@@ -30,6 +30,7 @@ static json_t *run_json(const struct pw_compared_run *run, json_t *group)
                   "domains", run->metered);
     pw_json_set_energy(object, run->seconds, run->joules.value, run->joules.error);
     pw_json_set_overhead(object, run->overhead);
+    pw_json_set_number(object, "work_amount", run->work_amount);
     return object;
 }
 
@@ -126,10 +127,11 @@ static json_t *comparison_json(const struct pw_comparison *comparison, guint top
     }
     for (enum pw_goal goal = 0; goal < PW_GOALS; goal++)
         pw_json_set(best, goal_keys[goal], index_of(comparison, comparison->best[goal]));
-    return json_pack("{si sb so so so so so so so so}", "format_version", 1, "ranks_only",
-                     comparison->ranks_only, "group_by", pw_texts_json(comparison->keys),
-                     "fail_above", pw_json_number(comparison->most_percent), "runs", runs, "groups",
-                     groups, "baseline", index_of(comparison, comparison->baseline), "best", best,
+    return json_pack("{si so sb so so so so so so so so}", "format_version", 1, "work_unit",
+                     pw_json_text(comparison->work.unit), "ranks_only", comparison->ranks_only,
+                     "group_by", pw_texts_json(comparison->keys), "fail_above",
+                     pw_json_number(comparison->most_percent), "runs", runs, "groups", groups,
+                     "baseline", index_of(comparison, comparison->baseline), "best", best,
                      "comparisons", pairings, "warnings", pw_texts_json(comparison->warnings));
 }
 

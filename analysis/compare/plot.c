@@ -1,6 +1,7 @@
 #include "analysis/compare/formats.h"
 
 #include "analysis/figures/wording.h"
+#include "analysis/figures/work.h"
 
 #include <math.h>
 #include <string.h>
@@ -58,7 +59,7 @@ void pw_plot_groups(const struct pw_comparison *comparison, FILE *out)
     for (int row = ROWS - 1; row >= 0; row--) {
         double level = joules.least + (joules.most - joules.least) * row / (ROWS - 1);
         grid[row][COLUMNS + 2] = '\0';
-        fprintf(out, "%*s |%s\n", LABEL_COLUMNS, row % (ROWS / 2) ? "" : pw_si(level, "J"),
+        fprintf(out, "%*s |%s\n", LABEL_COLUMNS, row % (ROWS / 2) ? "" : pw_small_si(level, "J"),
                 g_strchomp(grid[row]));
     }
     g_autofree char *axis = g_strnfill(COLUMNS + 2, '-');

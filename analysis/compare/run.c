@@ -4,6 +4,7 @@
 #include "analysis/figures/kernels.h"
 #include "analysis/figures/parts.h"
 #include "analysis/figures/wording.h"
+#include "analysis/figures/work.h"
 #include "analysis/model/model.h"
 #include "format/schema/numbering.h"
 
@@ -129,6 +130,8 @@ struct pw_compared_run *pw_compared_run_create(const char *dir, const struct pw_
                                     .seconds = job->seconds,
                                     .overhead = pw_overhead_of(job),
                                     .tags = g_array_ref(job->tags),
+                                    .work = pw_work_totals(job),
+                                    .work_amount = NAN,
                                     .amounts = PW_ARRAY_OF(struct pw_amount)};
     describe_domains(run, job);
     g_auto(pw_folded_job) folded = pw_fold_parts(job);
@@ -149,6 +152,7 @@ struct pw_compared_run *pw_compared_run_create(const char *dir, const struct pw_
 void pw_compared_run_destroy(struct pw_compared_run *run)
 {
     g_array_unref(run->tags);
+    g_array_unref(run->work);
     g_array_unref(run->amounts);
     g_free(run);
 }

@@ -36,7 +36,9 @@ struct pw_compared_run {
     double seconds, others_share;
     struct pw_overhead overhead;
     GArray *tags;
-    GArray *amounts; /* by item; it ends early if later items are not in this run */
+    GArray *work;       /* struct pw_work_total */
+    double work_amount; /* by which its figures are divided; NaN if they are not */
+    GArray *amounts;    /* by item; it ends early if later items are not in this run */
 };
 
 /* With ranks_only, the total leaves out idle hardware and other processes. Adds to the items. */

@@ -2,6 +2,7 @@
 #include "analysis/compare/formats.h"
 
 #include "analysis/figures/wording.h"
+#include "analysis/figures/work.h"
 #include "analysis/report/text/terminal.h"
 
 #include <math.h>
@@ -13,7 +14,7 @@ static const char *error_text(double error, const char *unit)
 {
     if (isnan(error))
         return "";
-    return strcmp(unit, "s") == 0 ? pw_duration(error) : pw_si(error, unit);
+    return strcmp(unit, "s") == 0 ? pw_duration(error) : pw_small_si(error, unit);
 }
 
 static const char *percent_text(const struct pw_change *change)
@@ -25,7 +26,7 @@ static const char *percent_text(const struct pw_change *change)
 
 static const char *signed_joules(double joules)
 {
-    return pw_intern_printf("%s%s", joules < 0 ? "-" : "+", pw_si(fabs(joules), "J"));
+    return pw_intern_printf("%s%s", joules < 0 ? "-" : "+", pw_small_si(fabs(joules), "J"));
 }
 
 static const char *mark_of(const struct pw_change *change)
@@ -53,6 +54,8 @@ static void write_heading(const struct pw_comparison *comparison, FILE *out)
                comparison->ranks_only ? "is that of the ranks alone, and " : "",
                strcmp(kind, "mixed") == 0 ? "partly measured, partly estimated"
                                           : pw_printable(kind));
+    if (comparison->work.unit)
+        write_line(out, "All energies and times are per %s", pw_printable(comparison->work.unit));
     struct pw_overhead overhead = {0};
     PW_EACH (const struct pw_group, group, comparison->groups)
         pw_overhead_add(&overhead, &group->overhead);
@@ -72,8 +75,8 @@ static void write_groups(const struct pw_comparison *comparison, FILE *out)
         write_line(
             out, layout, pw_letter_of(comparison, group), pw_fitted(group->name, GROUP_COLUMNS),
             pw_intern_printf("%u%s", group->runs->len, group->complete ? "" : "!"),
-            pw_duration(time.value), error_text(time.error, "s"), pw_si(change.after.value, "J"),
-            error_text(change.after.error, "J"),
+            pw_duration(time.value), error_text(time.error, "s"),
+            pw_small_si(change.after.value, "J"), error_text(change.after.error, "J"),
             group == comparison->baseline ? "baseline" : percent_text(&change), mark_of(&change));
     }
 }
@@ -141,8 +144,8 @@ static void write_items(const struct pw_comparison *comparison, const struct pw_
         beyond += i >= top && change->verdict == PW_BEYOND_BARS;
         if (i < top)
             write_line(
-                out, layout, fitted_name(row->item, labels), pw_si(change->before.value, "J"),
-                pw_si(change->after.value, "J"), signed_joules(change->difference.value),
+                out, layout, fitted_name(row->item, labels), pw_small_si(change->before.value, "J"),
+                pw_small_si(change->after.value, "J"), signed_joules(change->difference.value),
                 error_text(change->difference.error, "J"), percent_text(change), mark_of(change));
     }
     if (changes->len > top)

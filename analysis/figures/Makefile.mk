@@ -19,4 +19,6 @@ libfigures_la_SOURCES = \
 	analysis/figures/totals.c \
 	analysis/figures/totals.h \
 	analysis/figures/wording.c \
-	analysis/figures/wording.h
+	analysis/figures/wording.h \
+	analysis/figures/work.c \
+	analysis/figures/work.h

@@ -37,6 +37,8 @@ libreport_la_SOURCES = \
 	analysis/report/json/sites.h \
 	analysis/report/json/stream.c \
 	analysis/report/json/stream.h \
+	analysis/report/json/work.c \
+	analysis/report/json/work.h \
 	analysis/report/report.h \
 	analysis/report/steps/overlap.c \
 	analysis/report/steps/overlap.h \
@@ -54,6 +56,7 @@ libreport_la_SOURCES = \
 	analysis/report/text/terminal.c \
 	analysis/report/text/terminal.h \
 	analysis/report/text/text.c \
+	analysis/report/text/work_table.c \
 	analysis/report/trace/phases.c \
 	analysis/report/trace/phases.h \
 	analysis/report/trace/trace.c

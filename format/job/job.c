@@ -82,7 +82,7 @@ static const struct pw_schema phase_schema = PW_SCHEMA(
     PW_FIELD("gpu_joules", gpu_joules, "J"), PW_FIELD("rest_joules", rest_joules, "J"),
     PW_FIELD("first_level", first_level, ""), PW_FIELD("level_count", level_count, ""),
     PW_FIELD("gpu_idle_seconds", gpu_idle_seconds, "s"),
-    PW_FIELD("gpu_idle_joules", gpu_idle_joules, "J"));
+    PW_FIELD("gpu_idle_joules", gpu_idle_joules, "J"), PW_FIELD("cpu_seconds", cpu_seconds, "s"));
 #undef PW_STRUCT
 
 #define PW_STRUCT struct pw_job_count
@@ -111,6 +111,11 @@ static const struct pw_schema rank_schema = PW_SCHEMA(
 static const struct pw_schema stretch_schema =
     PW_SCHEMA(PW_FIELD("first_iteration", first_iteration, ""),
               PW_FIELD("joules_per_iteration", joules_per_iteration, "J"));
+#undef PW_STRUCT
+
+#define PW_STRUCT struct pw_job_work
+static const struct pw_schema work_schema = PW_SCHEMA(
+    PW_FIELD("region", region, ""), PW_FIELD("unit", unit, ""), PW_FIELD("amount", amount, ""));
 #undef PW_STRUCT
 
 #define PW_STRUCT struct pw_job
@@ -164,7 +169,8 @@ const struct pw_schema pw_job_schema = PW_SCHEMA(
     PW_TABLE_OF("rank_matrix", rank_matrix, pw_job_flow_schema),
     PW_TABLE_OF("node_matrix", node_matrix, pw_job_flow_schema),
     PW_TABLE_OF("partners", partners, pw_job_partner_schema),
-    PW_TABLE_OF("phase_power", phase_power, phase_power_schema));
+    PW_TABLE_OF("phase_power", phase_power, phase_power_schema),
+    PW_TABLE_OF("work", work, work_schema));
 #undef PW_STRUCT
 
 struct pw_job *pw_job_create(void)
@@ -297,6 +303,9 @@ static bool is_sound(const struct pw_job *job)
         return false;
     PW_EACH (const struct pw_job_phase_power, row, job->phase_power)
         if (row->phase < PW_OTHERS_PHASE || row->phase >= (int64_t)job->phases->len)
+            return false;
+    PW_EACH (const struct pw_job_work, work, job->work)
+        if (!pw_is_row_or_none(job->regions, work->region))
             return false;
     PW_EACH (const struct pw_job_count, count, job->counts)
         if (!pw_is_row(job->events, count->event))

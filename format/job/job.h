@@ -94,6 +94,7 @@ struct pw_job_phase {
     double gpu_joules, rest_joules; /* the rest is what a node's meter has beyond its parts */
     int32_t first_level, level_count;
     double gpu_idle_seconds, gpu_idle_joules; /* while its GPUs ran nothing; needs --gpu-kernels */
+    double cpu_seconds; /* 0 in all phases of a file that is older than this */
 };
 
 struct pw_job_count {
@@ -121,6 +122,13 @@ struct pw_job_rank {
 struct pw_job_stretch {
     int64_t first_iteration;
     double joules_per_iteration;
+};
+
+/* What all ranks have declared in a region, without the regions inside it. */
+struct pw_job_work {
+    int32_t region;
+    const char *unit;
+    double amount;
 };
 
 struct pw_job {
@@ -158,6 +166,11 @@ struct pw_job {
     GArray *partners; /* only in a node's result */
 
     GArray *phase_power;
+    GArray *work;
+
+    /* Not stored: what the user has given to a report. */
+    const struct pw_ceilings *ceilings; /* NULL without --ceilings */
+    const double *slowdown_percent;     /* NULL for the default */
 };
 
 extern const struct pw_schema pw_job_schema;

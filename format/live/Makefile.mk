@@ -5,6 +5,7 @@ liblink_la_SOURCES = \
 	format/live/gpu_tools.c \
 	format/live/gpu_tools.h \
 	format/live/gpu_trace.h \
+	format/live/work.h \
 	format/live/gpu_waits.def \
 	format/live/hooks.h \
 	format/live/link.c \

@@ -1,6 +1,6 @@
 /* hooks.h - how libpwrwrap reaches the interposer.
  *
- * A program keeps the libpwrwrap it was linked with, so local ranks are only ever appended. */
+ * A program keeps the libpwrwrap it was linked with, so members are only ever appended. */
 #pragma once
 
 #include <stdbool.h>
@@ -11,4 +11,5 @@ struct pw_hooks {
     void (*region_begin)(const char *name);
     void (*region_end)(const char *name);
     void (*set_paused)(bool paused);
+    void (*add_work)(const char *unit, double amount);
 };

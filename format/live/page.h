@@ -7,6 +7,7 @@
 
 #include "format/live/gpu_trace.h"
 #include "format/live/sites.h"
+#include "format/live/work.h"
 
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -57,6 +58,9 @@ enum pw_fault {
     PW_FAULT_STATIC_MPI,
     PW_FAULT_MPI_IN_NAMESPACE,
     PW_FAULT_NO_BYTES,
+    PW_FAULT_BAD_WORK,
+    PW_FAULT_WORK_UNIT,
+    PW_FAULT_TOO_MUCH_WORK,
     PW_FAULT_COUNT
 };
 
@@ -133,6 +137,7 @@ struct pw_page {
     struct pw_cell cells[PW_MAX_CELLS];                   /* 0 is never used */
     struct pw_page_region regions[PW_MAX_REGIONS];
     char names[PW_MAX_REGIONS * (PW_MAX_NAME + 1)];
+    struct pw_page_work work;
     struct pw_gpu_trace gpu_trace;
     struct pw_page_sites sites;
     struct pw_phase_history histories[]; /* by thread */

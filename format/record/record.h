@@ -196,6 +196,13 @@ struct pw_level {
     double integral, seconds;
 };
 
+/* What the rank has declared with pwrwrap_work. */
+struct pw_rank_work {
+    int32_t phase; /* -1 outside all regions */
+    const char *unit;
+    double amount;
+};
+
 struct pw_rank {
     int32_t rank, rank_index, pid;
     const char *command, *binding, *mpi_library, *identity_source;
@@ -217,6 +224,7 @@ struct pw_rank {
     GArray *event_hits;
     const char *precise_kind, *precise_reason; /* "ibs" or "pebs"; or empty, and why */
     GArray *site_modules, *sites, *site_sizes, *partners;
+    GArray *work;
 
     /* The times in these name phases by their index above. */
     struct pw_series intervals;

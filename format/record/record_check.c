@@ -137,6 +137,9 @@ static bool has_valid_tables(const struct pw_rank *rank)
             !pw_is_row(rank->phases, kernel->phase) || kernel->gpu < -1 ||
             !is_within(kernel->launches, 0, MOST_SAMPLES))
             return false;
+    PW_EACH (const struct pw_rank_work, work, rank->work)
+        if (!pw_is_row_or_none(rank->phases, work->phase))
+            return false;
     PW_EACH (const struct pw_level, level, rank->levels)
         if (!pw_is_row(rank->phases, level->phase))
             return false;

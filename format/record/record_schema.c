@@ -152,6 +152,11 @@ static const struct pw_schema kernel_schema =
               PW_FIELD("launches", launches, ""), PW_FIELD("seconds", seconds, "s"));
 #undef PW_STRUCT
 
+#define PW_STRUCT struct pw_rank_work
+static const struct pw_schema work_schema = PW_SCHEMA(
+    PW_FIELD("phase", phase, ""), PW_FIELD("unit", unit, ""), PW_FIELD("amount", amount, ""));
+#undef PW_STRUCT
+
 #define PW_STRUCT struct pw_rank
 const struct pw_schema pw_rank_schema = PW_SCHEMA(
     PW_FIELD("rank", rank, ""), PW_FIELD("member", rank_index, ""), PW_FIELD("pid", pid, ""),
@@ -183,5 +188,5 @@ const struct pw_schema pw_rank_schema = PW_SCHEMA(
     PW_TABLE_OF("site_modules", site_modules, pw_site_module_schema),
     PW_TABLE_OF("sites", sites, pw_rank_site_schema),
     PW_TABLE_OF("site_sizes", site_sizes, pw_site_size_schema),
-    PW_TABLE_OF("partners", partners, pw_partner_schema));
+    PW_TABLE_OF("partners", partners, pw_partner_schema), PW_TABLE_OF("work", work, work_schema));
 #undef PW_STRUCT

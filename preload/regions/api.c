@@ -4,6 +4,7 @@
 
 #pragma GCC visibility push(default)
 #include "api/pwrwrap.h"
+#include "preload/regions/work.h"
 #pragma GCC visibility pop
 
 PW_EXPORT const struct pw_hooks pwrwrap_hooks = {
@@ -11,6 +12,7 @@ PW_EXPORT const struct pw_hooks pwrwrap_hooks = {
     .region_begin = pw_region_begin,
     .region_end = pw_region_end,
     .set_paused = pw_set_paused,
+    .add_work = pw_add_work,
 };
 
 int pwrwrap_region_begin(const char *name)
@@ -41,5 +43,11 @@ int pwrwrap_pause(void)
 int pwrwrap_resume(void)
 {
     pw_set_paused(false);
+    return 0;
+}
+
+int pwrwrap_work(const char *unit, double amount)
+{
+    pw_add_work(unit, amount);
     return 0;
 }

@@ -40,6 +40,13 @@ const struct pw_thread *pw_stack_leader(const struct pw_thread *thread)
     return thread->region == PW_REGION_NONE && role != MAIN && other ? other : thread;
 }
 
+uint16_t pw_stack_working_cell(void)
+{
+    const struct pw_thread *thread = pw_self ? pw_stack_leader(pw_self) : leader;
+    const struct pw_cell *cell = thread ? thread->between_calls : NULL;
+    return cell && cell != &thread->unshared ? (uint16_t)(cell - pw_page->cells) : 0;
+}
+
 static uint16_t parent_at(const struct pw_thread *thread, uint32_t depth)
 {
     if (depth > 0)

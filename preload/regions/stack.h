@@ -63,3 +63,7 @@ void pw_stack_catch_up(struct pw_thread *thread);
  * main thread. So a framework's worker, like PyTorch's for the backward pass, works in the region
  * that is waiting for it. If it has had no region so far, its later ones open there too. */
 const struct pw_thread *pw_stack_leader(const struct pw_thread *thread);
+
+/* By the same rule, the cell of the region in which the calling thread works; 0 for none. That
+ * thread need not have been started. */
+uint16_t pw_stack_working_cell(void);

@@ -29,9 +29,10 @@ struct pw_page_reader *pw_page_reader_create(int page_fd, pid_t pid, struct pw_p
     struct pw_page *page = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, page_fd, 0);
     if (page == MAP_FAILED)
         return NULL;
-    struct pw_page_reader *reader = PW_NEW(
-        struct pw_page_reader, page, &page->samples, has_histories, .pid = pid, .index = index,
-        .region_rows = PW_ARRAY_OF(int), .cells = PW_ARRAY_OF(struct known_cell));
+    struct pw_page_reader *reader =
+        PW_NEW(struct pw_page_reader, page, &page->samples, has_histories, .pid = pid,
+               .index = index, .region_rows = PW_ARRAY_OF(int),
+               .cells = PW_ARRAY_OF(struct known_cell), .work = PW_ARRAY_OF(double));
     reader->sites = pw_site_reader_create(page, index->rank, phase_of_cell, reader);
     return reader;
 }
@@ -42,6 +43,7 @@ void pw_page_reader_destroy(struct pw_page_reader *reader)
     g_array_unref(reader->region_rows);
     g_array_unref(reader->cells);
     pw_site_reader_destroy(reader->sites);
+    g_array_unref(reader->work);
     g_free(reader);
 }
 
@@ -138,6 +140,11 @@ static void collect_faults(const struct pw_page *page, GArray *warnings)
                                       "inside its namespace cannot be intercepted",
         [PW_FAULT_NO_BYTES] = "the bytes of some MPI calls are missing: they went to an MPI of an "
                               "unknown ABI, to a second MPI, or past the C functions of MPI",
+        [PW_FAULT_BAD_WORK] = "work with no unit, or with an amount that is negative or not "
+                              "finite, was ignored",
+        [PW_FAULT_WORK_UNIT] = "work in units after the first 64, or of over 63 bytes, was ignored",
+        [PW_FAULT_TOO_MUCH_WORK] = "work beyond 16,320 combinations of thread, region and unit "
+                                   "counts for the job, but for no region",
     };
     for (int fault = 0; fault < PW_FAULT_COUNT; fault++) {
         const struct pw_page_fault *record = &page->faults[fault];
@@ -149,6 +156,26 @@ static void collect_faults(const struct pw_page *page, GArray *warnings)
             g_string_append_printf(text, "%s \"%.*s\"", i ? "," : ":",
                                    (int)sizeof record->names[i] - 1, record->names[i]);
         pw_warn(warnings, descriptions[fault], text->str);
+    }
+}
+
+static void collect_work(struct pw_page_reader *reader)
+{
+    const struct pw_page_work *work = &reader->page->work;
+    uint32_t count = work->sum_count;
+    while (reader->work->len < MIN(count, PW_MAX_WORK_SUMS))
+        PW_APPEND(reader->work, double, -1); /* so that work of 0 is noted too */
+    const struct pw_work_sum *sum = work->sums;
+    PW_EACH (double, known, reader->work) {
+        double amount = sum->amount;
+        if (amount >= 0 && amount > *known && amount < PW_MOST_WORK * PW_MOST_WORK) {
+            g_autofree char *unit =
+                g_strndup(work->units[sum->unit % PW_MAX_UNITS], PW_MAX_UNIT_NAME);
+            pw_index_work(reader->index, pw_page_reader_phase_of_cell(reader, sum->cell),
+                          g_strstrip(unit), amount - MAX(*known, 0));
+            *known = amount;
+        }
+        sum++;
     }
 }
 
@@ -176,6 +203,7 @@ void pw_page_reader_collect(struct pw_page_reader *reader)
     rank->last_phase = untimed_phase < 0 ? rank->last_phase : untimed_phase;
     pw_site_reader_collect(reader->sites, reader->frozen_ticks ? reader->frozen_ticks : pw_ticks(),
                            reader->is_outside_period);
+    collect_work(reader);
     collect_faults(reader->page, rank->warnings);
 }
 

@@ -21,6 +21,7 @@ struct pw_page_reader {
     struct pw_phase_index *index;
     GArray *region_rows, *cells;
     struct pw_site_reader *sites;
+    GArray *work; /* each of the page's sums, as far as the rank has it */
 };
 
 struct pw_page_reader *pw_page_reader_create(int page_fd, pid_t pid, struct pw_phase_index *index);
@@ -32,7 +33,7 @@ int pw_page_reader_phase_of_cell(struct pw_page_reader *reader, guint cell);
 /* Counts the calls so far. While outside the profiled period, all later ones go to (paused). */
 void pw_page_reader_set_outside(struct pw_page_reader *reader, bool is_outside);
 
-/* Brings the rank's calls, sites, last phase and warnings up to date. */
+/* Brings the rank's calls, sites, work, last phase and warnings up to date. */
 void pw_page_reader_collect(struct pw_page_reader *reader);
 
 enum pw_stage pw_page_reader_stage(const struct pw_page_reader *reader);

@@ -16,7 +16,11 @@ const char *pw_call_name(enum pw_call call)
 
 void pw_phase_index_init(struct pw_phase_index *index, struct pw_rank *rank, GHashTable *node_keys)
 {
-    *index = (struct pw_phase_index){rank, node_keys, pw_numbering_create(), pw_numbering_create(),
+    *index = (struct pw_phase_index){rank,
+                                     node_keys,
+                                     pw_numbering_create(),
+                                     pw_numbering_create(),
+                                     pw_numbering_create(),
                                      PW_ARRAY_OF(int)};
 }
 
@@ -60,4 +64,13 @@ int pw_index_unmarked(struct pw_phase_index *index, enum pw_stage stage, bool pa
     if (stage == PW_IN_MPI)
         return pw_index_phase(index, -1, PW_NO_CALL);
     return find_phase(index, -1, "", stage == PW_BEFORE_MPI ? "before-mpi" : "after-mpi");
+}
+
+void pw_index_work(struct pw_phase_index *index, int phase, const char *unit, double amount)
+{
+    unit = g_intern_string(unit);
+    int row = pw_number_of(index->work, phase, unit);
+    if (row == (int)index->rank->work->len)
+        PW_APPEND(index->rank->work, struct pw_rank_work, phase, unit);
+    PW_ROW(struct pw_rank_work, index->rank->work, row)->amount += amount;
 }

@@ -8,7 +8,7 @@
 struct pw_phase_index {
     struct pw_rank *rank;
     GHashTable *node_keys; /* borrowed: shared by the ranks of the node */
-    GHashTable *regions, *phases;
+    GHashTable *regions, *phases, *work;
     GArray *region_keys;
 };
 
@@ -22,3 +22,6 @@ int pw_index_phase(struct pw_phase_index *index, int region, enum pw_call call);
 
 /* The phase of time that no thread has marked. */
 int pw_index_unmarked(struct pw_phase_index *index, enum pw_stage stage, bool paused);
+
+/* Adds to the rank's row for that phase, which may be -1, and unit. */
+void pw_index_work(struct pw_phase_index *index, int phase, const char *unit, double amount);

@@ -14,4 +14,5 @@ SIDE_BY_SIDE_TEST_FILES += \
 	tests/report/test_report.py \
 	tests/report/test_steps.py \
 	tests/report/test_tables.py \
-	tests/report/test_trace.py
+	tests/report/test_trace.py \
+	tests/report/test_work.py

@@ -72,6 +72,11 @@ static void add_phases(struct pw_job_index *index, const struct pw_node *node,
         unmarked = is_unmarked ? rows->rank_phases[i] : unmarked;
         add_time(index->job, rows->rank_phases[i], rows->job_phases[i], phase);
     }
+    PW_EACH (const struct pw_rank_work, work, rank->work) {
+        int region =
+            work->phase < 0 ? -1 : PW_ROW(struct pw_phase, rank->phases, work->phase)->region;
+        pw_add_job_work(index, region < 0 ? -1 : regions[region], work->unit, work->amount);
+    }
 }
 
 void pw_add_rank_rows(struct pw_job_index *index, const struct pw_node *node,
@@ -223,11 +228,15 @@ void pw_add_counts(struct pw_job *job, const struct pw_rank_rows *rows,
         const struct pw_user *user = pw_user_at(usage, index);
         if (user->phase < 0)
             continue;
-        PW_ROW(struct pw_job_rank, job->ranks, rows[user->rank_index].rank)->cpu_seconds +=
-            pw_total_use(usage, index)[PW_RANK_CPU_S];
-        int at = PW_ROW(struct pw_job_phase, job->rank_phases,
-                        rows[user->rank_index].rank_phases[user->phase])
-                     ->first_count;
+        const struct pw_rank_rows *own = &rows[user->rank_index];
+        struct pw_job_phase *phase =
+            PW_ROW(struct pw_job_phase, job->rank_phases, own->rank_phases[user->phase]);
+        double cpu_seconds = pw_total_use(usage, index)[PW_RANK_CPU_S];
+        PW_ROW(struct pw_job_rank, job->ranks, own->rank)->cpu_seconds += cpu_seconds;
+        PW_ROW(struct pw_job_phase, job->phases, own->job_phases[user->phase])->cpu_seconds +=
+            cpu_seconds;
+        phase->cpu_seconds += cpu_seconds;
+        int at = phase->first_count;
         const double *count = pw_total_use(usage, index) + PW_RANK_EVENTS;
         PW_EACH (const struct pw_event, event, events) {
             if (event->counted)

@@ -2,13 +2,15 @@
 
 void pw_job_index_init(struct pw_job_index *index, struct pw_job *job)
 {
-    *index = (struct pw_job_index){job, pw_numbering_create(), pw_numbering_create()};
+    *index = (struct pw_job_index){job, pw_numbering_create(), pw_numbering_create(),
+                                   pw_numbering_create()};
 }
 
 void pw_job_index_clear(struct pw_job_index *index)
 {
     g_hash_table_unref(index->regions);
     g_hash_table_unref(index->phases);
+    g_hash_table_unref(index->work);
 }
 
 int pw_region_row(struct pw_job_index *index, int parent, const char *name)
@@ -30,10 +32,20 @@ int pw_phase_row(struct pw_job_index *index, int region, const char *call)
     return row;
 }
 
+void pw_add_job_work(struct pw_job_index *index, int region, const char *unit, double amount)
+{
+    unit = g_intern_string(unit);
+    int row = pw_number_of(index->work, region, unit);
+    if (row == (int)index->job->work->len)
+        PW_APPEND(index->job->work, struct pw_job_work, region, unit);
+    PW_ROW(struct pw_job_work, index->job->work, row)->amount += amount;
+}
+
 void pw_add_phase_figures(struct pw_job_phase *sum, const struct pw_job_phase *phase)
 {
     sum->calls = (int64_t)((uint64_t)sum->calls + (uint64_t)phase->calls);
     sum->seconds += phase->seconds;
+    sum->cpu_seconds += phase->cpu_seconds;
     sum->joules += phase->joules;
     sum->joules_error += phase->joules_error;
     sum->unseparated_joules += phase->unseparated_joules;

@@ -6,7 +6,7 @@
 
 struct pw_job_index {
     struct pw_job *job;
-    GHashTable *regions, *phases;
+    GHashTable *regions, *phases, *work;
 };
 
 void pw_job_index_init(struct pw_job_index *index, struct pw_job *job);
@@ -15,6 +15,9 @@ void pw_job_index_clear(struct pw_job_index *index);
 int pw_region_row(struct pw_job_index *index, int parent, const char *name);
 int pw_phase_row(struct pw_job_index *index, int region, const char *call);
 int pw_event_row(struct pw_job *job, const struct pw_event *event);
+
+/* To the job's row for that region and unit. */
+void pw_add_job_work(struct pw_job_index *index, int region, const char *unit, double amount);
 
 /* Adds its calls, time and energy. The bars add in full. */
 void pw_add_phase_figures(struct pw_job_phase *sum, const struct pw_job_phase *phase);

@@ -5,6 +5,7 @@
 #include "analysis/figures/node_stats.h"
 #include "analysis/figures/parts.h"
 #include "analysis/figures/sites.h"
+#include "analysis/figures/work.h"
 #include "analysis/findings/findings.h"
 #include "analysis/report/export/tables.h"
 #include "analysis/symbols/function_totals.h"
@@ -146,6 +147,18 @@ static void write_region(struct table *table, const void *row)
 {
     add_region(table, ((const struct pw_breakdown_row *)row)->index);
     write_breakdown_row(table, row);
+}
+
+static void write_work(struct table *table, const void *row)
+{
+    const struct pw_work_total *total = row;
+    add_region(table, total->region);
+    TEXT("unit", total->unit);
+    NUMBER("amount", total->amount);
+    NUMBER("seconds_each", total->seconds_each);
+    NUMBER("joules_each", total->joules_each);
+    NUMBER("joules_each_error", total->joules_each_error);
+    end_row(table, total->joules_each);
 }
 
 static void write_function(struct table *table, const void *row)
@@ -523,6 +536,7 @@ static const struct view {
     {"size", write_size, .offset = offsetof(struct pw_job, site_sizes)},
     {"partner", write_partner, matrix_cells},
     {"region", write_region, all_regions},
+    {"work", write_work, pw_work_by_region, .table = "work"},
     {"kernel", write_kernel, used_kernels},
     {"launch", write_launch, .offset = offsetof(struct pw_job, rank_kernels), .table = "launches"},
     {"function", write_function, used_functions},

@@ -2,6 +2,7 @@
 #include "analysis/figures/figures.h"
 #include "analysis/figures/kernels.h"
 #include "analysis/figures/parts.h"
+#include "analysis/figures/work.h"
 #include "analysis/findings/findings.h"
 #include "analysis/report/export/metrics.h"
 #include "analysis/report/report.h"
@@ -35,6 +36,12 @@ static void add_job(struct pw_metrics *metrics, const struct pw_job *job,
     pw_metric(metrics, "job_split_joules", split_help, job->other_joules, "by", "other", NULL);
     pw_metric(metrics, "job_mpi_energy_joules", "What the ranks drew in MPI calls.",
               job->mpi_seen ? job->mpi_joules : NAN, NULL);
+    g_autoptr(GArray) work = pw_work_totals(job);
+    PW_EACH (const struct pw_work_total, total, work) {
+        pw_metric(metrics, "job_work", "The work done.", total->amount, "unit", total->unit, NULL);
+        pw_metric(metrics, "job_work_energy_joules", "The job's own energy for each unit of work.",
+                  total->joules_each, "unit", total->unit, NULL);
+    }
     pw_metric(metrics, "job_outside_energy_joules", "A total from elsewhere, such as Slurm's.",
               job->external_joules > 0 ? job->external_joules : NAN, NULL);
 }

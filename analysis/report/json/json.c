@@ -8,14 +8,16 @@
 #include "analysis/report/json/objects.h"
 #include "analysis/report/json/sites.h"
 #include "analysis/report/json/stream.h"
+#include "analysis/report/json/work.h"
 #include "analysis/report/report.h"
 
-static json_t *region_json(const GArray *regions, int index)
+static json_t *region_json(const GArray *regions, int index, const GArray *work)
 {
     const struct pw_job_region *region = PW_ROW(struct pw_job_region, regions, index);
     json_t *object = pw_region_json(regions, index);
     pw_json_set(object, "calls", json_integer(region->calls));
     pw_json_set_energy(object, region->seconds, region->joules, region->joules_error);
+    pw_json_set(object, "work", pw_work_json(work, index));
     return object;
 }
 
@@ -96,9 +98,10 @@ static void write_energy(struct pw_json_stream *stream, const struct pw_folded_j
     pw_stream_list(stream, "phases");
     PW_EACH (const struct pw_job_phase, phase, job->phases)
         pw_stream_item(stream, phase_json(folded, phase, components));
+    g_autoptr(GArray) work = pw_work_by_region(job);
     pw_stream_list(stream, "regions");
     for (guint i = 0; i < job->regions->len; i++)
-        pw_stream_item(stream, region_json(job->regions, (int)i));
+        pw_stream_item(stream, region_json(job->regions, (int)i, work));
     pw_stream_list(stream, "ranks");
     g_autofree int *site_positions = pw_site_positions(job);
     PW_EACH (const struct pw_job_rank, rank, job->ranks) {

@@ -3,6 +3,7 @@
 #include "analysis/figures/figures.h"
 #include "analysis/figures/wording.h"
 #include "analysis/report/json/owner.h"
+#include "analysis/report/json/work.h"
 
 static json_t *positive_or_null(double value)
 {
@@ -58,6 +59,8 @@ static void set_totals(json_t *object, const struct pw_job *job, const struct pw
     struct pw_peak peak = pw_peak_of(job->power);
     pw_json_set_footprint(object, job->joules, job->seconds, tariff);
     set_own_energy(object, job, tariff);
+    g_autoptr(GArray) work = pw_work_totals(job);
+    pw_json_set(object, "work", pw_work_json(work, -1));
     pw_json_set_number(object, "peak_watts", peak.watts);
     pw_json_set_number(object, "peak_seconds", peak.seconds);
     pw_json_set(object, "outside_joules", positive_or_null(job->external_joules));

@@ -1,6 +1,7 @@
 /* The first lines of the text report: the job as a whole. */
 #include "analysis/figures/figures.h"
 #include "analysis/figures/wording.h"
+#include "analysis/figures/work.h"
 #include "analysis/report/text/sections.h"
 #include "analysis/report/text/terminal.h"
 
@@ -61,10 +62,17 @@ static void add_total(const struct pw_job *job, GString *out)
     pw_add_labelled(out, "", 2, "%s", pw_scope_line(job));
 }
 
+static void add_work(const struct pw_job *job, int most_lines, GString *out)
+{
+    if (pw_work_line(job))
+        pw_add_labelled(out, "Work", MAX(most_lines, 2), "%s", pw_work_line(job));
+}
+
 void pw_text_brief_heading(const struct pw_job *job, const struct pw_tariff *tariff, GString *out)
 {
     add_total(job, out);
     add_own_bill(job, tariff, out);
+    add_work(job, 1, out);
     pw_add_labelled(out, "Overhead", 1, "%s", pw_overhead_line(pw_overhead_of(job)));
 }
 
@@ -118,6 +126,7 @@ void pw_text_heading(const struct pw_job *job, const struct pw_tariff *tariff, i
 {
     add_job(job, most_lines, out);
     add_energy(job, tariff, most_lines, out);
+    add_work(job, most_lines, out);
     pw_add_labelled(out, "Model", most_lines, "%s", pw_model_line(job));
     if (most_lines > 1 && pw_check_line(job))
         pw_add_labelled(out, "Check", most_lines, "%s", pw_check_line(job));

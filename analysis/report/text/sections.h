@@ -25,6 +25,7 @@ pw_text_table pw_text_phases, pw_text_calls, pw_text_regions, pw_text_ranks, pw_
 pw_text_table pw_text_sites, pw_text_sizes, pw_text_partners;
 pw_text_table pw_text_functions, pw_text_lines, pw_text_threads;
 pw_text_table pw_text_kernels, pw_text_kernels_briefly; /* with two lines a row at most, or one */
+pw_text_table pw_text_work;
 pw_text_table pw_text_domains, pw_text_levels, pw_text_gauges, pw_text_counters;
 
 static inline void pw_text_rest(guint count, guint shown, GString *out)

@@ -50,6 +50,7 @@ static const struct view {
     {"size", pw_text_sizes, 24, NEEDS_MPI},
     {"partner", pw_text_partners, 8, NEEDS_MPI},
     {"region", pw_text_regions, 30, ": mark some with pwrwrap_region_begin"},
+    {"work", pw_text_work, 20, ": give --work UNIT=AMOUNT, or call pwrwrap_work"},
     {"kernel", pw_text_kernels, 20, ": record it with pwrwrap --gpu-kernels"},
     {"function", pw_text_functions, 20, NEEDS_SAMPLES},
     {"line", pw_text_lines, 10, NEEDS_SAMPLES ", from a program that was built with -g"},

@@ -18,13 +18,24 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 from . import _interposer, _visits
 from ._decorator import Decorator
+from ._work import work
 
 if TYPE_CHECKING:
     import os
 
     from ._run import Run
 
-__all__ = ["LoadError", "load", "pause", "paused", "region", "region_begin", "region_end", "resume"]
+__all__ = [
+    "LoadError",
+    "load",
+    "pause",
+    "paused",
+    "region",
+    "region_begin",
+    "region_end",
+    "resume",
+    "work",
+]
 
 _Function = TypeVar("_Function", bound="Callable[..., Any]")
 

@@ -13,4 +13,4 @@ def _find(name: str) -> Callable[..., int]:
 
 
 begin, reopen, end = map(_find, ("region_begin", "region_reopen", "region_end"))
-pause, resume = map(_find, ("pause", "resume"))
+pause, resume, work = map(_find, ("pause", "resume", "work"))
