@@ -30,7 +30,7 @@ struct column {
     double previous_seconds;
 };
 
-struct pw_csv {
+struct pw_csv_reader {
     char *text, *path;
     struct cursor cursor;
     const char *first_row;
@@ -180,21 +180,22 @@ static bool find_header(struct cursor *cursor, pw_csv_header_test *is_header, vo
     return false;
 }
 
-struct pw_csv *pw_csv_create(char *text, const char *path, pw_csv_header_test *is_header,
-                             void *context, const char *expected, struct pw_error *error)
+struct pw_csv_reader *pw_csv_create(char *text, const char *path, pw_csv_header_test *is_header,
+                                    void *context, const char *expected, struct pw_error *error)
 {
     for (const char *separator = "\t;,| "; *separator; separator++) {
         struct cursor cursor = cursor_at(text, *separator);
         if (find_header(&cursor, is_header, context)) {
-            struct pw_csv *csv = g_new(struct pw_csv, 1);
-            *csv = (struct pw_csv){text,
-                                   g_strdup(path),
-                                   cursor,
-                                   cursor.at,
-                                   g_string_new_len(cursor.cells->str, (gssize)cursor.cells->len),
-                                   g_string_new(NULL),
-                                   cursor.starts->len,
-                                   g_new0(struct column, cursor.starts->len)};
+            struct pw_csv_reader *csv = g_new(struct pw_csv_reader, 1);
+            *csv = (struct pw_csv_reader){
+                text,
+                g_strdup(path),
+                cursor,
+                cursor.at,
+                g_string_new_len(cursor.cells->str, (gssize)cursor.cells->len),
+                g_string_new(NULL),
+                cursor.starts->len,
+                g_new0(struct column, cursor.starts->len)};
             return csv;
         }
         clear_cursor(&cursor);
@@ -208,14 +209,14 @@ struct pw_csv *pw_csv_create(char *text, const char *path, pw_csv_header_test *i
     return NULL;
 }
 
-struct pw_csv *pw_csv_open(const char *path, pw_csv_header_test *is_header, void *context,
-                           const char *expected, struct pw_error *error)
+struct pw_csv_reader *pw_csv_open(const char *path, pw_csv_header_test *is_header, void *context,
+                                  const char *expected, struct pw_error *error)
 {
     char *text = pw_read_table_file(path, error);
     return text ? pw_csv_create(text, path, is_header, context, expected, error) : NULL;
 }
 
-void pw_csv_destroy(struct pw_csv *csv)
+void pw_csv_destroy(struct pw_csv_reader *csv)
 {
     if (!csv)
         return;
@@ -228,7 +229,7 @@ void pw_csv_destroy(struct pw_csv *csv)
     g_free(csv);
 }
 
-int pw_csv_fail(const struct pw_csv *csv, struct pw_error *error, const char *format, ...)
+int pw_csv_fail(const struct pw_csv_reader *csv, struct pw_error *error, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -238,14 +239,14 @@ int pw_csv_fail(const struct pw_csv *csv, struct pw_error *error, const char *fo
 }
 
 /* Database shells draw a rule below the header. */
-static bool holds_data(const struct pw_csv *csv, const struct cursor *cursor)
+static bool holds_data(const struct pw_csv_reader *csv, const struct cursor *cursor)
 {
     const char *first = cell_at(cursor, 0);
     bool is_rule = strlen(first) > 2 && !first[strspn(first, "-+=")];
     return cursor->starts->len > 0 && !is_rule && !g_string_equal(cursor->cells, csv->header);
 }
 
-int pw_csv_next(struct pw_csv *csv, struct pw_error *error)
+int pw_csv_next(struct pw_csv_reader *csv, struct pw_error *error)
 {
     int result;
     while ((result = take_row(&csv->cursor)) > 0 && !holds_data(csv, &csv->cursor))
@@ -259,17 +260,17 @@ int pw_csv_next(struct pw_csv *csv, struct pw_error *error)
     return result;
 }
 
-const char *pw_csv_cell(const struct pw_csv *csv, int column)
+const char *pw_csv_cell(const struct pw_csv_reader *csv, int column)
 {
     return cell_at(&csv->cursor, (guint)column);
 }
 
-int pw_csv_line(const struct pw_csv *csv)
+int pw_csv_line(const struct pw_csv_reader *csv)
 {
     return csv->cursor.line;
 }
 
-bool pw_csv_is_missing(const struct pw_csv *csv, int column)
+bool pw_csv_is_missing(const struct pw_csv_reader *csv, int column)
 {
     static const char *const words[] = {"",    "-",    "--",   "nan", "na",  "n/a",      "#n/a",
                                         "n/e", "null", "none", "\\n", "nil", "undefined"};
@@ -280,7 +281,7 @@ bool pw_csv_is_missing(const struct pw_csv *csv, int column)
 }
 
 /* The first answer other than 0 that a cell of the column gives. */
-static int ask_column(const struct pw_csv *csv, int column, int (*ask)(const char *cell))
+static int ask_column(const struct pw_csv_reader *csv, int column, int (*ask)(const char *cell))
 {
     int answer = 0;
     struct cursor cursor = cursor_at(csv->first_row, csv->cursor.separator);
@@ -322,7 +323,8 @@ static int decimal_mark_of(const char *text)
 }
 
 /* A lone point is a decimal one, unless the column or the separator suggests otherwise. */
-static char choose_decimal_mark(struct pw_csv *csv, int column, const char *digits, size_t length)
+static char choose_decimal_mark(struct pw_csv_reader *csv, int column, const char *digits,
+                                size_t length)
 {
     struct column *known = &csv->columns[column];
     char own = (char)decimal_mark_of(digits);
@@ -350,8 +352,8 @@ static bool append_plain(GString *plain, const char *digits, size_t length, char
     return length > 0;
 }
 
-int pw_csv_number(struct pw_csv *csv, int column, double *value, const char **unit,
-                  struct pw_error *error)
+int pw_csv_read_number(struct pw_csv_reader *csv, int column, double *value, const char **unit,
+                       struct pw_error *error)
 {
     size_t length;
     const char *cell = pw_csv_cell(csv, column), *digits = find_digits(cell, &length);
@@ -387,7 +389,7 @@ static int date_order_of(const char *cell)
     return (int)pw_date_order_of(cell);
 }
 
-int pw_csv_time_of(struct pw_csv *csv, int column, const char *text, GTimeZone *zone,
+int pw_csv_time_of(struct pw_csv_reader *csv, int column, const char *text, GTimeZone *zone,
                    double *unix_seconds, struct pw_error *error)
 {
     struct pw_error cause;
@@ -405,7 +407,7 @@ int pw_csv_time_of(struct pw_csv *csv, int column, const char *text, GTimeZone *
     return 0;
 }
 
-int pw_csv_time(struct pw_csv *csv, int column, GTimeZone *zone, double *unix_seconds,
+int pw_csv_time(struct pw_csv_reader *csv, int column, GTimeZone *zone, double *unix_seconds,
                 double *end_seconds, struct pw_error *error)
 {
     const char *cell = pw_csv_cell(csv, column), *dash = end_seconds ? strstr(cell, " - ") : NULL;

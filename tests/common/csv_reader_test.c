@@ -11,9 +11,10 @@ static bool starts_with_time(char *const *names, G_GNUC_UNUSED void *context)
     return strcmp(names[0], "time") == 0;
 }
 
-static struct pw_csv *at_first_row(const char *text)
+static struct pw_csv_reader *at_first_row(const char *text)
 {
-    struct pw_csv *csv = pw_csv_create(g_strdup(text), "f", starts_with_time, NULL, "time", &error);
+    struct pw_csv_reader *csv =
+        pw_csv_create(g_strdup(text), "f", starts_with_time, NULL, "time", &error);
     assert_non_null(csv);
     assert_int_equal(pw_csv_next(csv, &error), 1);
     return csv;
@@ -25,8 +26,8 @@ static double first_number(const char *rows)
     double value;
     const char *unit;
     g_autofree char *text = g_strconcat("time;value\n", rows, NULL);
-    g_autoptr(pw_csv) csv = at_first_row(text);
-    return pw_csv_number(csv, 1, &value, &unit, &error) == 0 ? value : NAN;
+    g_autoptr(pw_csv_reader) csv = at_first_row(text);
+    return pw_csv_read_number(csv, 1, &value, &unit, &error) == 0 ? value : NAN;
 }
 
 static double time_of(const char *text, const char *zone_name)
@@ -42,7 +43,7 @@ TEST(the_header_decides_the_separator_and_lines_keep_their_numbers)
         "time,a\n\n# note\n1,x y\n", "sep=;\r\ntime;a;;\r\n;;;\r\n1; x y ;;",
         "Title, 2026\n\n\"time\"\t\"a\"\n1\t\"x y\"", "time|a\r----\rtime|a\r1|x\u00a0y"};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
-        g_autoptr(pw_csv) csv = at_first_row(texts[i]);
+        g_autoptr(pw_csv_reader) csv = at_first_row(texts[i]);
         assert_string_equal(pw_csv_cell(csv, 1), "x y");
         assert_int_equal(pw_csv_line(csv), 4);
         assert_int_equal(pw_csv_next(csv, &error), 0);
@@ -51,7 +52,7 @@ TEST(the_header_decides_the_separator_and_lines_keep_their_numbers)
 
 TEST(a_row_that_cannot_be_split_is_named)
 {
-    g_autoptr(pw_csv) csv = at_first_row("time,a\n1,\"x\"\"\n,\"\n2,3,5\n3,\"4\n");
+    g_autoptr(pw_csv_reader) csv = at_first_row("time,a\n1,\"x\"\"\n,\"\n2,3,5\n3,\"4\n");
     assert_string_equal(pw_csv_cell(csv, 1), "x\"\n,");
     assert_int_equal(pw_csv_next(csv, &error), -1);
     assert_contains(error.text, "f, line 4: it has 3 cells");
@@ -115,7 +116,7 @@ TEST(a_later_row_settles_the_order_of_day_and_month)
 {
     double start, end;
     g_autoptr(GTimeZone) utc = g_time_zone_new_utc();
-    g_autoptr(pw_csv) csv =
+    g_autoptr(pw_csv_reader) csv =
         at_first_row("time,a\n01/03/2026 12:00 - 01/03/2026 13:00,1\n13/03/2026 12:00,1");
     assert_int_equal(pw_csv_time(csv, 0, utc, &start, &end, &error), 0);
     assert_near(start, NOON, 0);
@@ -128,8 +129,9 @@ TEST(the_hour_that_autumn_repeats_goes_by_the_order_of_rows)
     g_autoptr(GTimeZone) zone = pw_time_zone("Europe/Berlin", NULL);
     if (!zone)
         skip();
-    g_autoptr(pw_csv) csv = at_first_row("time,a\n2026-10-25 02:00\n2026-10-25 02:30\n"
-                                         "2026-10-25 02:00\n2026-10-25 02:30\n2026-10-25 03:00");
+    g_autoptr(pw_csv_reader) csv =
+        at_first_row("time,a\n2026-10-25 02:00\n2026-10-25 02:30\n"
+                     "2026-10-25 02:00\n2026-10-25 02:30\n2026-10-25 03:00");
     do {
         assert_int_equal(pw_csv_time(csv, 0, zone, &seconds, NULL, &error), 0);
         assert_near(seconds - (before ? before : seconds - 1800), 1800, 0);
@@ -147,9 +149,9 @@ TEST(any_text_is_read_or_refused)
         g_autoptr(GString) text = g_string_new("time;a\n0\n");
         for (int length = g_rand_int_range(random, 0, 40); length > 0; length--)
             g_string_append_c(text, letters[g_rand_int_range(random, 0, sizeof letters - 1)]);
-        g_autoptr(pw_csv) csv = at_first_row(text->str);
+        g_autoptr(pw_csv_reader) csv = at_first_row(text->str);
         while (pw_csv_next(csv, NULL) > 0) {
-            assert_true(pw_csv_number(csv, 0, &value, NULL, NULL) < 0 || isfinite(value));
+            assert_true(pw_csv_read_number(csv, 0, &value, NULL, NULL) < 0 || isfinite(value));
             assert_true(pw_csv_time(csv, 0, NULL, &value, NULL, NULL) < 0 || isfinite(value));
         }
     }
