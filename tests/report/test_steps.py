@@ -115,6 +115,22 @@ def test_a_tree_is_searched_to_any_depth_but_not_through_links(sandbox):
     assert (whole["job"]["joules"], whole["warnings"]) == (4000, [])
 
 
+def test_the_total_of_a_batch_job_is_its_allocations_whatever_its_steps_have_read(sandbox):
+    allocation = add_step(sandbox, "7.allocation", 0, 100)
+    allocation.root |= {"is_allocation": 1, "batch_id": "7"}
+    allocation.write(sandbox.folder / "job/7.allocation")
+    step = add_step(sandbox, "7.0", 10, 20, watts=40)
+    step.root |= {"batch_id": "7", "energy_kind": "estimated"}
+    step.spend("idle_joules", 300, domain={"name": "dram-0", "kind": "dram"})
+    step.write(sandbox.folder / "job/7.0")
+    add_step(sandbox, "8.0", 200, 10)
+    whole = report(sandbox)
+    job = whole["job"]
+    assert (job["joules"], job["rank_joules"], job["energy_kind"]) == (11000, 5500, "measured")
+    assert [step["is_allocation"] for step in whole["steps"]] == [True, False, False]
+    assert "1 allocation and 2 steps" in sandbox.run("pwrwrap-report", "job").stdout
+
+
 def test_several_folders_are_one_report(sandbox):
     for number, name in enumerate(["a/0", "a/1", "b", "unasked"]):
         add_step(sandbox, name, 10 * number, 10)

@@ -1,5 +1,7 @@
 #include "analysis/report/steps/overlap.h"
 
+#include "common/clock.h"
+
 #include <math.h>
 
 enum { PROFILE_STEPS = 256 };
@@ -17,19 +19,27 @@ struct reading {
     double start, end, joules;
     const struct profile *profile; /* NULL for steady power */
     guint run;
+    const char *node; /* NULL in an allocation */
+};
+
+/* A time in which the whole of a node was metered for a batch job. */
+struct allocation {
+    double start, end;
 };
 
 struct pw_overlap {
     GArray *readings;
     GPtrArray *profiles;
+    GHashTable *allocations; /* by node: GArray of struct allocation */
     guint run_count;
 };
 
 struct pw_overlap *pw_overlap_create(void)
 {
     struct pw_overlap *overlap = g_new(struct pw_overlap, 1);
-    *overlap =
-        (struct pw_overlap){PW_ARRAY_OF(struct reading), g_ptr_array_new_with_free_func(g_free)};
+    *overlap = (struct pw_overlap){
+        PW_ARRAY_OF(struct reading), g_ptr_array_new_with_free_func(g_free),
+        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_array_unref)};
     return overlap;
 }
 
@@ -74,16 +84,47 @@ static double joules_before(const struct reading *reading, double time)
 }
 
 /* An older job.h5 has the start only as text, to the second. */
-static double start_of(const struct pw_job *job)
+double pw_start_of_node(const struct pw_job *job, const struct pw_job_node *node)
 {
-    double start = INFINITY;
-    PW_EACH (const struct pw_job_node, node, job->nodes)
-        if (node->started_unix_ns > 0)
-            start = fmin(start, (double)node->started_unix_ns * 1e-9);
-    if (isfinite(start))
-        return start;
+    if (node && node->started_unix_ns > 0) {
+        struct timespec time = pw_timespec(node->started_unix_ns);
+        return (double)time.tv_sec + pw_seconds(time.tv_nsec);
+    }
     g_autoptr(GDateTime) time = g_date_time_new_from_iso8601(job->started, NULL);
     return time ? (double)g_date_time_to_unix(time) : NAN;
+}
+
+static double start_of(const struct pw_job *job)
+{
+    double start = job->nodes->len ? NAN : pw_start_of_node(job, NULL);
+    PW_EACH (const struct pw_job_node, node, job->nodes)
+        start = fmin(start, pw_start_of_node(job, node));
+    return start;
+}
+
+static void add_allocation(struct pw_overlap *overlap, const struct pw_job *job)
+{
+    PW_EACH (const struct pw_job_node, node, job->nodes) {
+        if (!g_hash_table_contains(overlap->allocations, node->name))
+            g_hash_table_insert(overlap->allocations, (void *)node->name,
+                                PW_ARRAY_OF(struct allocation));
+        double start = pw_start_of_node(job, node);
+        PW_APPEND(g_hash_table_lookup(overlap->allocations, node->name), struct allocation, start,
+                  start + node->seconds);
+    }
+}
+
+/* By node and time, since an allocation may have read other meters than its steps could. */
+static bool is_within_allocation(const struct pw_overlap *overlap, const struct reading *reading)
+{
+    const GArray *allocations =
+        reading->node ? g_hash_table_lookup(overlap->allocations, reading->node) : NULL;
+    double middle = (reading->start + reading->end) / 2;
+    for (guint i = 0; allocations && i < allocations->len; i++)
+        if (PW_ROW(struct allocation, allocations, i)->start <= middle &&
+            PW_ROW(struct allocation, allocations, i)->end >= middle)
+            return true;
+    return false;
 }
 
 double pw_overlap_add(struct pw_overlap *overlap, const struct pw_job *job)
@@ -102,12 +143,15 @@ double pw_overlap_add(struct pw_overlap *overlap, const struct pw_job *job)
             g_ptr_array_add(overlap->profiles, profile);
             g_hash_table_insert(profiles, (void *)domain->kind, profile);
         }
-        double start = node->started_unix_ns > 0 ? (double)node->started_unix_ns * 1e-9 : job_start;
+        double start = pw_start_of_node(job, node);
         PW_APPEND(overlap->readings, struct reading,
                   pw_intern_printf("%s/%s", domain->node, domain->name), start,
                   start + node->seconds, domain->joules,
-                  g_hash_table_lookup(profiles, domain->kind), overlap->run_count);
+                  g_hash_table_lookup(profiles, domain->kind), overlap->run_count,
+                  job->owner.is_allocation ? NULL : node->name);
     }
+    if (job->owner.is_allocation)
+        add_allocation(overlap, job);
     overlap->run_count++;
     return job_start;
 }
@@ -128,6 +172,10 @@ GArray *pw_overlap_close(struct pw_overlap *overlap)
     const struct reading *latest = NULL; /* of this meter so far */
     g_array_sort(overlap->readings, by_meter_and_start);
     PW_EACH (const struct reading, reading, overlap->readings) {
+        if (is_within_allocation(overlap, reading)) {
+            *PW_ROW(double, joules, reading->run) += reading->joules;
+            continue;
+        }
         bool is_same_meter = latest && latest->meter == reading->meter;
         if (is_same_meter && latest->run != reading->run)
             *PW_ROW(double, joules, reading->run) += joules_before(reading, latest->end);
@@ -136,6 +184,7 @@ GArray *pw_overlap_close(struct pw_overlap *overlap)
     }
     g_array_unref(overlap->readings);
     g_ptr_array_unref(overlap->profiles);
+    g_hash_table_unref(overlap->allocations);
     g_free(overlap);
     return joules;
 }

@@ -3,6 +3,9 @@
 
 #include "format/job/job.h"
 
+/* In Unix time; NaN if it is unknown. */
+double pw_start_of_node(const struct pw_job *job, const struct pw_job_node *node);
+
 struct pw_overlap;
 
 struct pw_overlap *pw_overlap_create(void);

@@ -67,14 +67,14 @@ static void add_step(struct reader *reader, const char *folder, const struct pw_
               .start_seconds = pw_overlap_add(reader->overlap, job), .seconds = job->seconds,
               .joules = job->joules, .rank_joules = job->rank_joules,
               .mpi_joules = job->mpi_seen ? job->mpi_joules : NAN,
-              .overhead_share = pw_overhead_share(&overhead));
+              .overhead_share = pw_overhead_share(&overhead), .program = job->program,
+              .batch_job = pw_intern_printf("%s %s", job->owner.cluster, job->owner.batch_id),
+              .is_allocation = job->owner.is_allocation);
     PW_EACH (const struct pw_job_node, node, job->nodes)
         g_hash_table_add(reader->nodes, (void *)node->name);
     pw_overhead_add(&steps->overhead, &overhead);
     steps->complete &= job->complete != 0;
-    steps->rank_joules += job->rank_joules;
-    bool is_alike = !steps->energy_kind || strcmp(steps->energy_kind, job->energy_kind) == 0;
-    steps->energy_kind = is_alike ? job->energy_kind : "mixed";
+    steps->allocation_count += job->owner.is_allocation != 0;
 }
 
 static void read_step(struct reader *reader, const char *path, const char *name, const char *model)
@@ -93,6 +93,23 @@ static void read_step(struct reader *reader, const char *path, const char *name,
     }
 }
 
+/* An allocation's own energy includes its steps', and it is what their job's total is made of. */
+static void add_up_batch_jobs(struct pw_steps *steps)
+{
+    g_autoptr(GHashTable) allocated = g_hash_table_new(NULL, NULL);
+    PW_EACH (const struct pw_step, step, steps->list)
+        if (step->is_allocation)
+            g_hash_table_add(allocated, (void *)step->batch_job);
+    PW_EACH (const struct pw_step, step, steps->list) {
+        if (!step->is_allocation && g_hash_table_contains(allocated, step->batch_job) &&
+            step->counted_joules <= 1e-9 * step->joules)
+            continue;
+        steps->rank_joules += step->rank_joules;
+        bool is_alike = !steps->energy_kind || strcmp(steps->energy_kind, step->energy_kind) == 0;
+        steps->energy_kind = is_alike ? step->energy_kind : "mixed";
+    }
+}
+
 static void add_up(struct pw_steps *steps, const GArray *overlap_joules)
 {
     double first_start = NAN;
@@ -107,6 +124,7 @@ static void add_up(struct pw_steps *steps, const GArray *overlap_joules)
         steps->joules += step->counted_joules;
         steps->seconds = fmax(steps->seconds, step->start_seconds + step->seconds);
     }
+    add_up_batch_jobs(steps);
     pw_sort_rising(steps->list, offsetof(struct pw_step, start_seconds));
 }
 

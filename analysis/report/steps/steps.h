@@ -14,13 +14,16 @@ struct pw_step {
     double seconds, joules, rank_joules, mpi_joules; /* the last is NaN if no MPI was seen */
     double counted_joules; /* its joules, less what an earlier step metered too */
     double overhead_share;
+    const char *program;
+    const char *batch_job; /* the same for an allocation and its steps; interned */
+    bool is_allocation;
 };
 
 struct pw_steps {
     const char *dir, *energy_kind;
     GArray *list;     /* struct pw_step, by start */
     GArray *warnings; /* struct pw_warning */
-    int node_count;
+    int node_count, allocation_count;
     bool complete;
     double seconds; /* from the first start to the last end */
     double joules;  /* the sum of counted_joules */

@@ -15,12 +15,19 @@ enum { MOST_STEPS_ON_A_PAGE = 2000, MOST_WARNINGS_ON_A_SCREEN = 3, LINES_AROUND_
 static void add_heading(const struct pw_steps *steps, const struct pw_tariff *tariff, GString *out)
 {
     struct pw_footprint footprint = pw_footprint_of(steps->joules, steps->seconds, tariff);
-    pw_add_labelled(out, "Job", 1, "%s on %s, started %s", pw_plural(steps->list->len, "step"),
+    const char *allocations =
+        steps->allocation_count
+            ? pw_intern_printf("%s and ", pw_plural(steps->allocation_count, "allocation"))
+            : "";
+    pw_add_labelled(out, "Job", 1, "%s%s on %s, started %s", allocations,
+                    pw_plural((int)steps->list->len - steps->allocation_count, "step"),
                     pw_plural(steps->node_count, "node"),
                     PW_ROW(struct pw_step, steps->list, 0)->started);
-    pw_add_labelled(out, "Energy", 2, "%s %s within %s%s; nothing between steps is metered",
-                    pw_si(steps->joules, "J"), pw_energy_kind_text(steps->energy_kind),
-                    pw_duration(steps->seconds), steps->complete ? "" : " (incomplete)");
+    pw_add_labelled(out, "Energy", 2, "%s %s within %s%s; %s", pw_si(steps->joules, "J"),
+                    pw_energy_kind_text(steps->energy_kind), pw_duration(steps->seconds),
+                    steps->complete ? "" : " (incomplete)",
+                    steps->allocation_count ? "an allocation includes its steps"
+                                            : "nothing between steps is metered");
     pw_add_labelled(out, "", 1, "%.3g kWh, energy-delay product %s, ranks' own %s", footprint.kwh,
                     pw_si(footprint.energy_delay_joule_seconds, "J s"),
                     pw_si(steps->rank_joules, "J"));
@@ -31,13 +38,6 @@ static void add_heading(const struct pw_steps *steps, const struct pw_tariff *ta
     pw_add_labelled(out, "Overhead", 1, "%s", pw_overhead_line(steps->overhead));
 }
 
-/* Without its folder and arguments. */
-static const char *program_of(const char *command)
-{
-    g_autofree char *path = g_strndup(command, strcspn(command, " "));
-    return g_intern_string(strrchr(path, '/') ? strrchr(path, '/') + 1 : path);
-}
-
 static void add_rows(const struct pw_steps *steps, guint most, GString *out)
 {
     g_autoptr(GArray) rows = pw_extreme_rows(steps->list, PW_JOULES_OF(pw_step), most, 0);
@@ -45,10 +45,9 @@ static void add_rows(const struct pw_steps *steps, guint most, GString *out)
           "Energy", "Counted");
     PW_EACH (const struct pw_step, step, rows)
         PRINT("%s %s %6d %8s %8s %8s %8s%s\n", pw_fitted(step->folder, 20),
-              pw_fitted(program_of(step->command), 13), step->rank_count,
-              pw_duration(step->start_seconds), pw_duration(step->seconds),
-              pw_si(step->joules, "J"), pw_si(step->counted_joules, "J"),
-              step->complete ? "" : " !");
+              pw_fitted(step->program, 13), step->rank_count, pw_duration(step->start_seconds),
+              pw_duration(step->seconds), pw_si(step->joules, "J"),
+              pw_si(step->counted_joules, "J"), step->complete ? "" : " !");
     if (rows->len < steps->list->len)
         PRINT("(%u smaller; --all shows them)\n", steps->list->len - rows->len);
 }
@@ -81,6 +80,7 @@ static json_t *total_json(const struct pw_steps *steps, const struct pw_tariff *
         json_pack("{ss si si sb ss ss}", "folder", steps->dir, "steps", steps->list->len, "nodes",
                   steps->node_count, "complete", steps->complete, "energy_kind", steps->energy_kind,
                   "started", PW_ROW(struct pw_step, steps->list, 0)->started);
+    pw_json_set(object, "allocations", json_integer(steps->allocation_count));
     pw_json_set_amount(object, steps->seconds, steps->joules);
     pw_json_set_number(object, "overlap_joules", steps->overlap_joules);
     pw_json_set_number(object, "rank_joules", steps->rank_joules);
@@ -97,6 +97,7 @@ static json_t *step_json(const void *row)
                                "energy_kind", step->energy_kind, "ranks", step->rank_count, "nodes",
                                step->node_count, "complete", step->complete, "finding",
                                pw_json_text(step->finding), "warnings", step->warning_count);
+    pw_json_set(object, "is_allocation", json_boolean(step->is_allocation));
     pw_json_set_number(object, "start_seconds", step->start_seconds);
     pw_json_set_amount(object, step->seconds, step->joules);
     pw_json_set_number(object, "counted_joules", step->counted_joules);
