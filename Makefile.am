@@ -74,6 +74,7 @@ include analysis/figures/Makefile.mk
 include analysis/findings/Makefile.mk
 include analysis/report/Makefile.mk
 include analysis/compare/Makefile.mk
+include analysis/ledger/Makefile.mk
 include analysis/commands/Makefile.mk
 include tools/common/Makefile.mk
 include tools/doctor/Makefile.mk

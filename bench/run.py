@@ -28,6 +28,11 @@ def measure_files(launcher: Launcher) -> None:
     subprocess.run([sys.executable, Path(__file__).with_name("merge.py"), launcher.build])
 
 
+def measure_ledger(launcher: Launcher) -> None:
+    heading("The ledger")
+    subprocess.run([sys.executable, Path(__file__).with_name("ledger.py"), launcher.build])
+
+
 PARTS = {
     "calls": calls.measure,
     "jobs": jobs.measure,
@@ -36,6 +41,7 @@ PARTS = {
     "gpus": gpus.measure,
     "samples": samples.measure,
     "files": measure_files,
+    "ledger": measure_ledger,
 }
 
 

@@ -79,9 +79,11 @@ _pwrwrap() {
         _pwrwrap_complete_value "${values[$prev]}" "${texts[$prev]}"
     elif [[ $cur == -* ]]; then
         mapfile -t COMPREPLY < <(compgen -W "${!values[*]}" -X '-[!-]' -- "$cur")
+    elif [[ ${1##*/} == pwrwrap-ledger ]]; then
+        if ((cword == 1)); then _pwrwrap_complete_value 'add|sum|top' ''; else _filedir; fi
     elif _pwrwrap_help "$1" | grep -q '\[OPTION.* DIR'; then
         _filedir -d
     fi
 }
 
-complete -F _pwrwrap pwrwrap pwrwrap-{compare,doctor,merge,merge-mpi,monitor,report}
+complete -F _pwrwrap pwrwrap pwrwrap-{compare,doctor,ledger,merge,merge-mpi,monitor,report}

@@ -31,6 +31,16 @@ pwrwrap_merge_LDADD = libwrapper.la $(ANALYSIS_LIBS)
 pwrwrap_report_SOURCES = analysis/commands/pwrwrap-report.c
 pwrwrap_report_LDADD = $(ANALYSIS_LIBS)
 
+dist_man_MANS += docs/man/pwrwrap-ledger.1
+if HAVE_SQLITE
+bin_PROGRAMS += pwrwrap-ledger
+pwrwrap_ledger_SOURCES = \
+	analysis/commands/ledger_options.c \
+	analysis/commands/ledger_options.h \
+	analysis/commands/pwrwrap-ledger.c
+pwrwrap_ledger_LDADD = libledger.la $(ANALYSIS_LIBS)
+endif
+
 # Only its main file is compiled, and the whole linked, by the MPI's compiler.
 EXTRA_DIST += analysis/commands/pwrwrap-merge-mpi.c
 if HAVE_MPICC

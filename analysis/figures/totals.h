@@ -6,6 +6,9 @@
 
 #define PW_JOULES_PER_KWH 3.6e6
 
+/* Whether other processes drew enough there to matter. */
+bool pw_is_shared_node(const struct pw_job_node *node);
+
 /* The figure to quote: the ranks' energy on the nodes that others shared, and all of the other
  * nodes'. What meters counted has no bar. */
 struct pw_own_energy {

@@ -20,7 +20,7 @@ from support.source_sampling import record
 
 DATA = Path(__file__).resolve().parents[1] / "data"
 RICH = "format-1-gpus-source"
-COMMANDS = ("", "-compare", "-doctor", "-merge", "-monitor", "-report")
+COMMANDS = ("", "-compare", "-doctor", "-ledger", "-merge", "-monitor", "-report")
 # Their keys are the user's or the machine's words.
 MAPS = {"tags", "counters", "joules_by_kind", "environment"}
 TYPES = {
