@@ -67,9 +67,11 @@ static void start_uncore(struct pw_node_log *log)
 {
     struct pw_recording *recording = log->recording;
     struct pw_uncore *uncore = pw_uncore_create(log->root_fd, &recording->events);
+    struct pw_platform platform = pw_find_platform(log->root_fd);
     g_mutex_lock(&recording->lock);
     for (size_t i = 0; uncore && i < uncore->event_count; i++) {
-        const struct pw_uncore_event *event = &uncore->events[i];
+        struct pw_uncore_event *event = &uncore->events[i];
+        pw_fit_uncore_remedy(&event->problem, &platform);
         const char *topic = pw_intern_printf("counter %s", event->name);
         if (*event->problem.reason.text)
             pw_warn(recording->record->node.warnings, topic,

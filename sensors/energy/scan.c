@@ -39,7 +39,7 @@ struct pw_probe pw_rapl_probe(enum pw_domain_kind kind, struct pw_die die)
 const struct pw_dies *pw_scan_dies(struct pw_scan *scan)
 {
     if (scan->dies.count == 0)
-        pw_find_dies(scan->root_fd, scan->processor.is_intel, &scan->dies);
+        pw_find_dies(scan->root_fd, scan->platform.processor.is_intel, &scan->dies);
     return &scan->dies;
 }
 

@@ -5,7 +5,7 @@
 #include "common/clock.h"
 #include "sensors/energy/probe.h"
 #include "sensors/topology/hwmon.h"
-#include "sensors/topology/machine.h"
+#include "sensors/topology/platform.h"
 
 #define PW_RAPL_UPDATE_NS (PW_NS_PER_S / 1024)
 
@@ -14,7 +14,7 @@ enum { PW_MAX_PROBES = 1024 };
 /* What a source's find functions get, and what they fill in. */
 struct pw_scan {
     int root_fd; /* stands for "/" */
-    struct pw_processor processor;
+    struct pw_platform platform;
     struct pw_hwmons hwmons;
     struct pw_dies dies;        /* see pw_scan_dies */
     const struct pw_gpus *gpus; /* only for find_gpu_meters */
@@ -27,9 +27,11 @@ struct pw_scan {
 
 struct pw_sensor_ops {
     const char *name;
-    const char *covers;                 /* in a few words */
-    const char *absence, *advice;       /* the reason and the fix, if it finds nothing at all */
-    void (*find)(struct pw_scan *scan); /* either may be NULL */
+    const char *covers;           /* in a few words */
+    const char *absence, *advice; /* the reason and the fix, if it finds nothing at all */
+    unsigned needs;               /* of enum pw_needs: without these, the advice is of no use */
+    bool runs_command;            /* it is a last resort, and none for a user's process */
+    void (*find)(struct pw_scan *scan);            /* either may be NULL */
     void (*find_gpu_meters)(struct pw_scan *scan); /* once the GPUs are known */
 };
 

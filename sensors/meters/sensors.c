@@ -11,8 +11,8 @@
 /* For each domain, the first that has it wins: fine before coarse, and counters before power. */
 static const struct pw_sensor_ops *const known_sources[] = {
     &pw_powercap_ops, &pw_perf_power_ops, &pw_msr_ops,      &pw_amd_energy_ops, &pw_zenergy_ops,
-    &pw_cray_ops,     &pw_grace_ops,      &pw_amd_hsmp_ops, &pw_acpi_ops,       &pw_nvml_ops,
-    &pw_amdgpu_ops,   &pw_i915_ops,       &pw_xe_ops,
+    &pw_cray_ops,     &pw_grace_ops,      &pw_amd_hsmp_ops, &pw_hsmp_ops,       &pw_likwid_ops,
+    &pw_acpi_ops,     &pw_nvml_ops,       &pw_amdgpu_ops,   &pw_i915_ops,       &pw_xe_ops,
 };
 
 enum { SOURCE_COUNT = sizeof known_sources / sizeof(const struct pw_sensor_ops *) };
@@ -46,6 +46,14 @@ static void add_meter(struct store *store, struct pw_source_state *source, struc
     sensors->meters[sensors->meter_count++] = meter;
 }
 
+static bool may_run_command(const struct store *store)
+{
+    bool has_package = false;
+    for (size_t i = 0; i < store->sensors.meter_count; i++)
+        has_package |= store->meters[i].channel->kind == PW_DOMAIN_PACKAGE;
+    return store->flags & PW_OPEN_COMMANDS && (!has_package || store->flags & PW_OPEN_EVERY);
+}
+
 /* Runs a source's find or find_gpu_meters. problem is what is already known to be wrong. */
 static void scan_source(struct store *store, size_t index, void (*find)(struct pw_scan *),
                         struct pw_problem problem)
@@ -54,12 +62,16 @@ static void scan_source(struct store *store, size_t index, void (*find)(struct p
     struct pw_source_state *source = store->listed[index];
     store->scan.problem = &problem;
     store->scan.count = 0;
-    find(&store->scan);
+    if (!ops->runs_command || may_run_command(store))
+        find(&store->scan);
+    pw_fit_remedy(&problem, &store->scan.platform, 0);
     bool is_here = store->scan.count > 0 || problem.reason.text[0];
     if (!source && (is_here || index == 0 || (store->flags & PW_OPEN_EVERY))) {
         source = store->listed[index] = &store->sources[store->sensors.source_count++];
         source->ops = ops;
         pw_set_problem(&source->problem, ops->advice, 0, "%s", ops->absence);
+        if (!is_here)
+            pw_fit_remedy(&source->problem, &store->scan.platform, ops->needs);
     }
     if (!is_here)
         return;
@@ -137,7 +149,7 @@ struct pw_sensors *pw_sensors_open(int root_fd, unsigned flags)
         (struct pw_sensors){.sources = store->sources, .meters = store->meters, .pending = true};
     store->flags = flags;
     store->root_fd = store->scan.root_fd = fcntl(root_fd, F_DUPFD_CLOEXEC, 3);
-    store->scan.processor = pw_processor(root_fd);
+    store->scan.platform = pw_find_platform(root_fd);
     pw_find_hwmons(root_fd, &store->scan.hwmons);
     for (size_t i = 0; i < SOURCE_COUNT; i++)
         if (known_sources[i]->find)

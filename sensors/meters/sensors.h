@@ -10,6 +10,8 @@ enum {
     PW_OPEN_QUICK = 1,
     /* List absent sources too, and keep the meters that were passed over. */
     PW_OPEN_EVERY = 2,
+    /* A source may start a process, and take seconds to, if no other has a package's meter. */
+    PW_OPEN_COMMANDS = 4,
 };
 
 /* NULL only if memory runs out: a node without sensors has sources with problems. root_fd is from

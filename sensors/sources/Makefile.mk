@@ -7,6 +7,7 @@ libsources_la_SOURCES = \
 	sensors/sources/cray.c \
 	sensors/sources/grace.c \
 	sensors/sources/intel_gpu.c \
+	sensors/sources/likwid.c \
 	sensors/sources/msr.c \
 	sensors/sources/nvml.c \
 	sensors/sources/perf_power.c \

@@ -51,5 +51,6 @@ const struct pw_sensor_ops pw_acpi_ops = {
     .covers = "the whole node, as power",
     .absence = "/sys/class/hwmon has no power_meter for the node",
     .advice = "modprobe acpi_power_meter",
+    .needs = PW_NEEDS_BARE_METAL,
     .find = find,
 };

@@ -64,6 +64,7 @@ const struct pw_sensor_ops pw_amd_energy_ops = {
     .covers = "AMD CPU packages",
     .absence = "/sys/class/hwmon has no amd_energy",
     .advice = "modprobe amd_energy",
+    .needs = PW_NEEDS_AMD | PW_NEEDS_BARE_METAL,
     .find = find_amd_energy,
 };
 
@@ -72,5 +73,6 @@ const struct pw_sensor_ops pw_zenergy_ops = {
     .covers = "AMD CPU packages",
     .absence = "/sys/class/hwmon has no zenergy",
     .advice = "modprobe zenergy",
+    .needs = PW_NEEDS_AMD | PW_NEEDS_BARE_METAL,
     .find = find_zenergy,
 };

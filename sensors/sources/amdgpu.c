@@ -102,5 +102,6 @@ const struct pw_sensor_ops pw_amdgpu_ops = {
     .covers = "AMD GPUs and APUs, as power",
     .absence = "no GPU has the amdgpu driver",
     .advice = "modprobe amdgpu",
+    .needs = PW_NEEDS_AMD_GPU,
     .find_gpu_meters = find_gpu_meters,
 };

@@ -64,5 +64,6 @@ const struct pw_sensor_ops pw_grace_ops = {
     .covers = "NVIDIA Grace and Vera packages and modules, as power",
     .absence = "/sys/class/hwmon has no power_meter of a Grace or Vera socket",
     .advice = "modprobe acpi_power_meter",
+    .needs = PW_NEEDS_ARM | PW_NEEDS_BARE_METAL,
     .find = find,
 };

@@ -48,6 +48,7 @@ const struct pw_sensor_ops pw_i915_ops = {
     .covers = "Intel graphics cards",
     .absence = "no graphics card has the i915 driver",
     .advice = "modprobe i915",
+    .needs = PW_NEEDS_INTEL_GPU,
     .find_gpu_meters = find_i915,
 };
 
@@ -56,5 +57,6 @@ const struct pw_sensor_ops pw_xe_ops = {
     .covers = "Intel graphics cards",
     .absence = "no graphics card has the xe driver",
     .advice = "modprobe xe",
+    .needs = PW_NEEDS_INTEL_GPU,
     .find_gpu_meters = find_xe,
 };

@@ -79,7 +79,7 @@ static void note_unreadable(struct pw_scan *scan, const struct device *device, u
     snprintf(fix, sizeof fix,
              "f=/dev/cpu/msr_allowlist; l=$(cat $f; for r in %s; do grep -qi \"^0x0*$r\" $f || "
              "echo 0x$r 0x0; done); echo \"$l\" | dd of=$f bs=1M iflag=fullblock",
-             scan->processor.is_amd ? "c0010299 c001029b" : "606 611 619");
+             scan->platform.processor.is_amd ? "c0010299 c001029b" : "606 611 619");
     pw_set_problem(scan->problem, errnum == EACCES ? fix : "# virtual machines have no RAPL",
                    errnum, "register 0x%x of /%s cannot be read", address, device->path);
 }
@@ -96,7 +96,7 @@ static bool is_expected(const struct pw_processor *processor, enum pw_domain_kin
 static void add_counter(struct pw_scan *scan, const struct device *device, struct counter counter,
                         uint64_t units)
 {
-    bool is_needed = is_expected(&scan->processor, counter.kind);
+    bool is_needed = is_expected(&scan->platform.processor, counter.kind);
     uint64_t value;
     if (read_register(device->fd, counter.address, &value) < 0) {
         if (counter.kind == PW_DOMAIN_PACKAGE || (is_needed && errno == EACCES))
@@ -109,7 +109,7 @@ static void add_counter(struct pw_scan *scan, const struct device *device, struc
     probe.fd = fcntl(device->fd, F_DUPFD_CLOEXEC, 3);
     probe.sample = sample;
     probe.key = counter.address;
-    probe.scale = joules_per_tick(&scan->processor, counter.kind, units) * 1e6;
+    probe.scale = joules_per_tick(&scan->platform.processor, counter.kind, units) * 1e6;
     probe.counter.range_uj = (uint64_t)(0x1p32 * probe.scale);
     pw_scan_add(scan, &probe);
 }
@@ -137,7 +137,7 @@ static bool open_device(struct pw_scan *scan, struct device *device)
 
 static void find(struct pw_scan *scan)
 {
-    const struct vendor *vendor = scan->processor.is_amd ? &amd : &intel;
+    const struct vendor *vendor = scan->platform.processor.is_amd ? &amd : &intel;
     if (!pw_scan_has_file(scan, "dev", "cpu"))
         return;
     for (size_t i = 0; i < pw_scan_dies(scan)->count; i++) {
@@ -158,5 +158,6 @@ const struct pw_sensor_ops pw_msr_ops = {
     .covers = "CPU packages and DRAM (RAPL)",
     .absence = "/dev/cpu has no msr_safe or msr with RAPL's registers",
     .advice = "modprobe msr-safe",
+    .needs = PW_NEEDS_X86 | PW_NEEDS_BARE_METAL,
     .find = find,
 };

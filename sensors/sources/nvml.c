@@ -64,5 +64,6 @@ const struct pw_sensor_ops pw_nvml_ops = {
     .covers = "NVIDIA GPUs",
     .absence = "libnvidia-ml.so.1 is not installed, or finds no GPU",
     .advice = "# it comes with the NVIDIA driver; a container needs --nv or --gpus",
+    .needs = PW_NEEDS_NVIDIA_GPU,
     .find_gpu_meters = find_gpu_meters,
 };

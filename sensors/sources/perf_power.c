@@ -90,8 +90,8 @@ static void add_event(struct pw_scan *scan, size_t index, const struct pw_pmu_ev
         die.package = die.package < 0 ? place : die.package;
         struct pw_probe probe = pw_rapl_probe(kind, die);
         probe.fd = fd;
-        bool is_doubtful = kind == PW_DOMAIN_DRAM && scan->processor.is_intel &&
-                           scan->processor.model == PW_SAPPHIRE_RAPIDS;
+        bool is_doubtful = kind == PW_DOMAIN_DRAM && scan->platform.processor.is_intel &&
+                           scan->platform.processor.model == PW_SAPPHIRE_RAPIDS;
         probe.sample = is_doubtful ? sample_doubtful_dram : sample;
         add(scan, &probe, event);
     }
@@ -140,5 +140,6 @@ const struct pw_sensor_ops pw_perf_power_ops = {
     .covers = "CPU packages, cores and DRAM (RAPL)",
     .absence = "/" PW_PMU_FOLDER "/power has no event",
     .advice = "modprobe rapl",
+    .needs = PW_NEEDS_X86 | PW_NEEDS_BARE_METAL,
     .find = find,
 };

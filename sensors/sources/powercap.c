@@ -67,7 +67,7 @@ static void add_zone(struct pw_scan *scan, const char *entry)
         zone = (struct zone){PW_DOMAIN_PLATFORM, -1, -1};
     else if (!parse_package(name, &zone) && !identify_child(scan, folder, name, &zone))
         return;
-    bool is_amd = scan->processor.is_amd;
+    bool is_amd = scan->platform.processor.is_amd;
     struct pw_probe probe = pw_rapl_probe(
         zone.kind, (struct pw_die){.package = zone.package, .die = is_amd ? -1 : zone.die});
     if (zone.kind == PW_DOMAIN_PLATFORM)
@@ -76,7 +76,7 @@ static void add_zone(struct pw_scan *scan, const char *entry)
     probe.channel.limit_watts = pw_read_watts(scan->root_fd, folder, "constraint_0_power_limit_uw");
     pw_read_u64f(scan->root_fd, &probe.counter.range_uj, "%s/max_energy_range_uj", folder);
     if (zone.kind == PW_DOMAIN_DRAM)
-        correct_dram_unit(&scan->processor, &probe);
+        correct_dram_unit(&scan->platform.processor, &probe);
     pw_scan_add_file(scan, &probe, folder, "energy_uj");
 }
 
@@ -97,7 +97,8 @@ static void find(struct pw_scan *scan)
 const struct pw_sensor_ops pw_powercap_ops = {
     .name = "powercap",
     .covers = "CPU packages and DRAM (RAPL)",
-    .absence = "/" CLASS_FOLDER " has no RAPL zone, as on any virtual machine",
+    .absence = "/" CLASS_FOLDER " has no RAPL zone",
     .advice = "modprobe intel_rapl_msr",
+    .needs = PW_NEEDS_X86 | PW_NEEDS_BARE_METAL,
     .find = find,
 };

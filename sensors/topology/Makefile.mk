@@ -3,7 +3,9 @@ libmachine_la_SOURCES = \
 	sensors/topology/hwmon.c \
 	sensors/topology/hwmon.h \
 	sensors/topology/machine.c \
-	sensors/topology/machine.h
+	sensors/topology/machine.h \
+	sensors/topology/platform.c \
+	sensors/topology/platform.h
 libmachine_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
 libmachine_la_LIBADD = $(LIBC_LIBS)
 
@@ -12,6 +14,8 @@ noinst_LTLIBRARIES += libtopology.la
 libtopology_la_SOURCES = \
 	sensors/topology/idle.c \
 	sensors/topology/idle.h \
+	sensors/topology/slurm_config.c \
+	sensors/topology/slurm_config.h \
 	sensors/topology/topology.c \
 	sensors/topology/topology.h
 libtopology_la_LIBADD = $(GLIB_LIBS) $(HWLOC_LIBS)

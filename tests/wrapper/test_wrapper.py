@@ -58,7 +58,7 @@ def test_without_sensors_the_job_runs_and_says_why_once(sandbox, mpi):
     assert done.stderr.count("has no RAPL zone") == 1 and "estimated, mean" in done.stderr
     report = sandbox.report()
     assert report["job"]["energy_kind"] == "estimated"
-    assert "modprobe" in warnings_with(report, "CPU time x 7 W")[0]
+    assert "has no RAPL zone" in warnings_with(report, "CPU time x 7 W")[0]
     assert all(0 < rank["joules"] <= rank["joules_error"] * 1.001 for rank in report["ranks"])
     assert "estimated" in sandbox.run("pwrwrap-report", "run").stdout
 

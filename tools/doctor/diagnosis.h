@@ -23,6 +23,7 @@ struct pw_meter_check {
 struct pw_diagnosis {
     struct pw_launch launch;
     int root_fd;
+    struct pw_platform platform;
     struct pw_event_list events;
     const char *energy_kind, *verdict;
     bool trustworthy;         /* all CPUs are metered, and all that is in the total counts */

@@ -118,41 +118,11 @@ static void check_clock(struct pw_diagnosis *diagnosis, const char *cpu_flags)
     g_array_append_val(diagnosis->checks, check);
 }
 
-/* NULL on bare metal. Arm has no flag for it, so there the firmware's names tell. */
-static const char *find_hypervisor(const struct pw_diagnosis *diagnosis, const char *cpu_flags)
+static void check_virtualisation(struct pw_diagnosis *diagnosis)
 {
-    const char *xen = text_of(diagnosis, "sys/hypervisor/type");
-    g_autofree char *maker =
-        g_strstrip(g_strjoin(" ", text_of(diagnosis, "sys/class/dmi/id/sys_vendor"),
-                             text_of(diagnosis, "sys/class/dmi/id/product_name"), NULL));
-    if (strstr(text_of(diagnosis, "proc/sys/kernel/osrelease"), "icrosoft"))
-        return "Windows Subsystem for Linux";
-    if (has_word(cpu_flags, "hypervisor") || *xen || strstr(maker, "QEMU") ||
-        strstr(maker, "Virtual") || strstr(maker, "VMware"))
-        return *xen ? xen : *maker ? g_intern_string(maker) : "of an unknown make";
-    return NULL;
-}
-
-static const char *find_container(const struct pw_diagnosis *diagnosis)
-{
-    static const struct {
-        const char *mark, *name;
-    } kinds[] = {{".singularity.d", "Apptainer"},
-                 {"run/.containerenv", "Podman"},
-                 {".dockerenv", "Docker"},
-                 {"run/secrets/kubernetes.io", "Kubernetes"},
-                 {"run/systemd/container", "systemd"}};
-    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
-        if (faccessat(diagnosis->root_fd, kinds[i].mark, F_OK, 0) == 0)
-            return kinds[i].name;
-    return NULL;
-}
-
-static void check_virtualisation(struct pw_diagnosis *diagnosis, const char *cpu_flags)
-{
-    const char *hypervisor = find_hypervisor(diagnosis, cpu_flags);
-    const char *container = find_container(diagnosis);
-    if (hypervisor)
+    const char *hypervisor = diagnosis->platform.hypervisor,
+               *container = diagnosis->platform.container;
+    if (*hypervisor)
         PW_ADD_CHECK(diagnosis, "virtualisation", "warning",
                      pw_intern_printf("a virtual machine (%s)", hypervisor),
                      "guests rarely get sensors or counters, and a meter that they do get may "
@@ -172,5 +142,5 @@ void pw_examine_machine(struct pw_diagnosis *diagnosis)
     char cpu_flags[4096];
     pw_cpuinfo(diagnosis->root_fd, "flags", cpu_flags, sizeof cpu_flags);
     check_clock(diagnosis, cpu_flags);
-    check_virtualisation(diagnosis, cpu_flags);
+    check_virtualisation(diagnosis);
 }

@@ -3,12 +3,15 @@
 #include "common/file.h"
 #include "common/text/escape.h"
 #include "sensors/counters/perf.h"
+#include "sensors/counters/pmu.h"
 #include "sensors/counters/uncore.h"
 #include "sensors/polling/polled_gauges.h"
+#include "sensors/topology/slurm_config.h"
 #include "tools/doctor/load.h"
 
 #include <errno.h>
 #include <math.h>
+#include <unistd.h>
 
 static bool is_faulty(const struct pw_meter_check *tested)
 {
@@ -54,8 +57,29 @@ static void add_sentence(GString *out, const char *start, const GString *words, 
         g_string_append_printf(out, "%s%s%s. ", start, words->str, end);
 }
 
+/* Those that give no meter while the job runs. Returns Slurm's plugin, or NULL. */
+static const char *add_outside_sources(struct pw_diagnosis *diagnosis)
+{
+    static const struct pw_sensor_ops slurm_ops = {
+        "slurm", "a step's total, where its job has its nodes to itself"};
+    static const struct pw_sensor_ops log_ops = {"power-log",
+                                                 "whole nodes, from the site's monitoring"};
+    static struct pw_source_state slurm = {&slurm_ops}, log = {&log_ops};
+    const char *energy_type = pw_slurm_energy_type(diagnosis->root_fd, &slurm.problem);
+    slurm.status = energy_type ? PW_SOURCE_USED : PW_SOURCE_ABSENT;
+    pw_set_problem(
+        &log.problem,
+        "# if your site logs the power of its nodes, give that to pwrwrap-merge --power-log", 0,
+        "a log can only be added after the run");
+    const struct pw_check checks[] = {judge_source(&slurm, diagnosis->meter_checks),
+                                      judge_source(&log, diagnosis->meter_checks)};
+    g_array_append_vals(diagnosis->sources, checks, G_N_ELEMENTS(checks));
+    return energy_type;
+}
+
 /* A rest is named after its whole, which is what has been measured. */
-static void give_verdict(struct pw_diagnosis *diagnosis, const struct pw_meter_set *set)
+static void give_verdict(struct pw_diagnosis *diagnosis, const struct pw_meter_set *set,
+                         const char *slurm_type)
 {
     g_autoptr(GString) sound = g_string_new(NULL), faulty = g_string_new(NULL);
     g_autoptr(GString) missing = g_string_new(NULL), verdict = g_string_new(NULL);
@@ -70,6 +94,9 @@ static void give_verdict(struct pw_diagnosis *diagnosis, const struct pw_meter_s
          package++)
         add_word(missing, *package < 0 ? "the CPUs" : pw_intern_printf("package-%d", *package));
     add_sentence(verdict, "No sensor covers ", missing, ", so that energy will be estimated");
+    if (slurm_type && strcmp(unmetered.energy_kind, "estimated") == 0)
+        g_string_append_printf(verdict, "With --exclusive, Slurm's total (%s) will scale that. ",
+                               slurm_type);
     add_sentence(verdict, "Measured: ", sound, "");
     add_sentence(verdict, "Not to be trusted: ", faulty, "");
     PW_EACH (const struct pw_meter_check, tested, diagnosis->meter_checks) {
@@ -97,11 +124,23 @@ static const char *perf_command(const struct pw_diagnosis *diagnosis, int errnum
     return is_barred ? "sysctl kernel.perf_event_paranoid=2" : NULL;
 }
 
+/* The kernel checks permission first, so a denial may hide that there is nothing to permit. */
+static bool is_guest_without_counters(const struct pw_diagnosis *diagnosis)
+{
+    PW_EACH_NAME (unit, diagnosis->root_fd, PW_PMU_FOLDER, "*")
+        if (g_str_has_prefix(unit, "cpu") || g_str_has_prefix(unit, "armv"))
+            return false;
+    return *diagnosis->platform.hypervisor &&
+           faccessat(diagnosis->root_fd, PW_PMU_FOLDER, F_OK, 0) == 0;
+}
+
 static void judge_counter(struct pw_diagnosis *diagnosis, const char *name,
                           const struct pw_perf_event *event)
 {
-    if (event->fd < 0) {
-        bool is_denied = event->errnum == EACCES || event->errnum == EPERM;
+    bool is_denied = event->errnum == EACCES || event->errnum == EPERM;
+    if (event->fd < 0 && is_denied && is_guest_without_counters(diagnosis)) {
+        PW_ADD_CHECK(diagnosis, name, "absent", pw_perf_explain(ENOENT));
+    } else if (event->fd < 0) {
         PW_ADD_CHECK(diagnosis, name, is_denied ? "blocked" : "absent",
                      pw_perf_explain(event->errnum), NULL, perf_command(diagnosis, event->errnum));
     } else if (event->count.total > 0) {
@@ -140,8 +179,9 @@ static void judge_uncore(struct pw_diagnosis *diagnosis, struct pw_uncore *uncor
 {
     pw_uncore_read(uncore);
     for (size_t i = 0; i < uncore->event_count; i++) {
-        const struct pw_uncore_event *event = &uncore->events[i];
-        const struct pw_problem *problem = &event->problem;
+        struct pw_uncore_event *event = &uncore->events[i];
+        struct pw_problem *problem = &event->problem;
+        pw_fit_uncore_remedy(problem, &diagnosis->platform);
         if (problem->reason.text[0])
             PW_ADD_CHECK(diagnosis, event->name,
                          event->counted ? "partial" : status_by_remedy(problem),
@@ -181,7 +221,9 @@ static void judge_gauges(struct pw_diagnosis *diagnosis, const char *name,
 void pw_examine_sensors(struct pw_diagnosis *diagnosis)
 {
     struct pw_perf perf;
-    struct pw_meter_set *set = pw_meter_set_open(diagnosis->root_fd, PW_OPEN_EVERY);
+    diagnosis->platform = pw_find_platform(diagnosis->root_fd);
+    struct pw_meter_set *set =
+        pw_meter_set_open(diagnosis->root_fd, PW_OPEN_EVERY | PW_OPEN_COMMANDS);
     struct pw_uncore *uncore = pw_uncore_create(diagnosis->root_fd, &diagnosis->events);
     pw_perf_open_thread(&perf, &diagnosis->events, 0);
     pw_run_load(set, diagnosis->meter_checks);
@@ -190,7 +232,7 @@ void pw_examine_sensors(struct pw_diagnosis *diagnosis)
         struct pw_check check = judge_source(&set->sensors.sources[i], diagnosis->meter_checks);
         g_array_append_val(diagnosis->sources, check);
     }
-    give_verdict(diagnosis, set);
+    give_verdict(diagnosis, set, add_outside_sources(diagnosis));
     judge_counters(diagnosis, &diagnosis->events, &perf);
     if (uncore)
         judge_uncore(diagnosis, uncore);
