@@ -31,6 +31,8 @@ noinst_LTLIBRARIES += libtext.la
 libtext_la_SOURCES = \
 	common/text/cli.c \
 	common/text/cli.h \
+	common/text/command.c \
+	common/text/command.h \
 	common/text/csv_reader.c \
 	common/text/csv_reader.h \
 	common/text/escape.c \

@@ -17,7 +17,9 @@ librecorder_la_SOURCES = \
 	recorder/saver.c \
 	recorder/saver.h \
 	recorder/session.c \
-	recorder/session.h
+	recorder/session.h \
+	recorder/slurm_energy.c \
+	recorder/slurm_energy.h
 
 RECORDER_LIBS = librecorder.la libsockets.la librelays.la libkernels.la libnode.la libstacks.la libranks.la \
 	librecording.la libwrapper.la $(POLLING_LIBS)

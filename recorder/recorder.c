@@ -47,9 +47,10 @@ static int set_up(struct pw_recorder *recorder, int root_fd, GString *warnings,
         pw_topology_load(&recording->topology, error) < 0)
         return -1;
     recording->clock_seconds = pw_measure_clock_seconds();
-    recording->origin_ns = pw_now_ns();
+    struct pw_sensors *sensors = recorder->sensors =
+        pw_sensors_open(root_fd, PW_OPEN_QUICK | PW_OPEN_COMMANDS);
+    recording->origin_ns = pw_now_ns(); /* only now, since LIKWID takes a while to start */
     recording->origin_ticks = pw_ticks();
-    struct pw_sensors *sensors = recorder->sensors = pw_sensors_open(root_fd, PW_OPEN_QUICK);
     if (!sensors)
         return pw_fail(error, ENOMEM, "cannot look for sensors");
     recording->may_have_gpus = sensors->pending || (sensors->gpus && sensors->gpus->count > 0);
@@ -76,6 +77,9 @@ int pw_recorder_start(struct pw_recorder *recorder, const struct pw_join *reques
         pw_warn(recording->record->node.warnings, "sysroot", no_root.text);
     if (set_up(recorder, root_fd, warnings, error) < 0)
         return -1;
+    if (!is_fully_metered(recording->record))
+        pw_slurm_energy_start(&recorder->slurm_energy, recording->record, &recorder->launch, claim,
+                              root_fd);
     recorder->node_log = pw_node_log_create(recording, recorder->sensors, root_fd);
     recorder->relays = pw_gpu_relays_create(recording, recorder->sensors, recorder->node_log);
     error->text[0] = '\0'; /* a folder that was passed over is no failure */

@@ -5,6 +5,7 @@
 #include "recorder/kernels/kernel_log.h"
 #include "recorder/node/node_log.h"
 #include "recorder/relays/gpu_relays.h"
+#include "recorder/slurm_energy.h"
 #include "recorder/sockets/sampler.h"
 
 struct pw_recorder {
@@ -17,6 +18,7 @@ struct pw_recorder {
     struct pw_gpu_relays *relays;
     struct pw_kernel_log *kernels; /* NULL without --gpu-kernels */
     struct pw_samplers *samplers;
+    struct pw_slurm_energy slurm_energy;
     int live_count; /* of ranks. Nothing is sampled while it is 0 */
     bool has_told_of_unrecorded;
 };

@@ -13,4 +13,6 @@ libaggregate_la_SOURCES = \
 	analysis/aggregate/power_grid.c \
 	analysis/aggregate/power_grid.h \
 	analysis/aggregate/site_totals.c \
-	analysis/aggregate/site_totals.h
+	analysis/aggregate/site_totals.h \
+	analysis/aggregate/slurm_total.c \
+	analysis/aggregate/slurm_total.h

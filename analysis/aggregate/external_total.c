@@ -87,16 +87,33 @@ static void undo_scaling(struct pw_job *job)
             g_array_remove_index(job->warnings, i);
 }
 
-void pw_set_external_total(struct pw_job *job, double joules)
+void pw_set_external_total(struct pw_job *job, double joules, const char *source,
+                           const char *origin)
 {
     undo_scaling(job);
     if (joules > 0 && job->joules > 0 && strcmp(job->energy_kind, "estimated") == 0) {
         job->external_scale = joules / job->joules;
         pw_warn(job->warnings, TOPIC,
                 pw_intern_printf("estimates are scaled by %.4g, from %s to the outside total of %s "
-                                 "(--total-joules)",
-                                 job->external_scale, pw_si(job->joules, "J"), pw_si(joules, "J")));
+                                 "(%s)",
+                                 job->external_scale, pw_si(job->joules, "J"), pw_si(joules, "J"),
+                                 origin));
         scale(job, job->external_scale);
     }
     job->external_joules = joules;
+    job->external_source = source;
+}
+
+/* Older files name no source, and have only users' totals. */
+void pw_keep_external_total(struct pw_job *job, const struct pw_job *earlier)
+{
+    if (!earlier || strcmp(earlier->run_id, job->run_id) != 0)
+        return;
+    if (strcmp(earlier->external_source, PW_SLURM_TOTAL) == 0) {
+        if (!*job->external_source)
+            pw_set_external_total(job, earlier->external_joules, PW_SLURM_TOTAL,
+                                  "Slurm's accounting");
+    } else if (*earlier->external_source || earlier->external_joules > 0) {
+        pw_set_external_total(job, earlier->external_joules, PW_USER_TOTAL, "--total-joules");
+    }
 }

@@ -1,6 +1,7 @@
 #include "analysis/attribute/fault_warnings.h"
 
 #include "analysis/attribute/warnings.h"
+#include "analysis/fill/power_log.h"
 #include "common/clock.h"
 
 enum { MOST_NAMED = 4 }; /* of one kind */
@@ -13,6 +14,7 @@ static const struct {
     {PW_JUMP_FAULT, "was reset, or showed impossible power,"},
     {"unread", "was unreadable"},
     {"unwatched", "went unread, as in a suspended job, and may have wrapped or changed unseen,"},
+    {PW_UNLOGGED_FAULT, "has no readings"},
     {PW_UNOPENED_FAULT, "had to wait for its driver"},
     {PW_LONG_MEAN_FAULT, "gives a mean so long that it still held the time before the job"},
 };

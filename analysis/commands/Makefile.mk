@@ -4,6 +4,8 @@ libcommands_la_SOURCES = \
 	analysis/commands/command_line.h \
 	analysis/commands/merge_command.c \
 	analysis/commands/merge_command.h \
+	analysis/commands/power_log_option.c \
+	analysis/commands/power_log_option.h \
 	analysis/commands/report_options.c \
 	analysis/commands/report_options.h \
 	analysis/commands/tariff_options.c \

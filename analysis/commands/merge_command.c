@@ -2,7 +2,9 @@
 
 #include "analysis/aggregate/external_total.h"
 #include "analysis/commands/command_line.h"
+#include "analysis/commands/power_log_option.h"
 #include "analysis/figures/wording.h"
+#include "common/text/timestamp.h"
 #include "format/record/run_folder.h"
 
 #include <stdio.h>
@@ -23,12 +25,17 @@ struct pw_merge_options pw_parse_merge_command(char *const *argv)
 {
     static struct pw_symbol_options symbols; /* its lists last as long as the program */
     gboolean prune = FALSE;
-    g_autofree char *total = NULL;
+    static char **power_logs;
+    g_autofree char *total = NULL, *zone = NULL;
     const GOptionEntry own[] = {
         {"prune", 0, 0, G_OPTION_ARG_NONE, &prune,
          "Move the raw data into job.h5, check it, and remove the rank files", NULL},
         {"total-joules", 0, 0, G_OPTION_ARG_FILENAME, &total,
          "An outside total, such as sacct's ConsumedEnergyRaw, or none", "J"},
+        {"power-log", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &power_logs,
+         "Meter the nodes by a CSV of time, node and watts, or Prometheus' answer", "FILE"},
+        {"time-zone", 0, 0, G_OPTION_ARG_FILENAME, &zone,
+         "Of the log's times that name none, such as UTC or Europe/Berlin", "ZONE"},
         {"debug-dir", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &symbols.debug_dirs,
          "Also look here for debug files and copies of the binaries", "DIR"},
         {"source-map", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &symbols.source_maps,
@@ -48,11 +55,14 @@ struct pw_merge_options pw_parse_merge_command(char *const *argv)
                                        .model = command.model,
                                        .prune = prune,
                                        .sets_external_total = total != NULL,
+                                       .power_logs = power_logs,
                                        .symbols = symbols};
     check_symbol_options(&symbols);
     struct pw_error error;
     if (total && pw_parse_external_total(total, &options.external_joules, &error) < 0)
         pw_refuse("--total-joules: %s", error.text);
+    if (zone && !(options.log_zone = pw_time_zone(zone, &error)))
+        pw_refuse("--time-zone: %s", error.text);
     return options;
 }
 
@@ -60,6 +70,12 @@ int pw_run_merge_command(const struct pw_merge_options *options, const struct pw
 {
     struct pw_error error;
     struct pw_pruned pruned = {0};
+    if (options->power_logs &&
+        pw_import_power_logs(options->dir, options->power_logs, options->log_zone, &error) < 0) {
+        pw_work_queue_close(queue);
+        pw_say("--power-log: %s", error.text);
+        return EXIT_FAILURE;
+    }
     g_autoptr(pw_job) job = pw_merge_and_save(options, queue, &pruned, &error);
     if (!job) {
         pw_say("%s", error.text);

@@ -1,6 +1,7 @@
 #include "analysis/merge/merge.h"
 
 #include "analysis/aggregate/external_total.h"
+#include "analysis/aggregate/slurm_total.h"
 #include "analysis/model/model.h"
 
 #include <string.h>
@@ -33,6 +34,7 @@ static void merge_fragments(const struct pw_worker *worker, const GArray *listed
     PW_EACH (const struct pw_fragment, fragment, merged->left_out)
         pw_aggregate_add_loss(aggregate, pw_fragment_loss(fragment));
     merged->job = pw_aggregate_finish(aggregate);
+    pw_take_slurm_readings(merged->job, worker->dir);
 }
 
 /* A listed file vanishes when a recorder finishes or another merge prunes meanwhile. */
@@ -96,10 +98,10 @@ static struct pw_job *read_earlier(const char *dir)
     return pw_job_read(path, NULL);
 }
 
-static void keep_external_total(struct pw_job *job, const struct pw_job *earlier)
+static void find_external_total(struct pw_job *job, const struct pw_job *earlier, const char *dir)
 {
-    if (earlier && strcmp(earlier->run_id, job->run_id) == 0)
-        pw_set_external_total(job, earlier->external_joules);
+    pw_keep_external_total(job, earlier);
+    pw_ask_sacct(job, dir);
 }
 
 static bool has_model(const struct pw_job *job, const char *model)
@@ -141,7 +143,7 @@ static struct pw_job *read_or_merge(const char *dir, const char *model, bool sav
         return g_steal_pointer(&earlier); /* its raw data is gone */
     if (has_failed)
         return NULL;
-    keep_external_total(merged.job, earlier);
+    find_external_total(merged.job, earlier, dir);
     if (saves && may_replace(earlier, merged.job))
         pw_store(dir, &merged, false, NULL);
     return g_steal_pointer(&merged.job);
@@ -194,9 +196,10 @@ static int merge_and_save(const struct pw_merge_options *options, const struct p
         merged->job = g_steal_pointer(&earlier);
     }
     if (options->sets_external_total)
-        pw_set_external_total(merged->job, options->external_joules);
+        pw_set_external_total(merged->job, options->external_joules, PW_USER_TOTAL,
+                              "--total-joules");
     else
-        keep_external_total(merged->job, earlier);
+        find_external_total(merged->job, earlier, options->dir);
     return options->prune ? pw_store_and_prune(&worker, merged, pruned, error)
                           : pw_store(options->dir, merged, false, error);
 }

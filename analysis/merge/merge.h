@@ -20,6 +20,8 @@ struct pw_merge_options {
     bool prune;
     bool sets_external_total; /* else that of the last merge stays */
     double external_joules;
+    char **power_logs; /* for the command to take in before it merges; may be NULL */
+    GTimeZone *log_zone;
     struct pw_symbol_options symbols;
 };
 

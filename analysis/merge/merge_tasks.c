@@ -2,6 +2,8 @@
  * A merge by one process packs and unpacks them too, so that there is only one way to a result. */
 #include "analysis/merge/merge_tasks.h"
 
+#include "analysis/fill/power_log.h"
+
 #include <zlib.h>
 
 enum { LABELS_PER_TASK = 64 };
@@ -18,8 +20,14 @@ static const struct pw_schema task_schema =
     PW_SCHEMA(PW_FIELD("kind", kind, ""), PW_TABLE_OF("origins", fragments, pw_fragment_schema));
 #undef PW_STRUCT
 
+struct performer {
+    const struct pw_worker *worker;
+    bool has_looked_for_log; /* which the first process may be writing until the tasks begin */
+    GHashTable *power_log;
+};
+
 struct collector {
-    struct pw_worker worker; /* first, so that perform can be given either */
+    struct performer performer; /* first, so that perform can be given either */
     struct pw_aggregate *aggregate;
     struct pw_merged_nodes attributed;
 };
@@ -31,9 +39,22 @@ static GByteArray *pack_task(const struct task *task)
     return packed;
 }
 
+static void apply_power_log(struct performer *performer, struct pw_record *record)
+{
+    if (!performer->has_looked_for_log)
+        performer->power_log = pw_power_log_load(performer->worker->dir);
+    performer->has_looked_for_log = true;
+    if (performer->power_log)
+        pw_power_log_apply(performer->power_log, record);
+    else
+        pw_warn(record->node.warnings, "power log",
+                PW_POWER_LOG_FILE " is damaged and left out; give pwrwrap-merge --power-log again");
+}
+
 static GByteArray *perform(const GByteArray *packed, void *context)
 {
-    const struct pw_worker *worker = context;
+    struct performer *performer = context;
+    const struct pw_worker *worker = performer->worker;
     g_autoptr(GArray) fragments = PW_ARRAY_OF(struct pw_fragment);
     struct task task = {.fragments = fragments};
     pw_unpack_object(&(struct pw_bytes){packed->data, packed->len}, &task, &task_schema);
@@ -45,6 +66,7 @@ static GByteArray *perform(const GByteArray *packed, void *context)
         pw_fragments_read(worker->dir, PW_ROW(struct pw_fragment, fragments, 0), fragments->len);
     GByteArray *result = pack_task(&task);
     if (record) {
+        apply_power_log(performer, record);
         g_autoptr(pw_node_result) node = pw_attribute_node(record, worker->model, worker->symbols);
         pw_node_result_pack(result, node);
     }
@@ -78,10 +100,11 @@ static struct pw_merged_nodes run_tasks(const struct pw_worker *worker, enum tas
         g_array_append_vals(some, PW_ROW(struct pw_fragment, fragments, first), count);
         g_ptr_array_add(tasks, pack_task(&(struct task){kind, some}));
     }
-    struct collector collector = {*worker, aggregate, {PW_ARRAY_OF(struct pw_fragment)}};
+    struct collector collector = {{worker}, aggregate, {PW_ARRAY_OF(struct pw_fragment)}};
     const char *activity = kind == LABEL ? "Listing" : aggregate ? "Merging" : "Checking";
     pw_work_queue_lead(worker->queue, tasks,
                        &(struct pw_work){activity, perform, collect, &collector});
+    g_clear_pointer(&collector.performer.power_log, g_hash_table_unref);
     return collector.attributed;
 }
 
@@ -98,6 +121,8 @@ struct pw_merged_nodes pw_attribute_nodes(const struct pw_worker *worker, const 
 
 void pw_serve_merge(const struct pw_worker *worker)
 {
+    struct performer performer = {worker};
     pw_work_queue_serve(worker->queue,
-                        &(struct pw_work){.perform = perform, .context = (void *)worker});
+                        &(struct pw_work){.perform = perform, .context = &performer});
+    g_clear_pointer(&performer.power_log, g_hash_table_unref);
 }

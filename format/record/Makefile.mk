@@ -19,6 +19,8 @@ librecord_la_SOURCES = \
 	format/record/series.h \
 	format/record/sites.c \
 	format/record/sites.h \
+	format/record/slurm_reading.c \
+	format/record/slurm_reading.h \
 	format/record/spool.h \
 	format/record/spool_entry.h \
 	format/record/spool_failure.c \

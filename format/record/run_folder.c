@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define SPOOL_SUFFIX ".spool"
@@ -76,6 +77,20 @@ const char *pw_folder_run_id(const char *dir)
     char text[64];
     g_autofree char *path = g_build_filename(dir, PW_CLAIM_FILE, NULL);
     return pw_read_text(AT_FDCWD, path, text, sizeof text) > 0 ? g_intern_string(text) : NULL;
+}
+
+char *pw_read_run_file(const char *dir, const char *name, int64_t most_bytes)
+{
+    struct stat status;
+    g_autofree char *path = g_build_filename(dir, name, NULL), *text = NULL;
+    int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0)
+        return NULL;
+    if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && status.st_size <= most_bytes)
+        text = g_malloc0((size_t)status.st_size + 1);
+    bool is_whole = text && read(fd, text, (size_t)status.st_size) == status.st_size;
+    close(fd);
+    return is_whole ? g_steal_pointer(&text) : NULL;
 }
 
 static bool holds_results(const char *dir)

@@ -24,6 +24,10 @@ bool pw_is_same_launch(const char *run_id, const char *other_id);
 /* The run that claimed the folder, interned; NULL if none has. */
 const char *pw_folder_run_id(const char *dir);
 
+/* The text of a plain file in the folder, for the caller to free. NULL if it is missing, is a link,
+ * or is larger than that. */
+char *pw_read_run_file(const char *dir, const char *name, int64_t most_bytes);
+
 struct pw_claim {
     char *dir, *spool_path;
     const char *run_id;

@@ -10,8 +10,11 @@ SYSTEM_TEST_FILES += \
 	tests/sensors/test_gauges.py \
 	tests/sensors/test_gpu_sensors.py \
 	tests/sensors/test_gpus_per_task.py \
+	tests/sensors/test_power_log.py \
 	tests/sensors/test_powercap.py \
 	tests/sensors/test_quirks.py \
+	tests/sensors/test_remedies.py \
+	tests/sensors/test_site_sources.py \
 	tests/sensors/test_sources.py \
 	tests/sensors/test_uncore.py
 

@@ -1,6 +1,7 @@
 """A real Slurm of two nodes, n1 and n2, on the loopback interface and in a folder of its own."""
 
 import os
+import pwd
 import shutil
 import socket
 import subprocess
@@ -10,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from support.harness import TIMEOUT_SECONDS, Sandbox, wait_until
+from support.harness import TIMEOUT_SECONDS, Sandbox, need, wait_until
 from support.requirements import is_configured_with
 
 NODES = ("n1", "n2")
@@ -19,6 +20,7 @@ PROGRAMS = ("mungekey", "munged", "slurmctld", "slurmd", "sbatch", "srun")
 MPI_TYPES = {"openmpi": "--mpi=pmix", "mpich": "--mpi=pmi2"}
 PARTS = (
     "pwrwrap",
+    "pwrwrap-allocation",
     "pwrwrap-recorder",
     "pwrwrap-finisher",
     "pwrwrap-doctor",
@@ -40,6 +42,12 @@ def lacks(what):
     (pytest.fail if os.environ.get("PWRWRAP_TEST_SLURM") == "1" else pytest.skip)(what)
 
 
+def as_user(name):
+    """Options that make a sandbox's command that user's."""
+    user = pwd.getpwnam(name)
+    return {"user": user.pw_uid, "group": user.pw_gid, "extra_groups": []}
+
+
 def free_ports(count):
     with ExitStack() as stack:
         sockets = [stack.enter_context(socket.socket()) for _ in range(count)]
@@ -51,8 +59,8 @@ def free_ports(count):
 class Cluster:
     """Any user can reach its folder, which therefore has a copy of the build's parts."""
 
-    def __init__(self, build, folder):
-        self.folder, self.daemons = folder, []
+    def __init__(self, build, folder, settings=None):
+        self.folder, self.daemons, self.settings = folder, [], settings or {}
         self.parts = folder / "parts"
         self.env = {"PATH": f"{os.environ['PATH']}:/usr/sbin", "SLURM_CONF": f"{folder}/slurm.conf"}
         folder.chmod(0o755)
@@ -91,8 +99,9 @@ class Cluster:
             "SchedulerParameters": "batch_sched_delay=0,sched_interval=1,bf_interval=1",
             "KillWait": 2,
             "TaskProlog": self.folder / "task-prolog",  # as many sites have
-        }
-        lines = [f"{key}={value}" for key, value in settings.items()]
+            "PrologFlags": "Alloc",
+        } | self.settings
+        lines = [f"{key}={value}" for key, value in settings.items() if value is not None]
         lines += [
             f"NodeName={node} NodeHostname={host} NodeAddr=127.0.0.1 Port={port} CPUs={CPUS}"
             for node, port in zip(NODES, ports)
@@ -101,7 +110,7 @@ class Cluster:
         (self.folder / "slurm.conf").write_text("\n".join(lines) + "\n")
         (self.folder / "task-prolog").write_text(TASK_PROLOG)
         (self.folder / "task-prolog").chmod(0o755)
-        self.unplug()
+        self.plug()  # slurmd looks only at its start for plugins that have a prolog
 
     def ask(self, *command):
         words = [str(word) for word in command]
@@ -110,9 +119,25 @@ class Cluster:
         )
         return done.stdout.strip()
 
-    def spawn(self, *command):
+    def spawn(self, *command, **variables):
+        env = self.env | variables
         with (self.folder / "log").open("a") as log:
-            self.daemons.append(subprocess.Popen(command, env=self.env, stdout=log, stderr=log))
+            self.daemons.append(subprocess.Popen(command, env=env, stdout=log, stderr=log))
+
+    def energy_counters(self, node):
+        """Variables with which slurmd's energy plugin reads the files in the node's folder."""
+        if "AcctGatherEnergyType" not in self.settings:
+            return {}
+        (self.folder / node / "energy").write_text(f"{1:012} J\n")
+        (self.folder / node / "power").write_text("100 W\n")
+        source = Path(__file__).parents[1] / "programs/stand_ins/cray_counters.c"
+        library = self.folder / node / "counters.so"
+        self.ask(need("cc"), "-D_GNU_SOURCE", "-shared", "-fPIC", source, "-o", library)
+        return {"LD_PRELOAD": str(library), "COUNTERS": str(self.folder / node)}
+
+    def restart_now(self, job):
+        """A job that was requeued is otherwise held back for two minutes."""
+        self.ask("scontrol", "update", f"jobid={job}", "starttime=now")
 
     def wait_for(self, condition):
         wait_until(lambda: any(d.poll() is not None for d in self.daemons) or condition())
@@ -132,7 +157,7 @@ class Cluster:
         self.spawn("slurmctld", "-D")
         self.wait_for(lambda: "UP" in self.ask("scontrol", "ping"))
         for node in NODES:
-            self.spawn("slurmd", "-D", "-N", node)
+            self.spawn("slurmd", "-D", "-N", node, **self.energy_counters(node))
         self.wait_for(self.is_idle)
 
     def clear(self):
@@ -151,13 +176,15 @@ class Cluster:
 
 @pytest.fixture(scope="module")
 def cluster(request):
+    """A module's SLURM_SETTINGS go into slurm.conf."""
+    settings = getattr(request.module, "SLURM_SETTINGS", None)
     build = request.config.getoption("build").resolve()
     if os.geteuid() != 0:
         lacks("a Slurm cluster needs root")
     if not is_configured_with(build, "HAVE_SLURM"):
         lacks("built without Slurm's headers")
     with tempfile.TemporaryDirectory(prefix="slurm-") as folder:
-        started = Cluster(build, Path(folder).resolve())
+        started = Cluster(build, Path(folder).resolve(), settings)
         for program in PROGRAMS:
             if not shutil.which(program, path=started.env["PATH"]):
                 lacks(f"{program} is not installed")
@@ -198,10 +225,11 @@ class Login(Sandbox):
     def out(self):
         return (self.folder / "out").read_text()
 
-    def runs(self, folder):
+    def runs(self, folder, with_allocations=False):
         """The reports of the runs in a folder, by name."""
-        found = sorted((self.folder / folder).glob("*/run-id"))
-        return {path.parent.name: self.report(path.parent) for path in found}
+        found = [path.parent for path in sorted((self.folder / folder).glob("*/run-id"))]
+        kept = [run for run in found if with_allocations or ".allocation" not in run.name]
+        return {run.name: self.report(run) for run in kept}
 
 
 @pytest.fixture

@@ -1,0 +1,143 @@
+#include "recorder/slurm_energy.h"
+
+#include "common/clock.h"
+#include "common/file.h"
+#include "common/process.h"
+#include "common/text/command.h"
+#include "sensors/topology/slurm_config.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { TIMEOUT_MS = 2000, RETRY_MS = 10 };
+static const double YOUNG_STEP_SECONDS = 1;
+
+static bool is_number(const char *text)
+{
+    return text && *text && !text[strspn(text, "0123456789")];
+}
+
+/* Of a list such as "128(x3),64". */
+static long fewest_cpus(const char *list)
+{
+    long fewest = list ? LONG_MAX : 0;
+    for (; list; list = strchr(list, ',') ? strchr(list, ',') + 1 : NULL)
+        fewest = MIN(fewest, strtol(list, NULL, 10));
+    return fewest;
+}
+
+static long cpu_count_of(const struct pw_record *record)
+{
+    long count = 0;
+    for (guint i = 0; i < record->sockets->len; i++)
+        count += ((const struct pw_socket *)record->sockets->pdata[i])->cpu_count;
+    return count;
+}
+
+static bool is_step_young(void)
+{
+    char line[1024];
+    const char *task = getenv("SLURM_TASK_PID");
+    if (!is_number(task) || pw_read_textf(AT_FDCWD, line, sizeof line, "/proc/%s/stat", task) < 0)
+        return false;
+    double start_seconds =
+        g_ascii_strtod(pw_stat_field(line, PW_STAT_START), NULL) / (double)sysconf(_SC_CLK_TCK);
+    return pw_seconds(pw_clock_ns(CLOCK_BOOTTIME)) - start_seconds < YOUNG_STEP_SECONDS;
+}
+
+/* A job that has a node to itself may hold fewer CPUs than there are, where Slurm counts cores or
+ * keeps some for the system. */
+static bool is_exclusive_by_slurm(void)
+{
+    g_autofree char *answer = pw_command_output(
+        (const char *[]){"squeue", "-h", "-j", getenv("SLURM_JOB_ID"), "-o", "%h", NULL},
+        TIMEOUT_MS);
+    return answer && strcmp(g_strstrip(answer), "NO") == 0;
+}
+
+static char *ask_sstat(struct pw_slurm_reading *reading)
+{
+    const char *words[] = {"sstat", "-nP", "-o", PW_SLURM_COLUMNS, "-j", reading->step, NULL, NULL};
+    if (!*reading->step) {
+        words[5] = getenv("SLURM_JOB_ID");
+        words[6] = "--allsteps";
+    }
+    int64_t asked_ns = pw_clock_ns(CLOCK_REALTIME);
+    char *rows = pw_command_output(words, TIMEOUT_MS);
+    reading->unix_ns = asked_ns + (pw_clock_ns(CLOCK_REALTIME) - asked_ns) / 2;
+    return rows;
+}
+
+static int create(const struct pw_slurm_energy *energy, const char *name)
+{
+    g_autofree char *path = g_build_filename(energy->dir, name, NULL);
+    return open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+}
+
+static void write_and_close(int fd, const struct pw_slurm_reading *reading, const char *rows)
+{
+    g_autofree char *text = pw_slurm_reading_text(reading, rows);
+    pw_write_all(fd, text, strlen(text));
+    close(fd);
+}
+
+static bool is_for_slurm_to_tell(const struct pw_record *record, const struct pw_launch *launch)
+{
+    return launch->in_slurm && !record->run.owner.is_allocation &&
+           is_number(getenv("SLURM_JOB_ID"));
+}
+
+void pw_slurm_energy_start(struct pw_slurm_energy *energy, struct pw_record *record,
+                           const struct pw_launch *launch, const struct pw_claim *claim,
+                           int root_fd)
+{
+    struct pw_slurm_reading *reading = &energy->reading;
+    if (!is_for_slurm_to_tell(record, launch) ||
+        !(reading->energy_type = pw_slurm_energy_type(root_fd, NULL)))
+        return;
+    bool is_step = strcmp(launch->launcher, PW_SRUN) == 0;
+    reading->step =
+        is_step ? pw_intern_printf("%s.%s", getenv("SLURM_JOB_ID"), getenv("SLURM_STEP_ID")) : "";
+    energy->dir = claim->dir;
+    if (!claim->first)
+        return;
+    long held = fewest_cpus(getenv("SLURM_JOB_CPUS_PER_NODE")), all = cpu_count_of(record);
+    reading->is_exclusive = held < all && 4 * held >= all && is_exclusive_by_slurm();
+    if (held < all && !reading->is_exclusive) {
+        pw_warn(record->node.warnings, "slurm",
+                "Slurm's accounting of energy is not used, since it counts whole nodes and the job "
+                "does not have them to itself; submit it with --exclusive");
+        return;
+    }
+    g_autofree char *rows = is_step && is_step_young() ? NULL : ask_sstat(reading);
+    int fd = create(energy, PW_SLURM_START_FILE);
+    if (fd >= 0)
+        write_and_close(fd, reading, rows);
+}
+
+static bool is_whole(const struct pw_slurm_energy *energy, const char *name)
+{
+    struct pw_slurm_reading reading;
+    if (!pw_slurm_reading_load(energy->dir, name, &reading))
+        return false;
+    g_array_unref(reading.steps);
+    return true;
+}
+
+/* The node that ends first asks. The others keep their part of the step alive until it has. */
+void pw_slurm_energy_end(struct pw_slurm_energy *energy)
+{
+    if (!energy->dir || !is_whole(energy, PW_SLURM_START_FILE))
+        return;
+    int fd = create(energy, PW_SLURM_END_FILE);
+    if (fd >= 0) {
+        g_autofree char *rows = ask_sstat(&energy->reading);
+        write_and_close(fd, &energy->reading, rows);
+        return;
+    }
+    int64_t deadline_ns = errno == EEXIST ? pw_now_ns() + TIMEOUT_MS * PW_NS_PER_MS : 0;
+    while (pw_now_ns() < deadline_ns && !is_whole(energy, PW_SLURM_END_FILE))
+        pw_sleep_ms(RETRY_MS);
+}

@@ -1,0 +1,21 @@
+/* slurm_energy.h - asks Slurm's accounting for the energy of a run that has no meter.
+ *
+ * sstat polls every node of a step, so one node of the run calls it: once at the end, and once at
+ * the start unless the step has only just begun. */
+#pragma once
+
+#include "format/record/run_folder.h"
+#include "format/record/slurm_reading.h"
+
+struct pw_slurm_energy {
+    const char *dir; /* NULL if Slurm is not to be asked */
+    struct pw_slurm_reading reading;
+};
+
+/* Before the first rank starts. It may add a warning to the record. */
+void pw_slurm_energy_start(struct pw_slurm_energy *energy, struct pw_record *record,
+                           const struct pw_launch *launch, const struct pw_claim *claim,
+                           int root_fd);
+
+/* While the node's last rank waits, since Slurm can only be asked about a step that still runs. */
+void pw_slurm_energy_end(struct pw_slurm_energy *energy);
