@@ -16,6 +16,7 @@ static const struct place {
     [PW_PRELOAD_FILE] = {"libpwrwrap-preload.so", ".libs", PW_LIBDIR},
     [PW_RECORDER_FILE] = {"pwrwrap-recorder", ".", PW_LIBEXECDIR},
     [PW_FINISHER_FILE] = {"pwrwrap-finisher", ".", PW_LIBEXECDIR},
+    [PW_ALLOCATION_FILE] = {"pwrwrap-allocation", "..", PW_LIBEXECDIR},
 };
 
 static bool try_folder(const char *base, const char *folder, const char *name, char *path)

@@ -6,7 +6,13 @@
 
 #include <limits.h>
 
-enum pw_installed_file { PW_WRAPPER_FILE, PW_PRELOAD_FILE, PW_RECORDER_FILE, PW_FINISHER_FILE };
+enum pw_installed_file {
+    PW_WRAPPER_FILE,
+    PW_PRELOAD_FILE,
+    PW_RECORDER_FILE,
+    PW_FINISHER_FILE,
+    PW_ALLOCATION_FILE
+};
 
 #define PW_THIS_PROGRAM "/proc/self/exe"
 

@@ -54,6 +54,9 @@ static void describe_slurm_job(struct pw_record *record, const struct pw_launch 
         owner->component = pw_intern_printf("%.*s", (int)strcspn(plus + 1, "."), plus + 1);
     long restarts = strtol(value_of("SLURM_RESTART_COUNT"), NULL, 10);
     owner->restart_count = (int32_t)CLAMP(restarts, 0, INT32_MAX);
+    owner->is_allocation = strcmp(launch->launcher, PW_ALLOCATION_LAUNCHER) == 0;
+    if (owner->is_allocation)
+        owner->node_list = value_of("SLURM_JOB_NODELIST");
     int place = pw_place_in_host_list(value_of("SLURM_JOB_NODELIST"), launch->node);
     if (place >= 0)
         record->node.held_cpu_count =

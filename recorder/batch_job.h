@@ -4,6 +4,8 @@
 #include "format/live/link.h"
 #include "format/record/record.h"
 
+#define PW_ALLOCATION_LAUNCHER "slurm"
+
 /* Fills in the run's owner, and the CPUs that the job holds on this node. */
 void pw_describe_batch_job(struct pw_record *record, const struct pw_launch *launch);
 

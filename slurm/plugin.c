@@ -2,7 +2,8 @@
  * job or drain the node.
  *
  * The plugin never changes a task's command. It preloads the interposer, and the first process of
- * each rank enrols itself (preload/unwrapped.c). */
+ * each rank enrols itself (preload/unwrapped.c). The prolog starts a recorder of the whole job. */
+#include "slurm/allocation.h"
 #include "slurm/privileged.h"
 #include "slurm/task.h"
 
@@ -12,6 +13,8 @@
 
 /* How Slurm passes a job's options on to the commands inside it. */
 #define INHERITED_OPTION "SLURM_SPANK__SLURM_SPANK_OPTION_pwrwrap_"
+
+#define UNUSED __attribute__((unused))
 
 SPANK_PLUGIN(pwrwrap, 1)
 
@@ -49,6 +52,39 @@ int slurm_spank_init(spank_t spank, int count, char **arguments)
     }
     for (size_t i = 0; i < sizeof options / sizeof *options; i++)
         spank_option_register(spank, &options[i]);
+    return 0;
+}
+
+int slurm_spank_init_post_opt(spank_t spank, UNUSED int count, UNUSED char **arguments)
+{
+    if (spank_context() == S_CTX_LOCAL || spank_context() == S_CTX_ALLOCATOR)
+        pw_pass_wish_to_prolog(spank);
+    return 0;
+}
+
+int slurm_spank_job_prolog(spank_t spank, int count, char **arguments)
+{
+    struct pw_site site;
+    pw_read_site(count, arguments, &site, NULL);
+    pw_start_allocation(spank, &site);
+    return 0;
+}
+
+int slurm_spank_job_epilog(spank_t spank, UNUSED int count, UNUSED char **arguments)
+{
+    pw_end_allocation(spank);
+    return 0;
+}
+
+int slurm_spank_task_post_fork(spank_t spank, UNUSED int count, UNUSED char **arguments)
+{
+    pw_note_task(spank, false);
+    return 0;
+}
+
+int slurm_spank_task_exit(spank_t spank, UNUSED int count, UNUSED char **arguments)
+{
+    pw_note_task(spank, true);
     return 0;
 }
 

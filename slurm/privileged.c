@@ -44,14 +44,11 @@ static bool holds_whole_node(spank_t spank, const struct pw_site *site)
     return node_cpus > 0 && count_in_list(job_cores) * core_cpus >= node_cpus;
 }
 
-bool pw_pass_counters(spank_t spank, const struct pw_site *site)
+bool pw_open_counters(const struct pw_site *site)
 {
     char pattern[PATH_MAX];
     glob_t counters;
     bool has_passed = false;
-    if (site->rapl != PW_RAPL_ALL &&
-        !(site->rapl == PW_RAPL_EXCLUSIVE && holds_whole_node(spank, site)))
-        return false;
     snprintf(pattern, sizeof pattern, "%s" COUNTERS, site->sysroot);
     if (glob(pattern, 0, NULL, &counters) != 0)
         return false;
@@ -64,4 +61,11 @@ bool pw_pass_counters(spank_t spank, const struct pw_site *site)
     }
     globfree(&counters);
     return has_passed;
+}
+
+bool pw_pass_counters(spank_t spank, const struct pw_site *site)
+{
+    bool is_allowed = site->rapl == PW_RAPL_ALL ||
+                      (site->rapl == PW_RAPL_EXCLUSIVE && holds_whole_node(spank, site));
+    return is_allowed && pw_open_counters(site);
 }

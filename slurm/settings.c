@@ -33,6 +33,8 @@ static bool read_argument(const char *argument, struct pw_site *site)
     uint64_t cpus;
     if ((value = value_of(argument, "default")) && (choice = pw_parse_switch(value)) >= 0)
         site->on_by_default = choice;
+    else if ((value = value_of(argument, "allocations")) && (choice = pw_parse_switch(value)) >= 0)
+        site->skips_allocations = !choice;
     else if ((value = value_of(argument, "partitions")))
         site->partitions = value;
     else if ((value = value_of(argument, "output")))

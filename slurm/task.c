@@ -3,6 +3,7 @@
 #include "common/install_paths.h"
 #include "common/quantity.h"
 #include "format/live/link.h"
+#include "slurm/folders.h"
 #include "wrapper/preloading.h"
 
 #include <dlfcn.h>
@@ -18,16 +19,17 @@
 #define EXTERN_STEP UINT32_C(0xfffffffc)
 #define INTERACTIVE_STEP UINT32_C(0xfffffffa)
 
+static char **environment_of(spank_t spank)
+{
+    char **entries = NULL;
+    spank_get_item(spank, S_JOB_ENV, &entries);
+    return entries;
+}
+
 /* NULL if it is unset or empty. It lasts until the environment is next changed. */
 static const char *variable(spank_t spank, const char *name)
 {
-    char **entries = NULL;
-    size_t length = strlen(name);
-    spank_get_item(spank, S_JOB_ENV, &entries);
-    for (; entries && *entries; entries++)
-        if (strncmp(*entries, name, length) == 0 && (*entries)[length] == '=')
-            return (*entries)[length + 1] ? *entries + length + 1 : NULL;
-    return NULL;
+    return pw_variable_in(environment_of(spank), name);
 }
 
 /* Takes the list. */
@@ -39,45 +41,11 @@ static bool set_list(spank_t spank, const char *name, char *list)
     return is_set;
 }
 
-/* The letters are those of sbatch --output. */
-static const char *pattern_value(spank_t spank, char letter)
-{
-    static const char *const names[] = {"SLURM_JOB_ID", "SLURM_JOB_USER", "SLURM_JOB_NAME",
-                                        "SLURM_ARRAY_JOB_ID", "SLURM_ARRAY_TASK_ID"};
-    static const char letters[] = "juxAa";
-    const char *found = letter ? strchr(letters, letter) : NULL;
-    if (!found)
-        return letter == '%' ? "%" : NULL;
-    const char *value = variable(spank, names[found - letters]);
-    return value || letter != 'A' ? value : variable(spank, names[0]);
-}
-
-/* The path is made absolute, since a script may change its folder between steps. */
 static bool set_folder(spank_t spank, const char *name, const char *pattern)
 {
-    char *path = NULL, here[PATH_MAX];
-    size_t size;
-    FILE *stream = open_memstream(&path, &size);
-    if (!stream)
-        return false;
-    const char *home = variable(spank, "HOME"); /* no shell expands --pwrwrap=~/energy */
-    if (home && strncmp(pattern, "~/", 2) == 0) {
-        fputs(home, stream);
-        pattern++;
-    } else if (*pattern != '/' && getcwd(here, sizeof here)) {
-        fprintf(stream, "%s/", here);
-    }
-    for (; *pattern; pattern++) {
-        const char *value = *pattern == '%' ? pattern_value(spank, pattern[1]) : NULL;
-        if (value) {
-            fputs(value, stream);
-            pattern++;
-        } else {
-            fputc(*pattern, stream);
-        }
-    }
-    fclose(stream);
-    return set_list(spank, name, path);
+    char here[PATH_MAX];
+    return set_list(spank, name,
+                    pw_expand_folder(pattern, environment_of(spank), getcwd(here, sizeof here)));
 }
 
 static bool choose_folders(spank_t spank, const struct pw_site *site, bool is_script)
@@ -90,7 +58,7 @@ static bool choose_folders(spank_t spank, const struct pw_site *site, bool is_sc
         return true;
     const char *pattern = job ? job : site->output;
     if (!pattern && is_script) {
-        pattern = "pwrwrap-%j";
+        pattern = PW_DEFAULT_STEPS_PATTERN;
         spank_setenv(spank, PW_JOB_FOLDER_VARIABLE, pattern, 1);
     }
     return !pattern || set_folder(spank, PW_STEPS_VARIABLE, pattern);

@@ -2,6 +2,8 @@ noinst_LTLIBRARIES += libaggregate.la
 libaggregate_la_SOURCES = \
 	analysis/aggregate/aggregate.c \
 	analysis/aggregate/aggregate.h \
+	analysis/aggregate/allocation.c \
+	analysis/aggregate/allocation.h \
 	analysis/aggregate/external_total.c \
 	analysis/aggregate/external_total.h \
 	analysis/aggregate/join.c \

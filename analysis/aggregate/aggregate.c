@@ -1,5 +1,6 @@
 #include "analysis/aggregate/aggregate.h"
 
+#include "analysis/aggregate/allocation.h"
 #include "analysis/aggregate/join.h"
 #include "analysis/aggregate/power_grid.h"
 #include "analysis/aggregate/site_totals.h"
@@ -135,7 +136,6 @@ static void add_missing(struct pw_aggregate *aggregate, int first, int last)
 static void find_missing_ranks(struct pw_aggregate *aggregate)
 {
     int next = 0;
-    g_array_sort(aggregate->job->ranks, by_rank);
     PW_EACH (const struct pw_job_rank, rank, aggregate->job->ranks) {
         add_missing(aggregate, next, rank->rank - 1);
         next = rank->rank + 1;
@@ -167,12 +167,18 @@ struct pw_job *pw_aggregate_finish(struct pw_aggregate *aggregate)
     job->energy_kind = aggregate->has_estimated ? "mixed" : "measured";
     job->energy_kind = aggregate->has_measured ? job->energy_kind : "estimated";
     job->model = model_of(job);
-    find_missing_ranks(aggregate);
+    g_array_sort(job->ranks, by_rank);
+    if (!job->owner.is_allocation)
+        find_missing_ranks(aggregate);
     if (job->exit_status == 0 && (int)job->ranks->len < job->rank_count &&
         !job->owner.is_allocation)
         job->has_exit_status = false;
     pw_total_phases(&aggregate->job_index);
     pw_power_grid_close(aggregate->power, aggregate->start_unix_ns, aggregate->end_unix_ns, job);
+    if (job->owner.is_allocation &&
+        pw_complete_allocation(job, aggregate->start_unix_ns, aggregate->warnings) &&
+        aggregate->has_measured)
+        job->energy_kind = "mixed";
     pw_warnings_finish(aggregate->warnings, aggregate->interposed, job);
     pw_close_functions(&aggregate->function_index, aggregate->symbols);
     pw_kernel_totals_finish(aggregate->kernels);

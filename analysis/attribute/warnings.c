@@ -113,7 +113,7 @@ static const char *why_no_mpi(const GArray *warnings, bool interposed)
 void pw_warnings_finish(GArray *warnings, bool interposed, struct pw_job *job)
 {
     warn_of_events(warnings, job);
-    if (!job->mpi_seen && job->ranks->len > 0)
+    if (!job->mpi_seen && job->ranks->len > 0 && !job->owner.is_allocation)
         pw_warnings_add(warnings, PW_NO_MPI_TOPIC, "", "no MPI seen: %s",
                         why_no_mpi(warnings, interposed));
     g_autoptr(GArray) list = condense(warnings);

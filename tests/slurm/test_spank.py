@@ -1,9 +1,7 @@
 """The SPANK plugin, on a real cluster of two nodes."""
 
-import pwd
-
 import pytest
-from support.cluster import CPUS, MPI_TYPES, cluster, login  # noqa: F401
+from support.cluster import CPUS, MPI_TYPES, as_user, cluster, login  # noqa: F401
 from support.cuda import Cuda
 from support.harness import calls_of, need, wait_until, warnings_with
 
@@ -124,7 +122,7 @@ def test_no_fault_fails_the_job_or_drains_a_node(login, fault):
         interposer.chmod(0o600)
     folder = "/proc/none" if fault == "folder" else "energy"
     try:
-        login.batch("srun echo ran", "-N2", f"--pwrwrap={folder}", **as_nobody())
+        login.batch("srun echo ran", "-N2", f"--pwrwrap={folder}", **as_user("nobody"))
     finally:
         interposer.chmod(0o755)
     assert login.out.count("ran\n") == 2
@@ -143,11 +141,6 @@ def test_scancel_of_a_profiled_job(login):
     assert len(warnings_with(report, "did not finish")) == 2 and not report["job"]["complete"]
 
 
-def as_nobody():
-    user = pwd.getpwnam("nobody")
-    return {"user": user.pw_uid, "group": user.pw_gid, "extra_groups": []}
-
-
 @pytest.fixture
 def metered(login):
     """Runs a launch as nobody, during which a root-only counter gains 10 J."""
@@ -156,7 +149,7 @@ def metered(login):
 
     def run(launch, *options):
         wait = "sh -c 'touch up; until [ -e go ]; do sleep 0.05; done'"
-        login.submit(f"{launch} {wait}", *options, **as_nobody())
+        login.submit(f"{launch} {wait}", *options, **as_user("nobody"))
         wait_until((login.folder / "up").exists)
         with counter.open("r+") as file:
             file.write(f"{10**7:020}\n")
@@ -197,8 +190,8 @@ def test_only_counters_of_the_sites_root_are_handed_over_and_only_to_read(login)
     counter = login.zone("intel-rapl:0", "package-0")
     listing = ["srun", "ls", "-l", "/proc/self/fd"]
     login.cluster.plug("rapl=all")
-    assert str(login.root) not in login.run(*listing, **as_nobody()).stdout  # PWRWRAP_SYSROOT
+    assert str(login.root) not in login.run(*listing, **as_user("nobody")).stdout  # PWRWRAP_SYSROOT
     login.cluster.plug("rapl=all", f"sysroot={login.root}")
-    lines = login.run(*listing, **as_nobody()).stdout.splitlines()
+    lines = login.run(*listing, **as_user("nobody")).stdout.splitlines()
     (handed,) = [line for line in lines if str(login.root) in line]
     assert handed.startswith("lr-x") and handed.endswith(str(counter))
