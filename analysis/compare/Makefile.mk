@@ -12,6 +12,8 @@ libcompare_la_SOURCES = \
 	analysis/compare/plot.c \
 	analysis/compare/run.c \
 	analysis/compare/run.h \
+	analysis/compare/site_keys.c \
+	analysis/compare/site_keys.h \
 	analysis/compare/statistics.c \
 	analysis/compare/statistics.h \
 	analysis/compare/text.c

@@ -19,7 +19,8 @@ static void clear_group(void *object)
 
 void pw_comparison_init(struct pw_comparison *comparison)
 {
-    comparison->items = (struct pw_items){PW_ARRAY_OF(struct pw_item), pw_numbering_create()};
+    comparison->items = (struct pw_items){PW_ARRAY_OF(struct pw_item), pw_numbering_create(),
+                                          g_hash_table_new(NULL, NULL)};
     comparison->runs = g_ptr_array_new_with_free_func((GDestroyNotify)pw_compared_run_destroy);
     comparison->groups = PW_ARRAY_OF(struct pw_group);
     comparison->warnings = g_ptr_array_new();
@@ -32,6 +33,7 @@ void pw_comparison_clear(struct pw_comparison *comparison)
         g_ptr_array_unref(item->path);
     g_array_unref(comparison->items.list);
     g_hash_table_unref(comparison->items.numbering);
+    g_hash_table_unref(comparison->items.site_keys);
     g_ptr_array_unref(comparison->runs);
     g_array_unref(comparison->groups);
     g_ptr_array_unref(comparison->warnings);
@@ -201,9 +203,10 @@ static struct pw_amount mean_amount(const struct pw_group *group, guint item)
         joules[i] = amount.joules;
         mean.seconds += amount.seconds;
         mean.calls += amount.calls;
+        mean.bytes += amount.bytes;
     }
     return (struct pw_amount){pw_mean_of(joules, group->runs->len), mean.seconds / group->runs->len,
-                              mean.calls / group->runs->len};
+                              mean.calls / group->runs->len, mean.bytes / group->runs->len};
 }
 
 static bool is_nothing(const struct pw_amount *amount)
@@ -233,7 +236,8 @@ GArray *pw_item_changes(const struct pw_comparison *comparison, const struct pw_
         if (!is_nothing(&before) || !is_nothing(&after))
             PW_APPEND(changes, struct pw_item_change, item,
                       pw_change_between(before.joules, after.joules),
-                      {before.seconds, after.seconds}, {before.calls, after.calls});
+                      {before.seconds, after.seconds}, {before.calls, after.calls},
+                      {before.bytes, after.bytes});
     }
     g_array_sort(changes, by_size);
     return changes;

@@ -49,7 +49,7 @@ bool pw_exceeds_limit(const struct pw_comparison *comparison, const struct pw_gr
 struct pw_item_change {
     const struct pw_item *item;
     struct pw_change joules;
-    double seconds[2], calls[2]; /* before and after */
+    double seconds[2], calls[2], bytes[2]; /* before and after */
 };
 
 /* The largest changes first. It is empty unless all runs of both groups have that kind. The

@@ -17,7 +17,8 @@ static void write_row(struct pw_csv *csv, const struct pw_group *group, const st
     static const char *const kinds[] = {[PW_PHASE_ITEM] = "phase",
                                         [PW_FUNCTION_ITEM] = "function",
                                         [PW_KERNEL_ITEM] = "kernel",
-                                        [PW_PART_ITEM] = "part"};
+                                        [PW_PART_ITEM] = "part",
+                                        [PW_SITE_ITEM] = "site"};
     static const char *const verdicts[] = {
         [PW_NO_BARS] = "", [PW_WITHIN_BARS] = "false", [PW_BEYOND_BARS] = "true"};
     pw_csv_text(csv, "group", group->name);

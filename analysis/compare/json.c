@@ -3,6 +3,7 @@
 
 #include "analysis/report/html/page.h"
 #include "analysis/report/json/objects.h"
+#include "analysis/report/json/sites.h"
 
 enum { LABEL_COLUMNS = 40 };
 
@@ -78,6 +79,10 @@ static json_t *item_json(const struct pw_item_change *change, const struct pw_ke
         pw_json_set(object, "label",
                     json_string(pw_kernel_label(labels, item->name, LABEL_COLUMNS)));
         pw_json_set(object, "launches", pair_json(change->calls));
+    } else if (item->kind == PW_SITE_ITEM) {
+        json_object_update_new(object, pw_site_name_json(&item->site));
+        pw_json_set(object, "calls", pair_json(change->calls));
+        pw_json_set(object, "bytes", pair_json(change->bytes));
     } else {
         json_object_update_new(object, pw_path_json(item->path));
         pw_json_set(object, item->kind == PW_PART_ITEM ? "part" : "call", pw_json_text(item->call));
@@ -91,7 +96,7 @@ static json_t *item_json(const struct pw_item_change *change, const struct pw_ke
 static json_t *pairing_json(const struct pw_comparison *comparison, const struct pw_group *group,
                             guint top)
 {
-    static const char *const kind_keys[] = {"phases", "functions", "kernels", "parts"};
+    static const char *const kind_keys[] = {"phases", "functions", "kernels", "parts", "sites"};
     g_autoptr(pw_kernel_labels) labels = pw_compared_kernel_labels(comparison);
     json_t *object = json_pack("{so sb}", "group", index_of(comparison, group), "exceeds_limit",
                                pw_exceeds_limit(comparison, group));

@@ -1,8 +1,10 @@
 #include "analysis/compare/run.h"
 
+#include "analysis/compare/site_keys.h"
 #include "analysis/figures/figures.h"
 #include "analysis/figures/kernels.h"
 #include "analysis/figures/parts.h"
+#include "analysis/figures/sites.h"
 #include "analysis/figures/wording.h"
 #include "analysis/figures/work.h"
 #include "analysis/model/model.h"
@@ -26,6 +28,7 @@ static void add_item(struct pw_compared_run *run, struct pw_items *items, const 
     sum->joules.error += amount.joules.error;
     sum->seconds += amount.seconds;
     sum->calls += amount.calls;
+    sum->bytes += amount.bytes;
     run->item_kinds |= 1U << item.kind;
 }
 
@@ -82,6 +85,21 @@ static void add_kernels(struct pw_compared_run *run, const GArray *kernels, stru
                      (struct pw_amount){{kernel->joules, kernel->joules_error},
                                         kernel->seconds,
                                         (double)kernel->launches});
+}
+
+static void add_sites(struct pw_compared_run *run, const struct pw_job *job, struct pw_items *items)
+{
+    g_autofree const char **keys = pw_site_keys(job, items->site_keys);
+    for (guint row = 0; row < job->sites->len; row++) {
+        const struct pw_job_site *site = PW_ROW(struct pw_job_site, job->sites, row);
+        add_item(run, items, keys[row],
+                 (struct pw_item){PW_SITE_ITEM, pw_site_name(site), g_ptr_array_new(), site->call,
+                                  site->module, *site},
+                 (struct pw_amount){{site->joules, site->joules_error},
+                                    site->seconds,
+                                    (double)site->calls,
+                                    (double)site->traffic.bytes});
+    }
 }
 
 static void describe_domains(struct pw_compared_run *run, const struct pw_job *job)
@@ -146,6 +164,7 @@ struct pw_compared_run *pw_compared_run_create(const char *dir, const struct pw_
     }
     add_functions(run, job, items);
     add_kernels(run, job->kernels, items);
+    add_sites(run, job, items);
     return run;
 }
 

@@ -4,7 +4,14 @@
 #include "analysis/compare/statistics.h"
 #include "analysis/figures/totals.h"
 
-enum pw_item_kind { PW_PHASE_ITEM, PW_FUNCTION_ITEM, PW_KERNEL_ITEM, PW_PART_ITEM, PW_ITEM_KINDS };
+enum pw_item_kind {
+    PW_PHASE_ITEM,
+    PW_FUNCTION_ITEM,
+    PW_KERNEL_ITEM,
+    PW_PART_ITEM,
+    PW_SITE_ITEM,
+    PW_ITEM_KINDS
+};
 
 /* Something with energy, as all runs know it. A part is a phase's wait for the GPU. Idle hardware
  * and other processes count as phases. */
@@ -13,16 +20,18 @@ struct pw_item {
     const char *name;
     GPtrArray *path;           /* of a phase's region */
     const char *call, *module; /* empty if it has none */
+    struct pw_job_site site;   /* as the first run that has it names it */
 };
 
 struct pw_items {
     GArray *list;
-    GHashTable *numbering;
+    GHashTable *numbering, *site_keys;
 };
 
 struct pw_amount {
     struct pw_figure joules;
     double seconds, calls; /* NaN for what has none; a kernel's calls are its launches */
+    double bytes;          /* of a site */
 };
 
 struct pw_compared_run {

@@ -1,6 +1,7 @@
 /* Tables of 80 columns. */
 #include "analysis/compare/formats.h"
 
+#include "analysis/figures/sites.h"
 #include "analysis/figures/wording.h"
 #include "analysis/figures/work.h"
 #include "analysis/report/text/terminal.h"
@@ -114,6 +115,8 @@ static void write_totals(const struct pw_comparison *comparison, const struct pw
 
 static const char *fitted_name(const struct pw_item *item, const struct pw_kernel_labels *labels)
 {
+    if (item->kind == PW_SITE_ITEM)
+        return pw_fitted_site(&item->site, ITEM_COLUMNS);
     if (item->kind == PW_FUNCTION_ITEM)
         return pw_fitted_function(item->name, ITEM_COLUMNS);
     return pw_fitted(item->kind == PW_KERNEL_ITEM
@@ -126,7 +129,7 @@ static void write_items(const struct pw_comparison *comparison, const struct pw_
                         enum pw_item_kind kind, guint top, FILE *out)
 {
     static const char *const titles[] = {"Phase", "Function", "Kernel",
-                                         "Wait for the GPU, in a phase"};
+                                         "Wait for the GPU, in a phase", "Call site"};
     static const char layout[] = "%s %9s %9s %9s %9s %8s%s";
     g_autoptr(GArray) changes = pw_item_changes(comparison, group, kind);
     if (changes->len == 0 || top == 0)

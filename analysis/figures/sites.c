@@ -15,6 +15,24 @@ const char *pw_site_address(const struct pw_job_site *site)
     return *site->module ? pw_intern_printf("%s+0x%" PRIx64, site->module, site->offset) : "";
 }
 
+const char *pw_site_name(const struct pw_job_site *site)
+{
+    return pw_intern_printf("%s %s", site->call,
+                            *site->module ? pw_site_address(site) : site->function);
+}
+
+const char *pw_fitted_site(const struct pw_job_site *site, int columns)
+{
+    const char *name = pw_site_name(site);
+    if (g_utf8_strlen(name, -1) <= columns)
+        return pw_fitted(name, columns);
+    const char *call = site->call + (g_str_has_prefix(site->call, "MPI_") ? strlen("MPI_") : 0);
+    call = pw_clipped(call, columns / 2);
+    return pw_intern_printf(
+        "%s %s", call,
+        pw_fitted(name + strlen(site->call) + 1, columns - 1 - (int)g_utf8_strlen(call, -1)));
+}
+
 const char *pw_site_place(const struct pw_job_site *site, int columns)
 {
     const char *address = pw_site_address(site);

@@ -6,6 +6,10 @@
 /* "halo.c:41", or without a line "solver+0x1a2b". Empty for the pooled sites. */
 const char *pw_site_address(const struct pw_job_site *site);
 
+/* "MPI_Recv halo.c:41". The second pads it, or shortens it without losing the call or the line. */
+const char *pw_site_name(const struct pw_job_site *site);
+const char *pw_fitted_site(const struct pw_job_site *site, int columns);
+
 /* "halo.c:41 in exchange", with the function shortened so that it fits, if that can be done. */
 const char *pw_site_place(const struct pw_job_site *site, int columns);
 

@@ -220,7 +220,7 @@ function drawSettings() {
   ];
 }
 
-// Phases, functions, kernels and waits.
+// Phases, functions, kernels, waits and call sites.
 
 function changeBar({ name, label, joules }) {
   return {
@@ -238,6 +238,11 @@ function changesView(pairing, kind, title) {
   const columns = [
     textColumn(title, (row) => row.name, { show: (name, row) => row.label ?? name }),
     kind === "functions" && textColumn("Module", (row) => row.module),
+    ...(kind === "sites" ? [
+      textColumn("Function", (row) => row.function, { show: (name) => shortened(name, 40) }),
+      siColumn("Bytes before", (row) => row.bytes.before, "B"),
+      siColumn("Bytes after", (row) => row.bytes.after, "B"),
+    ] : []),
     numberColumn("Time before", (row) => row.seconds.before, duration),
     numberColumn("Time after", (row) => row.seconds.after, duration),
     siColumn("Before", (row) => row.joules.before, "J"),
@@ -291,6 +296,7 @@ showHeading();
 section({ id: "totals", title: "Totals", when: !isSweep, draw: totalsChart });
 section({ id: "settings", title: "Energy against time", when: isSweep, draw: drawSettings });
 showChanges("phases", "Phase");
+showChanges("sites", "Call site");
 showChanges("functions", "Function");
 showChanges("kernels", "Kernel");
 showChanges("parts", "Wait", "Waits for the GPU, which are parts of the phases");

@@ -3,11 +3,6 @@
 #include "analysis/figures/sites.h"
 #include "analysis/figures/sorting.h"
 
-static json_t *text_or_null(const char *text)
-{
-    return text && *text ? json_string(text) : json_null();
-}
-
 static json_t *index_or_null(int64_t index)
 {
     return index < 0 ? json_null() : json_integer(index);
@@ -35,14 +30,20 @@ static json_t *sizes_json(const struct pw_job *job, int row)
     return list;
 }
 
+json_t *pw_site_name_json(const struct pw_job_site *site)
+{
+    return json_pack("{ss ss so so so so}", "call", site->call, "function", site->function, "file",
+                     pw_json_text(site->file), "line", pw_json_count(site->line), "module",
+                     pw_json_text(site->module), "offset",
+                     index_or_null(*site->module ? site->offset : -1));
+}
+
 json_t *pw_site_json(const struct pw_job *job, int row)
 {
     const struct pw_job_site *site = PW_ROW(struct pw_job_site, job->sites, row);
-    json_t *object = json_pack("{ss ss so so so so si sI}", "call", site->call, "function",
-                               site->function, "file", text_or_null(site->file), "line",
-                               pw_json_count(site->line), "module", text_or_null(site->module),
-                               "offset", index_or_null(*site->module ? site->offset : -1),
-                               "rank_count", site->rank_count, "calls", (json_int_t)site->calls);
+    json_t *object = pw_site_name_json(site);
+    pw_json_set(object, "rank_count", json_integer(site->rank_count));
+    pw_json_set(object, "calls", json_integer(site->calls));
     pw_json_set_energy(object, site->seconds, site->joules, site->joules_error);
     set_traffic(object, &site->traffic);
     pw_json_set(object, "wait_seconds",
@@ -53,6 +54,11 @@ json_t *pw_site_json(const struct pw_job *job, int row)
     return object;
 }
 
+static json_t *node_json(const struct pw_job *job, int first, int width)
+{
+    return first < 0 ? json_null() : json_string(pw_flow_end(job, true, first, width));
+}
+
 static json_t *flow_json(const struct pw_job *job, const struct pw_job_flow *flow, bool is_by_node)
 {
     json_t *object =
@@ -60,9 +66,8 @@ static json_t *flow_json(const struct pw_job *job, const struct pw_job_flow *flo
                   index_or_null(flow->from), "to", index_or_null(flow->to), "width", flow->width,
                   "messages", (json_int_t)flow->messages, "bytes", (json_int_t)flow->bytes);
     if (is_by_node) {
-        pw_json_set(object, "from_node",
-                    text_or_null(pw_flow_end(job, true, flow->from, flow->width)));
-        pw_json_set(object, "to_node", text_or_null(pw_flow_end(job, true, flow->to, flow->width)));
+        pw_json_set(object, "from_node", node_json(job, flow->from, flow->width));
+        pw_json_set(object, "to_node", node_json(job, flow->to, flow->width));
     }
     return object;
 }

@@ -3,7 +3,8 @@
 
 #include "analysis/report/json/stream.h"
 
-/* What names a site, and its figures. */
+/* What names a site; and that with its figures. */
+json_t *pw_site_name_json(const struct pw_job_site *site);
 json_t *pw_site_json(const struct pw_job *job, int row);
 
 /* The keys sites, rank_matrix and node_matrix. */

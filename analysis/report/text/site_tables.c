@@ -32,7 +32,7 @@ void pw_text_sites(const struct pw_job *job, guint top, GString *out)
     if (sites->len == 0)
         return;
     PRINT("\n%-*s %8s %8s %8s %8s %8s %8s %6s\n", TITLE_COLUMNS, "Site, of all ranks", "Calls",
-          "Bytes", "Time", "Waiting", "Energy", "+-Error", "Share");
+          "Bytes", "Time", "Waiting", "Energy", PW_BAR_HEADING, "Share");
     struct pw_job_site rest = {.joules_error = NAN};
     for (guint i = 0; i < sites->len; i++) {
         const struct pw_job_site *site = PW_ROW(struct pw_job_site, sites, i);
