@@ -4,6 +4,7 @@ libfindings_la_SOURCES = \
 	analysis/findings/findings.h \
 	analysis/findings/gpus.c \
 	analysis/findings/hardware.c \
+	analysis/findings/messages.c \
 	analysis/findings/placement.c \
 	analysis/findings/rule.c \
 	analysis/findings/rule.h \
