@@ -22,6 +22,7 @@ libreport_la_SOURCES = \
 	analysis/report/html/phases_view.c \
 	analysis/report/html/rank_runs.c \
 	analysis/report/html/rank_runs.h \
+	analysis/report/html/sites_view.c \
 	analysis/report/html/time_views.c \
 	analysis/report/html/views.h \
 	analysis/report/json/functions.c \
@@ -88,11 +89,13 @@ WEB_ASSETS = \
 	analysis/report/web/run/machine.js \
 	analysis/report/web/run/nodes.js \
 	analysis/report/web/run/overview.js \
+	analysis/report/web/run/partners.js \
 	analysis/report/web/run/phases.js \
 	analysis/report/web/run/power.js \
 	analysis/report/web/run/ranks.js \
 	analysis/report/web/run/regions.js \
 	analysis/report/web/run/report.css \
+	analysis/report/web/run/sites.js \
 	analysis/report/web/run/sums.js
 
 nodist_libreport_la_SOURCES = analysis/report/assets.c

@@ -12,6 +12,7 @@ SIDE_BY_SIDE_TEST_FILES += \
 	tests/report/test_quotable.py \
 	tests/report/test_recorded_kernels.py \
 	tests/report/test_report.py \
+	tests/report/test_sites.py \
 	tests/report/test_steps.py \
 	tests/report/test_tables.py \
 	tests/report/test_trace.py \
