@@ -76,7 +76,8 @@ def measure(launcher: Launcher) -> None:
     clock_ns = two_clock_reads_ns(launcher)
     print_call(launcher, "C, one kind over and over", [launcher.probe, "repeated"], clock_ns)
     print_call(launcher, "C, two kinds in turn", [launcher.probe, "mixed"], clock_ns)
-    print_call(launcher, "the same in bursts", [launcher.probe, "spaced"], clock_ns)
+    print_call(launcher, "C, two kinds with bytes", [launcher.probe, "sized"], clock_ns)
+    print_call(launcher, "two kinds in bursts", [launcher.probe, "spaced"], clock_ns)
     print_call(launcher, "two kinds, on two threads", [launcher.probe, "threads"], clock_ns)
     fortran = launcher.build / "bench/probe-fortran"
     if fortran.exists():

@@ -1,6 +1,6 @@
 /* The MPI program that bench/run.py times, bare and under each tool. Rank 0 prints one number.
  *
- *   repeated, mixed, spaced, clocked, threads, region, pingpong: nanoseconds for each
+ *   repeated, mixed, sized, spaced, clocked, threads, region, pingpong: nanoseconds for each
  *   steps, lockstep: the time of a steady loop, over what it would be undisturbed
  *   work SECONDS: computes and communicates, then prints its peak memory in kB
  *   phases SECONDS: the same, but mostly asleep, so that hundreds of ranks can all move on few CPUs
@@ -36,6 +36,13 @@ static void mixed(void)
 {
     MPI_Barrier(alone);
     MPI_Wait(&no_request, MPI_STATUS_IGNORE); /* NOLINT(clang-analyzer-optin.mpi.MPI-Checker) */
+}
+
+static void sized(void)
+{
+    double out = 1, in;
+    MPI_Sendrecv(&out, 1, MPI_DOUBLE, 0, 0, &in, 1, MPI_DOUBLE, 0, 0, alone, MPI_STATUS_IGNORE);
+    MPI_Allreduce(&out, &in, 1, MPI_DOUBLE, MPI_SUM, alone);
 }
 
 /* The least that any tool which times both calls must add. */
@@ -183,11 +190,8 @@ static double measure(const char *what, double seconds)
     static const struct {
         const char *name;
         void (*twice)(void);
-    } loops[] = {{"repeated", repeated},
-                 {"mixed", mixed},
-                 {"clocked", clocked},
-                 {"region", region},
-                 {"pingpong", pingpong}};
+    } loops[] = {{"repeated", repeated}, {"mixed", mixed},   {"sized", sized},
+                 {"clocked", clocked},   {"region", region}, {"pingpong", pingpong}};
     for (size_t i = 0; i < sizeof loops / sizeof *loops; i++)
         if (strcmp(what, loops[i].name) == 0)
             return median_ns(loops[i].twice, MPI_COMM_SELF, false);

@@ -4,6 +4,7 @@ UNIT_TEST_LIST += \
 	tests/analysis/functions_test \
 	tests/analysis/least_squares_test \
 	tests/analysis/loop_test \
+	tests/analysis/matrices_test \
 	tests/analysis/model_test \
 	tests/analysis/node_meters_test \
 	tests/analysis/power_grid_test \

@@ -2,9 +2,11 @@
 
 import re
 from collections import Counter, defaultdict
+from pathlib import Path
 
+import h5py
 import pytest
-from support.harness import calls_of, warnings_with
+from support.harness import calls_of, need, warnings_with
 
 
 def source_lines(sandbox, name):
@@ -195,3 +197,54 @@ def test_the_call_in_which_a_rank_was_killed_has_its_time(sandbox):
     sandbox.wrap(program, "stuck", mpi=None, check=False)
     report = sandbox.report()
     assert site_at(sandbox, report, "stuck")["seconds"] > 0.1
+
+
+def in_a_large_world(sandbox, library):
+    source = sandbox.source / "tests/programs/sites/large_world.c"
+    sandbox.run(need("cc"), "-shared", "-fPIC", "-DLIBRARY", source, "-o", library)
+    sandbox.run("cc", source, f"./{library}", "-o", "app")
+    return sandbox.profile("./app", mpi=None)
+
+
+def test_partners_beyond_the_limit_share_blocks_but_a_large_message_keeps_its_own(sandbox):
+    in_a_large_world(sandbox, "libmpi_abi.so")
+    with h5py.File(sandbox.folder / "run/rank-0.h5") as file:
+        rows = [tuple(map(int, row)) for row in file["rank/partners"]]
+    direct = {row[1:4]: row[4:] for row in rows if row[0] == 1}
+    assert len(direct) < 800 and sum(size for _, size in direct.values()) == 1000000 + 4 * 5000
+    assert direct[7, 1, 1] == (1, 4) and direct[4000, 1, 1] == (1, 1000000)
+    assert direct[4000, 1, 32] == (32, 128) and direct[4992, 1, 8] == (8, 32)
+    collective = [row[1:] for row in rows if row[0] == 3]
+    assert collective == [(0, 2, 2500, 2500, 25000), (-1, 0, 50, 50, 150)]
+
+
+def test_an_unknown_abi_has_sites_without_bytes_and_a_warning(sandbox):
+    report = in_a_large_world(sandbox, "libunknown.so")
+    assert {site["call"]: site["bytes"] for site in report["sites"]}["MPI_Bcast"] == 0
+    assert warnings_with(report, "the bytes of some MPI calls are missing")
+
+
+def test_lammps_sends_what_open_mpi_counts(sandbox):
+    melt = Path("/usr/share/lammps/examples/melt/in.melt")
+    if not melt.exists():
+        pytest.skip(f"{melt} is not installed")
+    for name, value in {"enable": "2", "enable_output": "3", "filename": "counted"}.items():
+        sandbox.env[f"OMPI_MCA_pml_monitoring_{name}"] = value
+    (sandbox.folder / "in").write_text(re.sub(r"(?m)^run\s.*", "run 40", melt.read_text()))
+    report = sandbox.profile(need("lmp"), "-log", "none", "-in", "in")
+    text = "".join(path.read_text() for path in sandbox.folder.glob("counted.*.prof"))
+    if not text:
+        pytest.skip("this Open MPI has no monitoring")
+    rows = [
+        map(int, row) for row in re.findall(r"^E\t(\d+)\t(\d+)\t(\d+) bytes\t(\d+)", text, re.M)
+    ]
+    assert matrix(report, "direct") == {(a, b): (count, size) for a, b, size, count in rows} != {}
+    assert "small-messages" not in [finding["kind"] for finding in report["findings"]]
+
+
+def test_a_real_flood_is_found(sandbox):
+    report = sandbox.profile(
+        sandbox.compile("sites/places.c", "openmpi", "-DSHORT"), "flood", ranks=1
+    )
+    (finding,) = (finding for finding in report["findings"] if finding["kind"] == "small-messages")
+    assert f"places.c:{line_of(sandbox, 'echo')} in echo sends 1000000" in finding["evidence"]

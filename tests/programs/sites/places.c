@@ -49,6 +49,12 @@ static void sizes(void)
     MPI_Pcontrol(1);
 }
 
+static void flood(void)
+{
+    for (int i = 0; i < 1000000; i++)
+        echo(8);
+}
+
 #ifdef SHORT /* and quick to compile */
 #define TEN(code) code
 #else
@@ -78,8 +84,9 @@ static void stuck(void)
     MPI_Sendrecv(&value, 0, MPI_INT, 0, 1, &value, 1, MPI_INT, 0, 2, WORLD, IGNORE); /* stuck */
 }
 
-static const struct scenario scenarios[] = {
-    SCENARIO(three_receives), SCENARIO(sizes), SCENARIO(crowd), SCENARIO(stuck), {0}};
+static const struct scenario scenarios[] = {SCENARIO(three_receives), SCENARIO(sizes),
+                                            SCENARIO(flood),          SCENARIO(crowd),
+                                            SCENARIO(stuck),          {0}};
 
 int main(int argc, char **argv)
 {
