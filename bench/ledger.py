@@ -10,11 +10,10 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
-import h5py
-import numpy
 from merge import ONE_CORE, Cost, cost_of, judge
 
 NODES, USERS, ACCOUNTS = 100, 500, 50
@@ -31,6 +30,8 @@ QUERIES = {
 
 def make_runs(build: Path, folder: Path, count: int) -> None:
     """Merged runs of 30 s and 8 ranks, of which none overlaps another."""
+    import h5py
+
     first = folder.with_name("first")
     cost_of([build / "bench/many-nodes", "--ranks=8", "--ranks-per-node=8", first])
     cost_of([build / "pwrwrap-merge", first])
@@ -42,7 +43,7 @@ def make_runs(build: Path, folder: Path, count: int) -> None:
             for name, rows in tables.items():
                 rows["name" if name == "nodes" else "node"] = f"n{number % NODES}"
                 file[name][:] = rows
-            file.attrs.modify("run_id", numpy.bytes_(number))
+            file.attrs.create("run_id", b"%08d" % number, dtype="S9")
             file.flush()
             (folder / str(number)).mkdir(parents=True)
             shutil.copyfile(first / "job.h5", folder / str(number) / "job.h5")
@@ -56,7 +57,9 @@ def figures_of(*command: str | Path) -> dict[str, dict[str, float]]:
 
 def measure_adding(build: Path, ledger: Path, count: int, rounds: int) -> bool:
     runs = ledger.with_name("runs")
-    make_runs(build, runs, count)
+    # A command's peak memory starts from that of its parent, which must therefore stay small.
+    with ProcessPoolExecutor(1) as helper:
+        helper.submit(make_runs, build, runs, count).result()
     add: Sequence[str | Path] = [*ONE_CORE, build / "pwrwrap-ledger", "add", ledger, runs]
     reports, firsts, seconds = [], [], []
     for _ in range(rounds):

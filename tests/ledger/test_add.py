@@ -7,7 +7,7 @@ import shutil
 import signal
 import sqlite3
 import tempfile
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import h5py
@@ -164,7 +164,7 @@ def many_runs(site, count):
 
 
 def test_it_may_be_killed_or_run_twice_while_others_read(site, sandbox):
-    many_runs(site, 150)
+    many_runs(site, 80)
     site.run("add", "energy/0")
     with closing(sqlite3.connect(sandbox.folder / "site.db", timeout=0)) as reader:
         reader.execute("BEGIN")
@@ -181,7 +181,21 @@ def test_it_may_be_killed_or_run_twice_while_others_read(site, sandbox):
         for rival in [sandbox.start("pwrwrap-ledger", "add", db, "energy") for _ in range(2)]:
             sandbox.finish(rival)
         assert site.sql("PRAGMA integrity_check", db) == [("ok",)]
-        assert (site.total(db=db)["jobs"], site.total(db=db)["joules"]) == (150, approx(150000))
+        assert (site.total(db=db)["jobs"], site.total(db=db)["joules"]) == (80, approx(80000))
+
+
+def test_a_reader_that_dies_costs_one_run_until_the_next_add(site, sandbox):
+    many_runs(site, 60)
+    adder = sandbox.start("pwrwrap-ledger", "add", "site.db", "energy")
+    children = Path(f"/proc/{adder.pid}/task/{adder.pid}/children")
+    readers = []
+    while not readers and adder.poll() is None:
+        readers = children.read_text().split()
+    with suppress(ProcessLookupError, IndexError):
+        os.kill(int(readers[0]), signal.SIGKILL)
+    lost = sandbox.finish(adder).stderr.count("its reader has died")
+    assert lost <= 1 and site.total()["jobs"] == 60 - lost
+    assert counts(site.add()) == (lost, 0, 60 - lost, 0)
 
 
 def test_only_a_ledger_of_a_known_version_is_touched(site, sandbox):

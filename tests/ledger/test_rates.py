@@ -20,6 +20,7 @@ PRICES = {
     "with ends": "valid_from,valid_to,Unit rate (p/kWh)\n"
     "13/01/2026 00:00,13/01/2026 00:59:59,10\n13/01/2026 01:00,13/01/2026 01:59:59,30\n"
     "13/01/2026 02:00,,-5\n",
+    "row of units": "time,price\n,EUR/MWh\n1768262400,100\n1768266000,300\n1768269600,-50\n",
     "unit in cells": "Date,Cost\n1/13/2026 12:00 AM,$0.10\n1/13/2026 1:00 AM,30 ct\n"
     "1/13/2026 2:00 AM,-50 $/MWh\n",
 }
@@ -98,6 +99,7 @@ def test_a_time_without_a_price_is_not_free(priced, rows):
         ("time,price\n01/02/2026,1\n", "line 2: '01/02/2026' could have the day or the month"),
         ("time,price\n2026-01-01,1\n2026-01-01,2\n", "lines 2 and 3 have different values"),
         ("time,price\n2026-01-01,cheap\n", "line 2: 'cheap' is not a number"),
+        ("time,price\n2026-01-01,#DIV/0!\n", "line 2: '#DIV/0!' is not a number"),
         ("time,intensity\n2026-01-01,300\n", "no line names the columns time and price"),
         ("time,price\n", "has no value"),
     ],

@@ -74,3 +74,13 @@ def test_a_program_that_has_grown_costlier_but_not_one_that_scatters(site):
     assert (row["program"], row["since"], row["runs"]) == ("grown", "2026-02-01", 3)
     assert (row["share"], row["at_stake_joules"]) == approx((0.3, 9000), rel=0.06)
     assert rows_of(site, "growth", "--month=2026-01") == []
+
+
+def test_declared_work_makes_runs_of_any_size_comparable(site):
+    for day, (steps, watts) in enumerate([(1, 100), (9, 100), (3, 100), (2, 150), (1, 150)]):
+        job = job_of(str(day), day * DAY, 10 * steps, watts, command=f"./app {steps}")
+        job.tables["work"] = [{"region": -1, "unit": "step", "amount": float(steps)}]
+        site.put(job)
+    site.add()
+    (row,) = rows_of(site, "growth")
+    assert (row["unit"], row["before_joules"], row["after_joules"]) == ("step", 1000, 1500)

@@ -3,6 +3,7 @@
 #include "analysis/figures/figures.h"
 #include "analysis/figures/node_stats.h"
 #include "analysis/figures/totals.h"
+#include "analysis/figures/work.h"
 #include "analysis/findings/findings.h"
 #include "analysis/ledger/database.h"
 #include "analysis/model/model.h"
@@ -264,6 +265,15 @@ static void add_findings(struct pw_entry *entry, const struct pw_job *job)
     entry->at_stake_joules = findings->len ? PW_ROW(struct pw_finding, findings, 0)->joules : NAN;
 }
 
+static void add_work(struct pw_entry *entry, const struct pw_job *job)
+{
+    g_autoptr(GArray) totals = pw_work_totals(job);
+    const struct pw_work_total *first = totals->len ? (const void *)totals->data : NULL;
+    bool has_work = first && first->amount > 0;
+    entry->work_unit = has_work ? first->unit : "";
+    entry->work_amount = has_work ? first->amount : NAN;
+}
+
 /* Runs from before batch ids were recorded have Slurm's "JOB.STEP" for an id. */
 static const char *batch_id_of(const struct pw_job *job)
 {
@@ -296,7 +306,6 @@ static void describe(struct pw_entry *entry, const struct pw_job *job)
     entry->reported_joules = job->joules;
     entry->rank_joules = job->rank_joules;
     entry->exit_status = job->has_exit_status ? (double)job->exit_status : NAN;
-    entry->work_amount = NAN;
     g_array_append_vals(entry->tags, job->tags->data, job->tags->len);
 }
 
@@ -352,6 +361,7 @@ struct pw_entry *pw_entry_of(const struct pw_job *job, struct pw_error *error)
     describe(entry, job);
     add_readings(entry, job, node_stats);
     add_findings(entry, job);
+    add_work(entry, job);
     if (!entry->is_allocation) /* whose nodes may have done quite different work */
         add_node_powers(entry, node_stats);
     return g_steal_pointer(&entry);

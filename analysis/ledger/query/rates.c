@@ -18,6 +18,8 @@ enum { NONE = -1, LEAST_ROWS_OF_A_SERIES = 3 };
 #define CLOCK_NAMES "^(time|start|start.?time|hour|uhrzeit|zeit|anfang|von|from)\\b"
 #define DATE_NAMES "^(date|day|datum)$"
 #define UNIT_NAMES "^(units?|einheit|currency)$"
+/* What may stand beside a number. "#DIV/0!" is not 0 of some unit. */
+#define OWN_UNITS "^([a-z\u00f6\u00f8]{0,5}|[$\u20ac\u00a3\u00a2])( ?(/|per) ?[km]wh)?$"
 #define PLAIN_NAMES "^(value|wert)"
 
 static const struct kind {
@@ -219,14 +221,29 @@ static int read_value(struct reader *reader, struct row *row, struct pw_error *e
     const char *unit =
         pw_intern_printf("%s %s %s", layout->value_name, own_unit,
                          layout->unit == NONE ? "" : pw_csv_cell(reader->csv, layout->unit));
+    if (unit != reader->unit && !matches(OWN_UNITS, own_unit))
+        return pw_csv_fail(reader->csv, error, "'%.40s' is not a number",
+                           pw_csv_cell(reader->csv, layout->value));
     if (unit != reader->unit)
         reader->factor = factor_of(layout->kind, unit);
     reader->unit = unit;
     row->per_kwh *= reader->factor;
-    if (strchr(own_unit, '%') || row->per_kwh < kind->least || row->per_kwh > kind->most)
+    if (row->per_kwh < kind->least || row->per_kwh > kind->most)
         return pw_csv_fail(reader->csv, error, "'%.40s' is not from %g to %g per kWh",
                            pw_csv_cell(reader->csv, layout->value), kind->least, kind->most);
     return 0;
+}
+
+/* Some exports give the units in a row of their own, below the names. */
+static bool take_row_of_units(struct reader *reader)
+{
+    struct layout *layout = &reader->layout;
+    const char *unit = pw_csv_cell(reader->csv, layout->value);
+    if (reader->unit || strpbrk(pw_csv_cell(reader->csv, layout->start), "0123456789") ||
+        matches("^[^a-z]*[0-9]", unit))
+        return false;
+    layout->value_name = pw_intern_printf("%s %s", layout->value_name, unit);
+    return true;
 }
 
 /* A row without a value is a gap. Exports have such a row for the hour that clocks skip. */
@@ -234,6 +251,8 @@ static int read_rows(struct reader *reader, GArray *rows, struct pw_error *error
 {
     int result;
     while ((result = pw_csv_next(reader->csv, error)) > 0) {
+        if (take_row_of_units(reader))
+            continue;
         struct row row = {.end_unix = NAN, .per_kwh = NAN, .line = pw_csv_line(reader->csv)};
         bool has_value = !pw_csv_is_missing(reader->csv, reader->layout.value);
         if (read_span(reader, &row, error) < 0) {
