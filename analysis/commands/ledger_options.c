@@ -31,7 +31,7 @@ static struct words {
     char **filters[MOST_FILTERS]; /* in the order of pw_key_name */
     char *format, *output, *title, *top, *from, *to, *zone, *columns[PW_RATE_KINDS];
     struct pw_tariff_words tariff;
-    gboolean quiet;
+    gboolean quiet, own;
 } words;
 
 static const char *tidied(const char *word)
@@ -223,6 +223,7 @@ static void choose_rates(struct pw_query *query)
             exit(EXIT_FAILURE);
         }
     }
+    query->counts_own = words.own;
     query->pue = tariff.pue;
     query->currency = *tariff.currency ? tariff.currency : query->rates[PW_PRICE_RATE].currency;
 }
@@ -298,6 +299,9 @@ static GArray *all_flags(void)
           "ZONE"}},
     };
     const struct flag last[] = {
+        {SUM,
+         {"own", 0, 0, G_OPTION_ARG_NONE, &words.own,
+          "On shared nodes, count only the jobs' own processes", NULL}},
         {SUM | TOP, {"tag", 0, 0, many, &words.tags, "Only runs with this tag", "KEY=VALUE"}},
         {SUM,
          {"carbon-intensity", 0, 0, one, &words.tariff.intensity,

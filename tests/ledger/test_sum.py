@@ -138,6 +138,13 @@ def test_jobs_that_share_a_node_get_their_own_energy_and_the_rest_by_cpus(site):
     assert site.sums("job", figure="node_hours") == approx({"1": 75 / HOUR, "2": 25 / HOUR})
 
 
+def test_an_unrecorded_neighbour_is_named_and_can_be_left_out(site):
+    site.add(job_of("a", 0, HOUR, 1000, other=3000), job_of("b", DAY, HOUR, 500, idle=500))
+    assert "60% of it is idle hardware and other processes" in site.run("sum").stdout
+    assert site.sums("job", "--price=1", figure="cost") == approx({"a": 4, "b": 1})
+    assert site.sums("job", "--price=1", "--own", figure="cost") == approx({"a": 1, "b": 1})
+
+
 def test_a_partial_overlap_follows_the_power_over_time(site):
     """The node draws 100 W, and each job 200 W."""
     a, b = (job_of(n, t, 160, 200, idle=100, other=100) for n, t in [("a", 0), ("b", 80)])

@@ -102,7 +102,8 @@ def test_the_plots_add_up(sandbox, pwrwrap, plot):
     assert axes.get_xlabel() == "Energy (kJ)"
     assert list(plot.power(run).patches[-1].get_data().values) == approx([26, 46, 900])
     assert list(plot.ranks(run, top=1).patches[-1].get_data().values) == approx([1, 1])
-    assert bars_of(plot.largest(run, "functions"))["main"] == approx(0.5)
+    functions = bars_of(plot.largest(run, "functions"))
+    assert functions == approx({"physics::Solver::relax": 1.5, "main": 0.5})
     with pytest.raises(ValueError, match="has no kernels"):
         plot.largest(run, "kernels")
 

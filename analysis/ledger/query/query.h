@@ -20,7 +20,8 @@ struct pw_query {
     GTimeZone *zone;           /* of days and months */
     const char *zone_name;
     struct pw_rates rates[PW_RATE_KINDS];
-    double pue; /* NaN if it was not given */
+    bool counts_own; /* in place of all that is charged */
+    double pue;      /* NaN if it was not given */
     const char *currency;
 };
 

@@ -121,8 +121,12 @@ static void give(struct scan *scan, const struct stretch *stretch, struct pw_led
         scan->piece.keys[scan->day_place] = stretch->day->name;
     if (stretch->day && scan->month_place != NO_PLACE)
         scan->piece.keys[scan->month_place] = stretch->day->month;
-    amounts.whole_node_joules = shares->whole_node * amounts.joules;
     amounts.at_stake_joules = shares->at_stake * amounts.joules;
+    if (scan->query->counts_own && amounts.own_joules < amounts.joules) {
+        amounts.estimated_joules = amounts.estimated_joules / amounts.joules * amounts.own_joules;
+        amounts.joules = amounts.own_joules;
+    }
+    amounts.whole_node_joules = shares->whole_node * amounts.joules;
     for (int kind = 0; kind < PW_RATE_KINDS; kind++) {
         amounts.rated[kind] = amounts.joules / PW_JOULES_PER_KWH * stretch->rates[kind];
         if (isnan(stretch->rates[kind]))

@@ -217,6 +217,20 @@ static void describe_energy(const struct group *all, struct pw_ledger_report *re
                              "no more than CPUs, memory and GPUs, while recorded jobs had them");
 }
 
+static void describe_sharing(const struct pw_query *query, const struct pw_ledger_amounts *amounts,
+                             struct pw_ledger_report *report)
+{
+    double percent = 100 - pw_percent(amounts->own_joules, amounts->joules);
+    if (query->counts_own)
+        pw_ledger_report_say(report, "Shared",
+                             "of shared nodes, only the jobs' own processes count");
+    else if (amounts->joules > 0 && percent >= 0.05)
+        pw_ledger_report_say(report, "Shared",
+                             "%.3g%% of it is idle hardware and other processes on shared nodes, "
+                             "which --own leaves out",
+                             percent);
+}
+
 static const char *rate_text(const struct pw_rates *rates, const char *unit)
 {
     if (!rates->path)
@@ -288,11 +302,13 @@ struct pw_ledger_report *pw_ledger_sum(struct pw_ledger *ledger, const struct pw
         json_array_append_new(by, json_string(*key));
     pw_json_set(report->facts, "by", by);
     pw_describe_query(query, sum.scanned.found.first_unix, sum.scanned.found.last_unix, report);
+    pw_json_set(report->facts, "own", json_boolean(query->counts_own));
     pw_json_set_number(report->facts, "pue", query->pue);
     pw_json_set(report->facts, "currency", pw_json_text(query->currency));
     pw_json_set(report->facts, "total", set_figures(json_object(), &sum.all, query));
     if (sum.all.job_count > 0) {
         describe_energy(&sum.all, report);
+        describe_sharing(query, &sum.all.amounts, report);
         describe_bill(query, &sum.all.amounts, report);
     }
     warn_of_gaps(query, &sum.scanned, report);

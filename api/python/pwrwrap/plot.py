@@ -7,6 +7,7 @@ Each draws into ax, or into a new figure as wide as a journal's column, and retu
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -22,6 +23,9 @@ __all__ = ["compare", "largest", "phases", "power", "ranks"]
 
 _COLUMN_INCHES = 3.5
 _LONGEST_LABEL = 36
+# What a long C++ name loses, in turn: arguments, templates and namespaces.
+_DETAILS = (r"(?<=[\w>])\([^()]*\)$", r"(?<=\w)<[^<>]*>", r"\w+::")
+_LEAST_SHARE = 0.0005  # of a bar that can be seen
 _IDLE, _OTHERS = "(idle hardware)", "(other processes)"
 # Okabe and Ito's, which readers with any colour vision can tell apart.
 _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#56b4e9", "#cc79a7", "#f0e442")
@@ -42,6 +46,9 @@ def _axes(ax: Axes | None, height_inches: float = 2.4) -> Axes:
 def _label(name: object) -> str:
     """Short, and never taken for TeX."""
     text = "".join(c if c.isprintable() else "?" for c in str(name))
+    for pattern in _DETAILS:
+        while len(text) > _LONGEST_LABEL and re.search(pattern, text):
+            text = re.sub(pattern, "", text, count=1)
     if len(text) > _LONGEST_LABEL:
         text = f"{text[: _LONGEST_LABEL // 2]}...{text[3 - _LONGEST_LABEL // 2 :]}"
     return text.replace("$", r"\$")
@@ -80,7 +87,9 @@ def _colours(names: Sequence[str], top: int) -> list[str]:
 
 def _outside_the_ranks(run: Run) -> dict[str, float]:
     joules = {_IDLE: run.job["idle_joules"], _OTHERS: run.job["other_joules"]}
-    return {name: value for name, value in joules.items() if value > 0}
+    return {
+        name: value for name, value in joules.items() if value > _LEAST_SHARE * run.job["joules"]
+    }
 
 
 def _stack_steps(ax: Axes, edges: Any, values: pandas.DataFrame, top: int) -> None:
