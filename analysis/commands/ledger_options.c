@@ -117,7 +117,7 @@ static double time_in(const char *flag, const char *word, GTimeZone *zone)
 }
 
 /* The start of the next month or day, by the calendar. */
-static double end_of(const struct pw_query *query, double start_unix, bool is_of_month)
+static double end_of(const struct pw_ledger_query *query, double start_unix, bool is_of_month)
 {
     g_autoptr(GDateTime) utc = g_date_time_new_from_unix_utc((gint64)start_unix);
     g_autoptr(GDateTime) start = g_date_time_to_timezone(utc, query->zone);
@@ -126,7 +126,7 @@ static double end_of(const struct pw_query *query, double start_unix, bool is_of
     return end ? (double)g_date_time_to_unix(end) : INFINITY;
 }
 
-static void add_value(struct pw_query *query, const char *key, const char *value)
+static void add_value(struct pw_ledger_query *query, const char *key, const char *value)
 {
     if (!pw_filter_on(query, key))
         PW_APPEND(query->filters, struct pw_filter, key, g_ptr_array_new());
@@ -137,7 +137,7 @@ static void add_value(struct pw_query *query, const char *key, const char *value
 }
 
 /* These also narrow the period to what holds them all. */
-static void filter_dates(struct pw_query *query, const char *key, const GPtrArray *items)
+static void filter_dates(struct pw_ledger_query *query, const char *key, const GPtrArray *items)
 {
     bool is_of_month = strcmp(key, "month") == 0;
     double from_unix = INFINITY, to_unix = -INFINITY;
@@ -156,7 +156,7 @@ static void filter_dates(struct pw_query *query, const char *key, const GPtrArra
     query->to_unix = fmin(query->to_unix, to_unix);
 }
 
-static void choose_filters(struct pw_query *query)
+static void choose_filters(struct pw_ledger_query *query)
 {
     query->filters = PW_ARRAY_OF(struct pw_filter);
     for (size_t i = 0; pw_key_name(i); i++) {
@@ -179,7 +179,7 @@ static void choose_filters(struct pw_query *query)
 }
 
 /* Whoever gives a month's last day most likely means to include it. */
-static void warn_of_last_day(const struct pw_query *query)
+static void warn_of_last_day(const struct pw_ledger_query *query)
 {
     if (!strchr(words.to, ':') &&
         strcmp(pw_local_time_text(query, end_of(query, query->to_unix, false), "%d %T"),
@@ -187,7 +187,7 @@ static void warn_of_last_day(const struct pw_query *query)
         pw_say("warning: --to %s ends as that day begins; --month takes a whole month", words.to);
 }
 
-static void choose_period(struct pw_query *query)
+static void choose_period(struct pw_ledger_query *query)
 {
     struct pw_error error;
     const char *zone = words.zone ? tidied(words.zone) : "local";
@@ -204,7 +204,7 @@ static void choose_period(struct pw_query *query)
         warn_of_last_day(query);
 }
 
-static void choose_rates(struct pw_query *query)
+static void choose_rates(struct pw_ledger_query *query)
 {
     const char *paths[PW_RATE_KINDS] = {NULL};
     struct pw_tariff tariff =

@@ -12,7 +12,7 @@ struct pw_ledger_options {
     pw_ledger_writer *write;
     bool is_quiet;
     char **dirs;                        /* of add */
-    struct pw_query query;              /* of sum and top */
+    struct pw_ledger_query query;       /* of sum and top */
     const char *keys[PW_MOST_KEYS + 1]; /* of sum; ends with NULL */
     unsigned lists;                     /* of top, as pw_ledger_top takes them */
     guint most_rows;

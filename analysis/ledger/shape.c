@@ -5,7 +5,7 @@
 
 enum { UNITS = 1 << 15 }; /* a power of two, so that steady power is stored exactly */
 
-double pw_shape_share_before(const struct pw_shape *shape, double time_unix)
+double pw_shape_share_before(const struct pw_energy_shape *shape, double time_unix)
 {
     if (time_unix <= shape->start_unix || time_unix >= shape->end_unix)
         return time_unix > shape->start_unix;
@@ -25,10 +25,10 @@ void pw_shape_bind(sqlite3_stmt *statement, int parameter, const float *shares)
     sqlite3_bind_blob(statement, parameter, words, sizeof words, SQLITE_TRANSIENT);
 }
 
-struct pw_shape pw_shape_in(sqlite3_stmt *statement, int start_column, int shares_column)
+struct pw_energy_shape pw_shape_in(sqlite3_stmt *statement, int start_column, int shares_column)
 {
-    struct pw_shape shape = {sqlite3_column_double(statement, start_column),
-                             sqlite3_column_double(statement, start_column + 1)};
+    struct pw_energy_shape shape = {sqlite3_column_double(statement, start_column),
+                                    sqlite3_column_double(statement, start_column + 1)};
     const guint8 *bytes = sqlite3_column_blob(statement, shares_column);
     gboolean has_shares = sqlite3_column_bytes(statement, shares_column) == 2 * PW_SHAPE_POINTS;
     for (size_t i = 0; i < PW_SHAPE_POINTS; i++)

@@ -41,7 +41,7 @@ struct moment {
     struct party *starter; /* NULL at an end */
 };
 
-static double seconds_together(const struct pw_shape *a, const struct pw_shape *b)
+static double seconds_together(const struct pw_energy_shape *a, const struct pw_energy_shape *b)
 {
     return fmax(fmin(a->end_unix, b->end_unix) - fmax(a->start_unix, b->start_unix), 0);
 }

@@ -109,7 +109,7 @@ static double joules_before(const struct timeline *timeline, double time_unix)
 }
 
 /* Of the energy between the shape's start and end; by time, where the timeline has none. */
-static double share_before(const struct timeline *timeline, const struct pw_shape *span,
+static double share_before(const struct timeline *timeline, const struct pw_energy_shape *span,
                            double time_unix)
 {
     double first_joules = joules_before(timeline, span->start_unix);
@@ -121,7 +121,7 @@ static double share_before(const struct timeline *timeline, const struct pw_shap
 static void add_by_hour(GArray *readings, const struct pw_entry_reading *whole,
                         const struct timeline *timeline)
 {
-    const struct pw_shape *span = &whole->shape;
+    const struct pw_energy_shape *span = &whole->shape;
     for (int64_t hour = (int64_t)(span->start_unix / PW_HOUR_SECONDS) * PW_HOUR_SECONDS;
          (double)hour < span->end_unix; hour += PW_HOUR_SECONDS) {
         struct pw_entry_reading part = *whole;
@@ -129,7 +129,7 @@ static void add_by_hour(GArray *readings, const struct pw_entry_reading *whole,
         double end = fmin(span->end_unix, (double)(hour + PW_HOUR_SECONDS));
         double share = share_before(timeline, span, end) - share_before(timeline, span, start);
         part.hour_unix = hour;
-        part.shape = (struct pw_shape){start, end};
+        part.shape = (struct pw_energy_shape){start, end};
         for (int i = 0; i < PW_SHAPE_POINTS; i++)
             part.shape.shares[i] = (float)share_before(
                 timeline, &part.shape, start + (end - start) * (i + 1) / PW_SHAPE_STEPS);

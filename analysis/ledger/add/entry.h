@@ -11,7 +11,7 @@
 struct pw_entry_reading {
     const char *node, *meter;
     int64_t hour_unix;
-    struct pw_shape shape;
+    struct pw_energy_shape shape;
     double joules, rank_joules, estimated_share;
     double cpu_seconds, cpus; /* of its ranks on the node */
     int32_t held_cpus;        /* by its batch job; 0 if unknown */

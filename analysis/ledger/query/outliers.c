@@ -59,7 +59,7 @@ static GArray *keep_most(GArray *rows, size_t offset, guint most)
 }
 
 void pw_add_hungry_nodes(struct pw_ledger_report *report, struct pw_ledger *ledger,
-                         const struct pw_query *query, guint most)
+                         const struct pw_ledger_query *query, guint most)
 {
     static const struct pw_column columns[] = {{"kind", NULL, PW_TEXT_COLUMN},
                                                {"node", "Node", PW_TEXT_COLUMN, true},
@@ -141,8 +141,8 @@ static double median_joules(const struct sample *samples, guint count)
     return middle->joules / middle->amount;
 }
 
-static void judge_series(const GArray *series, struct growth growth, const struct pw_query *query,
-                         GArray *growths)
+static void judge_series(const GArray *series, struct growth growth,
+                         const struct pw_ledger_query *query, GArray *growths)
 {
     guint count = MIN(series->len, MOST_RUNS_A_SERIES);
     if (count < 2 * LEAST_RUNS_A_SIDE)
@@ -166,9 +166,9 @@ static void judge_series(const GArray *series, struct growth growth, const struc
 }
 
 /* Runs before the period show what a program used to take. */
-static GArray *find_growths(struct pw_ledger *ledger, const struct pw_query *query)
+static GArray *find_growths(struct pw_ledger *ledger, const struct pw_ledger_query *query)
 {
-    struct pw_query up_to_end = *query;
+    struct pw_ledger_query up_to_end = *query;
     up_to_end.from_unix = -INFINITY;
     g_autoptr(GString) filter = g_string_new(NULL);
     pw_append_filter_sql(filter, &up_to_end);
@@ -208,7 +208,7 @@ static json_t *growth_json(const void *row, G_GNUC_UNUSED const void *context)
 }
 
 void pw_add_grown_programs(struct pw_ledger_report *report, struct pw_ledger *ledger,
-                           const struct pw_query *query, guint most)
+                           const struct pw_ledger_query *query, guint most)
 {
     static const struct pw_column columns[] = {{"kind", NULL, PW_TEXT_COLUMN},
                                                {"program", "Program", PW_TEXT_COLUMN, true},

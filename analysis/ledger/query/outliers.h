@@ -6,6 +6,6 @@
 
 /* Each adds a table of at most so many rows, by falling excess. */
 void pw_add_hungry_nodes(struct pw_ledger_report *report, struct pw_ledger *ledger,
-                         const struct pw_query *query, guint most);
+                         const struct pw_ledger_query *query, guint most);
 void pw_add_grown_programs(struct pw_ledger_report *report, struct pw_ledger *ledger,
-                           const struct pw_query *query, guint most);
+                           const struct pw_ledger_query *query, guint most);

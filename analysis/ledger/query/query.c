@@ -49,7 +49,7 @@ void pw_append_key_sql(GString *sql, const char *key)
     g_string_append_c(sql, ')');
 }
 
-void pw_append_filter_sql(GString *sql, const struct pw_query *query)
+void pw_append_filter_sql(GString *sql, const struct pw_ledger_query *query)
 {
     g_string_append_c(sql, '1');
     if (isfinite(query->from_unix))
@@ -67,7 +67,7 @@ void pw_append_filter_sql(GString *sql, const struct pw_query *query)
     }
 }
 
-const struct pw_filter *pw_filter_on(const struct pw_query *query, const char *key)
+const struct pw_filter *pw_filter_on(const struct pw_ledger_query *query, const char *key)
 {
     PW_EACH (const struct pw_filter, filter, query->filters)
         if (strcmp(filter->key, key) == 0)
@@ -80,7 +80,8 @@ bool pw_filter_admits(const struct pw_filter *filter, const char *interned_value
     return !filter || g_ptr_array_find(filter->values, interned_value, NULL);
 }
 
-const char *pw_local_time_text(const struct pw_query *query, double time_unix, const char *format)
+const char *pw_local_time_text(const struct pw_ledger_query *query, double time_unix,
+                               const char *format)
 {
     g_autoptr(GDateTime) utc = g_date_time_new_from_unix_utc((gint64)floor(time_unix));
     g_autoptr(GDateTime) local = utc ? g_date_time_to_timezone(utc, query->zone) : NULL;
@@ -105,7 +106,7 @@ static void describe_filter(const struct pw_filter *filter, json_t *filters, GSt
     json_object_set_new(filters, filter->key, values);
 }
 
-void pw_describe_query(const struct pw_query *query, double first_unix, double last_unix,
+void pw_describe_query(const struct pw_ledger_query *query, double first_unix, double last_unix,
                        struct pw_ledger_report *report)
 {
     double from_unix = isfinite(query->from_unix) ? query->from_unix : first_unix;

@@ -14,7 +14,7 @@ struct pw_filter {
     GPtrArray *values;
 };
 
-struct pw_query {
+struct pw_ledger_query {
     GArray *filters;
     double from_unix, to_unix; /* infinite if open; the end is not included */
     GTimeZone *zone;           /* of days and months */
@@ -33,17 +33,18 @@ const char *pw_key_title(const char *key);
 void pw_append_key_sql(GString *sql, const char *key);
 
 /* The condition on `runs` that the filters and the period make. */
-void pw_append_filter_sql(GString *sql, const struct pw_query *query);
+void pw_append_filter_sql(GString *sql, const struct pw_ledger_query *query);
 
 /* NULL if there is no filter on that key. */
-const struct pw_filter *pw_filter_on(const struct pw_query *query, const char *key);
+const struct pw_filter *pw_filter_on(const struct pw_ledger_query *query, const char *key);
 
 /* True for a NULL filter. */
 bool pw_filter_admits(const struct pw_filter *filter, const char *interned_value);
 
 /* As a g_date_time_format, in the query's zone. Interned. */
-const char *pw_local_time_text(const struct pw_query *query, double time_unix, const char *format);
+const char *pw_local_time_text(const struct pw_ledger_query *query, double time_unix,
+                               const char *format);
 
 /* Adds the period and the filters to a report. The span is that of the runs that were found. */
-void pw_describe_query(const struct pw_query *query, double first_unix, double last_unix,
+void pw_describe_query(const struct pw_ledger_query *query, double first_unix, double last_unix,
                        struct pw_ledger_report *report);

@@ -19,14 +19,14 @@ struct day {
 
 struct scan {
     struct pw_ledger *ledger;
-    const struct pw_query *query;
+    const struct pw_ledger_query *query;
     pw_piece_visitor *visit;
     void *context;
     int key_count, node_place, day_place, month_place;
     const struct pw_filter *node_filter, *day_filter, *month_filter;
     bool needs_nodes, needs_days, needs_months;
     GHashTable *days_by_quarter;
-    struct pw_piece piece;
+    struct pw_ledger_piece piece;
     struct pw_scan_result result;
 };
 
@@ -49,7 +49,7 @@ static double midnight_of(const GDate *date, GTimeZone *zone)
     return time ? (double)g_date_time_to_unix(time) : INFINITY;
 }
 
-static struct day *find_day(const struct pw_query *query, double time_unix)
+static struct day *find_day(const struct pw_ledger_query *query, double time_unix)
 {
     struct day *day = g_new(struct day, 1);
     GDate date;
@@ -145,7 +145,8 @@ static struct pw_ledger_amounts amounts_in(sqlite3_stmt *row, int column)
 }
 
 static struct pw_ledger_amounts part_of(struct pw_ledger_amounts whole,
-                                        const struct pw_shape *shape, const struct stretch *stretch)
+                                        const struct pw_energy_shape *shape,
+                                        const struct stretch *stretch)
 {
     double share = pw_shape_share_before(shape, stretch->end_unix) -
                    pw_shape_share_before(shape, stretch->start_unix);
@@ -165,7 +166,7 @@ static void give_charge(struct scan *scan, sqlite3_stmt *row, const struct run_s
         if (stretch.start_unix == start_unix && stretch.end_unix == end_unix) {
             give(scan, &stretch, whole, shares);
         } else {
-            struct pw_shape shape = pw_shape_in(row, 1, 7);
+            struct pw_energy_shape shape = pw_shape_in(row, 1, 7);
             give(scan, &stretch, part_of(whole, &shape, &stretch), shares);
         }
         time_unix = stretch.end_unix;
@@ -229,7 +230,7 @@ static void plan(struct scan *scan, const char *const *keys)
     scan->needs_months = scan->month_filter || scan->month_place != NO_PLACE;
 }
 
-static char *runs_sql(const struct pw_query *query, const char *const *keys)
+static char *runs_sql(const struct pw_ledger_query *query, const char *const *keys)
 {
     bool has_findings = place_of(keys, PW_FINDING_KEY) != NO_PLACE;
     GString *sql = g_string_new("SELECT id, job, start_unix, end_unix, node_seconds, joules, "
@@ -245,7 +246,7 @@ static char *runs_sql(const struct pw_query *query, const char *const *keys)
     return g_string_free(g_string_append(sql, " ORDER BY job"), FALSE);
 }
 
-struct pw_scan_result pw_scan(struct pw_ledger *ledger, const struct pw_query *query,
+struct pw_scan_result pw_scan(struct pw_ledger *ledger, const struct pw_ledger_query *query,
                               const char *const *keys, pw_piece_visitor *visit, void *context)
 {
     g_autoptr(GHashTable) days = g_hash_table_new_full(NULL, NULL, NULL, g_free);

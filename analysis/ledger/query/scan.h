@@ -16,7 +16,7 @@ struct pw_ledger_amounts {
 void pw_ledger_amounts_add(struct pw_ledger_amounts *sum, const struct pw_ledger_amounts *amounts);
 
 /* A run, or a part of it over which no key and no rate changes. */
-struct pw_piece {
+struct pw_ledger_piece {
     int64_t job;
     const char *keys[PW_MOST_KEYS]; /* interned, and empty for none */
     struct pw_ledger_amounts amounts;
@@ -30,8 +30,8 @@ struct pw_scan_result {
     struct pw_period found, unrated[PW_RATE_KINDS];
 };
 
-typedef void pw_piece_visitor(const struct pw_piece *piece, void *context);
+typedef void pw_piece_visitor(const struct pw_ledger_piece *piece, void *context);
 
 /* The keys end with NULL. */
-struct pw_scan_result pw_scan(struct pw_ledger *ledger, const struct pw_query *query,
+struct pw_scan_result pw_scan(struct pw_ledger *ledger, const struct pw_ledger_query *query,
                               const char *const *keys, pw_piece_visitor *visit, void *context);

@@ -17,7 +17,7 @@ struct group {
 };
 
 struct grouping {
-    const struct pw_query *query;
+    const struct pw_ledger_query *query;
     int key_count;
     const char *keys[PW_MOST_KEYS];
 };
@@ -40,14 +40,14 @@ static gboolean are_same_keys(const void *a, const void *b)
     return memcmp(a, b, PW_MOST_KEYS * sizeof(char *)) == 0;
 }
 
-static void add_to(struct group *group, const struct pw_piece *piece)
+static void add_to(struct group *group, const struct pw_ledger_piece *piece)
 {
     group->job_count += group->last_job != piece->job;
     group->last_job = piece->job;
     pw_ledger_amounts_add(&group->amounts, &piece->amounts);
 }
 
-static void add_piece(const struct pw_piece *piece, void *context)
+static void add_piece(const struct pw_ledger_piece *piece, void *context)
 {
     struct totals *totals = context;
     struct group *group = g_hash_table_lookup(totals->groups, piece->keys);
@@ -81,20 +81,21 @@ static int by_time_and_energy(const void *left, const void *right, void *context
     return 0;
 }
 
-static bool is_rated(const struct pw_query *query, enum pw_rate_kind kind)
+static bool is_rated(const struct pw_ledger_query *query, enum pw_rate_kind kind)
 {
     const struct pw_rates *rates = &query->rates[kind];
     return rates->path || !isnan(PW_ROW(struct pw_rate_step, rates->steps, 0)->per_kwh);
 }
 
-static double billed(const struct pw_query *query, const struct pw_ledger_amounts *amounts,
+static double billed(const struct pw_ledger_query *query, const struct pw_ledger_amounts *amounts,
                      enum pw_rate_kind kind)
 {
     return is_rated(query, kind) ? amounts->rated[kind] * (isnan(query->pue) ? 1 : query->pue)
                                  : NAN;
 }
 
-static json_t *set_figures(json_t *row, const struct group *group, const struct pw_query *query)
+static json_t *set_figures(json_t *row, const struct group *group,
+                           const struct pw_ledger_query *query)
 {
     const struct pw_ledger_amounts *amounts = &group->amounts;
     double measured_joules = fmax(amounts->joules - amounts->estimated_joules, 0);
@@ -172,7 +173,7 @@ struct sum {
 };
 
 static struct sum add_table(struct pw_ledger_report *report, struct pw_ledger *ledger,
-                            const struct pw_query *query, const char *const *keys)
+                            const struct pw_ledger_query *query, const char *const *keys)
 {
     g_autoptr(GHashTable) groups = g_hash_table_new(hash_keys, are_same_keys);
     g_autoptr(GString) title = g_string_new(*keys ? "By " : "All jobs");
@@ -217,7 +218,8 @@ static void describe_energy(const struct group *all, struct pw_ledger_report *re
                              "no more than CPUs, memory and GPUs, while recorded jobs had them");
 }
 
-static void describe_sharing(const struct pw_query *query, const struct pw_ledger_amounts *amounts,
+static void describe_sharing(const struct pw_ledger_query *query,
+                             const struct pw_ledger_amounts *amounts,
                              struct pw_ledger_report *report)
 {
     double percent = 100 - pw_percent(amounts->own_joules, amounts->joules);
@@ -240,8 +242,8 @@ static const char *rate_text(const struct pw_rates *rates, const char *unit)
     return pw_intern_printf("by %s", name);
 }
 
-static void describe_bill(const struct pw_query *query, const struct pw_ledger_amounts *amounts,
-                          struct pw_ledger_report *report)
+static void describe_bill(const struct pw_ledger_query *query,
+                          const struct pw_ledger_amounts *amounts, struct pw_ledger_report *report)
 {
     const char *currency = *query->currency ? pw_intern_printf(" %s", query->currency) : "";
     const char *pue = isnan(query->pue) ? "" : pw_intern_printf(", at a PUE of %g", query->pue);
@@ -258,7 +260,7 @@ static void describe_bill(const struct pw_query *query, const struct pw_ledger_a
                              rate_text(&query->rates[PW_PRICE_RATE], currency), pue);
 }
 
-static void warn_of_gaps(const struct pw_query *query, const struct pw_scan_result *scanned,
+static void warn_of_gaps(const struct pw_ledger_query *query, const struct pw_scan_result *scanned,
                          struct pw_ledger_report *report)
 {
     for (int kind = 0; kind < PW_RATE_KINDS; kind++) {
@@ -278,7 +280,8 @@ static void warn_of_gaps(const struct pw_query *query, const struct pw_scan_resu
 
 /* It names no user unless asked to, since it may be published. */
 static void add_page_tables(struct pw_ledger_report *report, struct pw_ledger *ledger,
-                            const struct pw_query *query, const struct sum *sum, bool has_keys)
+                            const struct pw_ledger_query *query, const struct sum *sum,
+                            bool has_keys)
 {
     static const char *const usual_keys[] = {"account", "program", "partition"};
     const struct pw_period *span = &sum->scanned.found;
@@ -292,8 +295,9 @@ static void add_page_tables(struct pw_ledger_report *report, struct pw_ledger *l
         add_table(report, ledger, query, (const char *const[]){usual_keys[i], NULL});
 }
 
-struct pw_ledger_report *pw_ledger_sum(struct pw_ledger *ledger, const struct pw_query *query,
-                                       const char *const *keys, bool is_for_page)
+struct pw_ledger_report *pw_ledger_sum(struct pw_ledger *ledger,
+                                       const struct pw_ledger_query *query, const char *const *keys,
+                                       bool is_for_page)
 {
     struct pw_ledger_report *report = pw_ledger_report_create("sum");
     struct sum sum = add_table(report, ledger, query, keys);

@@ -34,7 +34,7 @@ struct ranking {
 
 enum { USER_KEY, PROGRAM_KEY, FINDING_KEY };
 
-static void add_to(struct spender *spender, const struct pw_piece *piece)
+static void add_to(struct spender *spender, const struct pw_ledger_piece *piece)
 {
     spender->job_count += spender->last_job != piece->job;
     spender->last_job = piece->job;
@@ -80,7 +80,7 @@ static struct spender *current_job(struct ranking *ranking, int64_t job)
     return PW_ROW(struct spender, jobs, jobs->len - 1);
 }
 
-static void add_piece(const struct pw_piece *piece, void *context)
+static void add_piece(const struct pw_ledger_piece *piece, void *context)
 {
     struct ranking *ranking = context;
     struct spender *job = current_job(ranking, piece->job);
@@ -167,8 +167,9 @@ static GArray *named_jobs(struct pw_ledger *ledger, GArray *jobs)
     return jobs;
 }
 
-struct pw_ledger_report *pw_ledger_top(struct pw_ledger *ledger, const struct pw_query *query,
-                                       unsigned lists, guint most)
+struct pw_ledger_report *pw_ledger_top(struct pw_ledger *ledger,
+                                       const struct pw_ledger_query *query, unsigned lists,
+                                       guint most)
 {
     static const char *const keys[] = {"user", "program", PW_FINDING_KEY, NULL};
     struct pw_ledger_report *report = pw_ledger_report_create("top");

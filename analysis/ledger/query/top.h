@@ -17,5 +17,6 @@ enum pw_top_list {
 const char *pw_top_list_name(size_t list);
 
 /* `lists` has bit 1 << list for each that is wanted. Each has at most `most` rows. */
-struct pw_ledger_report *pw_ledger_top(struct pw_ledger *ledger, const struct pw_query *query,
-                                       unsigned lists, guint most);
+struct pw_ledger_report *pw_ledger_top(struct pw_ledger *ledger,
+                                       const struct pw_ledger_query *query, unsigned lists,
+                                       guint most);

@@ -2,7 +2,7 @@
 
 #include "common/text/escape.h"
 
-static void add_cell(struct pw_csv *csv, const struct pw_cell *cell)
+static void add_cell(struct pw_csv *csv, const struct pw_table_cell *cell)
 {
     if (csv->sink) {
         csv->sink->add_cell(csv->sink, cell);
@@ -19,22 +19,22 @@ static void add_cell(struct pw_csv *csv, const struct pw_cell *cell)
 
 void pw_csv_text(struct pw_csv *csv, const char *name, const char *value)
 {
-    add_cell(csv, &(struct pw_cell){PW_TEXT_CELL, name, value});
+    add_cell(csv, &(struct pw_table_cell){PW_TEXT_CELL, name, value});
 }
 
 void pw_csv_flag(struct pw_csv *csv, const char *name, bool value)
 {
-    add_cell(csv, &(struct pw_cell){PW_FLAG_CELL, name, value ? "true" : "false", value});
+    add_cell(csv, &(struct pw_table_cell){PW_FLAG_CELL, name, value ? "true" : "false", value});
 }
 
 void pw_csv_number(struct pw_csv *csv, const char *name, double value)
 {
-    add_cell(csv, &(struct pw_cell){PW_NUMBER_CELL, name, .number = value});
+    add_cell(csv, &(struct pw_table_cell){PW_NUMBER_CELL, name, .number = value});
 }
 
 void pw_csv_count(struct pw_csv *csv, const char *name, double value)
 {
-    add_cell(csv, &(struct pw_cell){PW_COUNT_CELL, name, .number = value});
+    add_cell(csv, &(struct pw_table_cell){PW_COUNT_CELL, name, .number = value});
 }
 
 void pw_csv_footprint(struct pw_csv *csv, double joules, const struct pw_tariff *tariff)

@@ -9,7 +9,7 @@
 
 enum pw_cell_type { PW_TEXT_CELL, PW_FLAG_CELL, PW_COUNT_CELL, PW_NUMBER_CELL };
 
-struct pw_cell {
+struct pw_table_cell {
     enum pw_cell_type type;
     const char *name, *text; /* valid only during the call */
     double number;           /* 0 or 1 for a flag */
@@ -17,7 +17,7 @@ struct pw_cell {
 
 /* Takes the cells in place of a CSV file, with their types. */
 struct pw_cell_sink {
-    void (*add_cell)(struct pw_cell_sink *sink, const struct pw_cell *cell);
+    void (*add_cell)(struct pw_cell_sink *sink, const struct pw_table_cell *cell);
     void (*end_row)(struct pw_cell_sink *sink);
 };
 

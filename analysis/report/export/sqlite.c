@@ -33,7 +33,7 @@ static void check(struct export *export, int status)
 }
 
 /* The names of counters are the user's, and may differ only in case. */
-static void declare_column(struct export *export, const struct pw_cell *cell)
+static void declare_column(struct export *export, const struct pw_table_cell *cell)
 {
     static const char *const types[] = {[PW_TEXT_CELL] = "TEXT",
                                         [PW_FLAG_CELL] = "BOOLEAN",
@@ -47,7 +47,7 @@ static void declare_column(struct export *export, const struct pw_cell *cell)
     sqlite3_free(column);
 }
 
-static void add_cell(struct pw_cell_sink *sink, const struct pw_cell *cell)
+static void add_cell(struct pw_cell_sink *sink, const struct pw_table_cell *cell)
 {
     struct export *export = (struct export *)sink;
     int column = ++export->column_count;
