@@ -38,6 +38,7 @@ def test_the_frames_have_the_figures_of_the_report(sandbox, pwrwrap):
     run = pwrwrap.load("run", carbon_intensity=400)
     assert list(run.ranks["joules"]) == approx([rank["joules"] for rank in report["ranks"]])
     assert run.power["joules"].sum() == approx(report["job"]["joules"])
+    assert run.job["own_joules"] == approx(report["job"]["own_joules"])
     assert run.job["co2e_grams"] == approx(400 * report["job"]["kwh"])
     assert run.kernels.empty and run.kernels["joules"].dtype == "float64"
     types = run.ranks.dtypes

@@ -5,6 +5,7 @@
 #include "analysis/figures/node_stats.h"
 #include "analysis/figures/parts.h"
 #include "analysis/figures/sites.h"
+#include "analysis/figures/wording.h"
 #include "analysis/figures/work.h"
 #include "analysis/findings/findings.h"
 #include "analysis/report/export/tables.h"
@@ -444,6 +445,7 @@ static void write_job(struct table *table, const void *row)
     (void)row;
     const struct pw_job *job = table->job;
     struct pw_overhead overhead = pw_overhead_of(job);
+    struct pw_own_energy own = pw_own_energy_of(job);
     TEXT("command", job->command);
     TEXT("started", job->started);
     COUNT("ranks", job->rank_count);
@@ -460,6 +462,14 @@ static void write_job(struct table *table, const void *row)
     NUMBER("outside_joules", positive(job->external_joules));
     NUMBER("outside_scale", positive(job->external_scale));
     NUMBER("overhead_cpu_seconds", pw_overhead_seconds(&overhead));
+    NUMBER("own_joules", own.joules);
+    NUMBER("own_joules_error", own.joules_error);
+    TEXT("covers_text", pw_covers_text(job));
+    TEXT("program", job->program);
+    TEXT("user", job->owner.user);
+    TEXT("account", job->owner.account);
+    TEXT("partition", job->owner.partition);
+    COUNT("exit_status", job->has_exit_status ? (double)job->exit_status : NAN);
     end_row(table, job->joules);
 }
 
