@@ -171,7 +171,7 @@ AS_IF([test "$enable_rpath" != no && test "$cross_compiling" != yes], [
     saved_CC=$CC saved_LIBS=$LIBS
     CC=${MPICC:-$CC}
     LIBS="-Wl,--no-as-needed $HWLOC_LIBS $HDF5_LIBS $GLIB_LIBS $JANSSON_LIBS $ZLIB_LIBS $LAPACK_LIBS"
-    LIBS="$LIBS $SQLITE_LIBS $DW_LIBS $DEMANGLER_LIBS"
+    LIBS="$LIBS $SQLITE_LIBS $DW_LIBS $CAPSTONE_LIBS $DEMANGLER_LIBS"
     AC_LINK_IFELSE([AC_LANG_PROGRAM()], [folders=$(library_folders)])
     CC=$saved_CC LIBS=$saved_LIBS
 ])
@@ -227,6 +227,7 @@ pwrwrap $PACKAGE_VERSION will be installed in $prefix
   PMIx                    $PMIX_status
   Counters by name        $LIBPFM_status
   Functions and lines     $LIBDW_status
+  Assembly view           $CAPSTONE_status
   C++ names               $DEMANGLER_status
   Ledger and data frames  $SQLITE_status
   Slurm plugin            $slurm_status

@@ -1,6 +1,17 @@
 noinst_LTLIBRARIES += libsymbols.la
 libsymbols_la_SOURCES = \
+	analysis/symbols/assembly/disassembly.c \
+	analysis/symbols/assembly/disassembly.h \
+	analysis/symbols/assembly/instruction_sets.c \
+	analysis/symbols/assembly/instruction_sets.h \
+	analysis/symbols/assembly/instructions.c \
+	analysis/symbols/assembly/instructions.h \
+	analysis/symbols/assembly/loops.c \
+	analysis/symbols/assembly/loops.h \
+	analysis/symbols/assembly/machine_code.h \
 	analysis/symbols/binary.h \
+	analysis/symbols/call_tree.c \
+	analysis/symbols/call_tree.h \
 	analysis/symbols/code.c \
 	analysis/symbols/code.h \
 	analysis/symbols/function_index.c \
@@ -12,9 +23,11 @@ libsymbols_la_SOURCES = \
 	analysis/symbols/location.h \
 	analysis/symbols/names.c \
 	analysis/symbols/names.h \
+	analysis/symbols/places.c \
+	analysis/symbols/places.h \
 	analysis/symbols/symbols.c \
 	analysis/symbols/symbols.h
-libsymbols_la_LIBADD = $(DEMANGLER_LIBS)
+libsymbols_la_LIBADD = $(CAPSTONE_LIBS) $(DEMANGLER_LIBS)
 
 if HAVE_LIBDW
 libsymbols_la_SOURCES += \

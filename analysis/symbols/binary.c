@@ -29,7 +29,7 @@ struct pw_binary {
     struct pw_debug_info *info;
     GArray *symbols; /* struct pw_code_range, of a row in names */
     GPtrArray *names;
-    GArray *unnamed; /* struct pw_code_range: all functions that can be unwound */
+    GArray *unnamed; /* struct pw_code_range: the unwind entries, and the gaps between them */
 };
 
 static struct file open_file(const char *path)
@@ -134,8 +134,41 @@ static void add_symbol(struct pw_binary *binary, const GElf_Sym *symbol, const c
     g_ptr_array_add(binary->names, (void *)name);
 }
 
-/* .eh_frame_hdr lists where each function starts, and survives stripping. Every linker writes it as
- * a count and then pairs of 32-bit distances from itself. */
+/* NULL unless the file has that many bytes to load at the address. */
+static const unsigned char *bytes_at(Elf *elf, uint64_t address, uint64_t size)
+{
+    size_t file_size = 0;
+    const char *file = elf ? elf_rawfile(elf, &file_size) : NULL;
+    GElf_Phdr header;
+    for (int i = 0; file && gelf_getphdr(elf, i, &header); i++) {
+        uint64_t distance = address - header.p_vaddr;
+        if (header.p_type == PT_LOAD && distance < header.p_filesz &&
+            size <= header.p_filesz - distance && header.p_offset <= file_size &&
+            header.p_filesz <= file_size - header.p_offset)
+            return (const unsigned char *)file + header.p_offset + distance;
+    }
+    return NULL;
+}
+
+static uint64_t plus_distance(uint64_t address, const void *bytes)
+{
+    int32_t distance;
+    memcpy(&distance, bytes, sizeof distance);
+    return address + (uint64_t)(int64_t)distance;
+}
+
+/* An entry has its size, its parent, and then the distance to its function and that one's length.
+ * If those take more than 32 bits, as in a large code model, the function ends with the next. */
+static uint64_t end_by_entry(Elf *elf, uint64_t entry, uint64_t start, uint64_t next)
+{
+    enum { START = 8, LENGTH = 12, END = 16 };
+    const unsigned char *bytes = bytes_at(elf, entry, END);
+    bool is_usual = bytes && plus_distance(entry + START, bytes + START) == start;
+    return is_usual ? MIN(plus_distance(start, bytes + LENGTH), next) : next;
+}
+
+/* .eh_frame_hdr lists where each function and its entry start, and survives stripping. Every linker
+ * writes it as a count and then pairs of 32-bit distances from itself, in order. */
 static void add_unnamed(struct pw_binary *binary, const Elf_Data *data, uint64_t address)
 {
     static const unsigned char usual[] = {1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4,
@@ -144,10 +177,15 @@ static void add_unnamed(struct pw_binary *binary, const Elf_Data *data, uint64_t
     if (!data->d_buf || data->d_size < HEAD || memcmp(data->d_buf, usual, sizeof usual) != 0)
         return;
     for (size_t at = HEAD; at + PAIR <= data->d_size; at += PAIR) {
-        int32_t distance;
-        memcpy(&distance, (const char *)data->d_buf + at, sizeof distance);
-        PW_APPEND(binary->unnamed, struct pw_code_range, address + (uint64_t)(int64_t)distance,
-                  UINT64_MAX);
+        const char *pair = (const char *)data->d_buf + at;
+        bool is_last = at + PAIR + PAIR > data->d_size;
+        uint64_t start = plus_distance(address, pair);
+        uint64_t next = is_last ? UINT64_MAX : plus_distance(address, pair + PAIR);
+        uint64_t end =
+            end_by_entry(binary->code.elf, plus_distance(address, pair + PAIR / 2), start, next);
+        PW_APPEND(binary->unnamed, struct pw_code_range, start, end);
+        if (end < next)
+            PW_APPEND(binary->unnamed, struct pw_code_range, end, next);
     }
 }
 
@@ -220,10 +258,15 @@ void pw_binary_destroy(struct pw_binary *binary)
     g_free(binary);
 }
 
-void pw_binary_locate(struct pw_binary *binary, uint64_t offset, GArray *locations)
+const char *pw_binary_symbol(const struct pw_binary *binary, uint64_t offset)
 {
     const struct pw_code_range *range = pw_range_at(binary->symbols, offset);
-    const char *symbol = range ? binary->names->pdata[range->what] : NULL;
+    return range ? binary->names->pdata[range->what] : NULL;
+}
+
+void pw_binary_locate(struct pw_binary *binary, uint64_t offset, GArray *locations)
+{
+    const char *symbol = pw_binary_symbol(binary, offset);
     guint before = locations->len;
     if (binary->info)
         pw_debug_info_locate(binary->info, offset, symbol, locations);
@@ -235,11 +278,14 @@ void pw_binary_locate(struct pw_binary *binary, uint64_t offset, GArray *locatio
               .kind = parent ? PW_PARALLEL_REGION : PW_CODE, .function_file = "", .file = "");
 }
 
-uint64_t pw_binary_function_start(const struct pw_binary *binary, uint64_t offset)
+struct pw_machine_code pw_binary_code(const struct pw_binary *binary, uint64_t offset)
 {
-    const struct pw_code_range *function = pw_range_at(binary->unnamed, offset);
-    /* Code that cannot be unwound would otherwise be given to the function before it. */
-    const struct pw_code_range *named =
-        function ? pw_range_at(binary->symbols, function->start) : NULL;
-    return function && !named ? function->start : offset;
+    const struct pw_code_range *range = pw_range_at(binary->symbols, offset);
+    range = range ? range : pw_range_at(binary->unnamed, offset);
+    GElf_Ehdr header;
+    if (!range || !gelf_getehdr(binary->code.elf, &header))
+        return (struct pw_machine_code){.start = offset};
+    uint64_t size = range->end - range->start;
+    return (struct pw_machine_code){header.e_machine, range->start,
+                                    bytes_at(binary->code.elf, range->start, size), size};
 }

@@ -1,6 +1,7 @@
 /* binary.h - reads an executable or library, and its separate debug file. Local files only. */
 #pragma once
 
+#include "analysis/symbols/assembly/machine_code.h"
 #include "analysis/symbols/location.h"
 
 struct pw_binary;
@@ -13,5 +14,11 @@ void pw_binary_destroy(struct pw_binary *binary);
 /* Appends struct pw_location, the outermost first; none if that code has no name. */
 void pw_binary_locate(struct pw_binary *binary, uint64_t offset, GArray *locations);
 
-/* Where the function that holds the offset starts, even with no symbols; else the offset. */
-uint64_t pw_binary_function_start(const struct pw_binary *binary, uint64_t offset);
+/* The name in the symbol table, or NULL. */
+const char *pw_binary_symbol(const struct pw_binary *binary, uint64_t offset);
+
+/* The function that holds the offset, by its symbol or else its unwind entry. Code with neither
+ * reaches from one entry to the next. If nothing is known, it starts at the offset and has no
+ * bytes.
+ */
+struct pw_machine_code pw_binary_code(const struct pw_binary *binary, uint64_t offset);

@@ -1,5 +1,7 @@
 #include "analysis/symbols/code.h"
 
+#include "analysis/symbols/call_tree.h"
+
 #include <stdlib.h>
 
 static int add_places(struct pw_code *code, const struct pw_rank *rank, int32_t address)
@@ -15,14 +17,10 @@ static int add_places(struct pw_code *code, const struct pw_rank *rank, int32_t 
     int module_row = pw_add_module(&code->function_index, pw_module_facts(module));
     const GArray *locations = pw_module_locate(module, offset);
     g_autoptr(GArray) places = PW_ARRAY_OF(struct pw_job_place);
-    PW_EACH (const struct pw_location, location, locations) {
-        struct pw_job_function function = {location->function, pw_file_name(segment->path),
-                                           location->function_file, location->function_line,
-                                           location->kind};
+    PW_EACH (const struct pw_location, location, locations)
         PW_APPEND(places, struct pw_job_place, module_row, offset,
-                  pw_add_function(&code->function_index, &function), location->file,
-                  location->line);
-    }
+                  pw_add_function_at(&code->function_index, location, segment->path),
+                  location->file, location->line);
     return pw_add_places(&code->function_index, (const void *)places->data, places->len);
 }
 
@@ -33,8 +31,15 @@ static void learn(struct pw_code *code, struct pw_rank_code *own, int32_t addres
                             GINT_TO_POINTER(add_places(code, own->rank, address) + 1));
 }
 
-const struct pw_job_place *pw_places_at(const struct pw_code *code, const struct pw_rank_code *own,
-                                        int32_t address, guint *count)
+const char *pw_mark_name(int32_t address)
+{
+    return address == PW_CUT_ADDRESS           ? PW_CUT_STACK
+           : address == PW_NOT_UNWOUND_ADDRESS ? PW_NOT_UNWOUND
+                                               : NULL;
+}
+
+struct pw_job_place *pw_places_at(const struct pw_code *code, const struct pw_rank_code *own,
+                                  int32_t address, guint *count)
 {
     const GArray *places = code->function_index.job->places;
     guint number = GPOINTER_TO_UINT(g_hash_table_lookup(own->place_rows, GINT_TO_POINTER(address)));
@@ -85,8 +90,11 @@ static struct pw_rank_code *create_rank(struct pw_code *code, const struct pw_ra
         learn(code, own, hit->address);
     PW_EACH (const struct pw_hit, hit, rank->thread_hits)
         learn(code, own, hit->address);
+    PW_EACH (const struct pw_hit, hit, rank->event_hits)
+        learn(code, own, hit->address);
     PW_EACH (const struct pw_caller, caller, rank->callers)
-        learn(code, own, caller->address);
+        if (!pw_mark_name(caller->address))
+            learn(code, own, caller->address);
     list_uses(code, own);
     return own;
 }
@@ -112,6 +120,7 @@ struct pw_code *pw_code_create(const struct pw_record *record, struct pw_symbols
         return NULL;
     struct pw_code *code = g_new(struct pw_code, 1);
     code->symbols = symbols;
+    code->events = record->node.events;
     code->ranks = g_ptr_array_new_with_free_func(destroy_rank);
     g_ptr_array_set_size(code->ranks, (int)record->ranks->len);
     pw_function_index_init(&code->function_index, node_job);

@@ -31,7 +31,8 @@ struct pw_rank_code {
 struct pw_code {
     struct pw_function_index function_index;
     struct pw_symbols *symbols;
-    GPtrArray *ranks; /* by rank index; NULL for those that were not sampled */
+    const GArray *events; /* the node's */
+    GPtrArray *ranks;     /* by rank index; NULL for those that were not sampled */
 };
 
 /* NULL without symbols, or if no rank was sampled. */
@@ -44,8 +45,11 @@ struct pw_rank_code *pw_code_of_rank(const struct pw_code *code, int rank_index)
 struct pw_phase_code *pw_code_of_phase(const struct pw_code *code, int rank_index, int phase);
 
 /* The places of an address that is in the rank's tables, the outermost first. */
-const struct pw_job_place *pw_places_at(const struct pw_code *code, const struct pw_rank_code *own,
-                                        int32_t address, guint *count);
+struct pw_job_place *pw_places_at(const struct pw_code *code, const struct pw_rank_code *own,
+                                  int32_t address, guint *count);
+
+/* The function that stands for a caller which is only a mark; else NULL. */
+const char *pw_mark_name(int32_t address);
 
 /* NULL if the rank's tables do not have that function in that phase. */
 struct pw_function_use *pw_use_at(const struct pw_code *code, const struct pw_rank_code *own,

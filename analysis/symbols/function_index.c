@@ -1,5 +1,6 @@
 #include "analysis/symbols/function_index.h"
 
+#include "analysis/symbols/symbols.h"
 #include "common/hash.h"
 
 #include <string.h>
@@ -74,8 +75,27 @@ int pw_add_function(struct pw_function_index *index, const struct pw_job_functio
         sum->seconds += function->seconds;
         sum->joules += function->joules;
         sum->joules_error += function->joules_error;
+        sum->sampling_variance += function->sampling_variance;
     }
     return row;
+}
+
+int pw_add_function_at(struct pw_function_index *index, const struct pw_location *location,
+                       const char *module_path)
+{
+    return pw_add_function(index,
+                           &(struct pw_job_function){location->function, pw_file_name(module_path),
+                                                     location->function_file,
+                                                     location->function_line, location->kind});
+}
+
+void pw_add_function_count(struct pw_function_index *index,
+                           const struct pw_job_function_count *count)
+{
+    int row;
+    struct key key = {index->job->function_counts, {count->event}, {count->function}};
+    if (find_or_append(index, key, count, 1, &row))
+        PW_ROW(struct pw_job_function_count, key.table, row)->count += count->count;
 }
 
 int pw_add_frame(struct pw_function_index *index, const struct pw_job_frame *frame)
@@ -116,12 +136,35 @@ void pw_add_phase_function(struct pw_function_index *index, const struct pw_job_
     PW_ROW(struct pw_job_share, key.table, row)->rank = -1;
 }
 
+void pw_add_place_figures(struct pw_job_place *sum, const struct pw_job_place *place)
+{
+    sum->seconds += place->seconds;
+    sum->joules += place->joules;
+    sum->precise_samples += place->precise_samples;
+    for (int level = 0; level < PW_LOAD_LEVELS; level++)
+        sum->loads[level] += place->loads[level];
+}
+
+static struct pw_job_place *innermost(const GArray *places, guint first)
+{
+    return PW_ROW(struct pw_job_place, places, first + pw_count_places(places, first) - 1);
+}
+
 int pw_add_places(struct pw_function_index *index, const struct pw_job_place *places, guint count)
 {
     int row;
     struct key key = {index->job->places, {0}, {places->module, places->offset}};
-    find_or_append(index, key, places, count, &row);
+    if (find_or_append(index, key, places, count, &row))
+        pw_add_place_figures(innermost(key.table, (guint)row), &places[count - 1]);
     return row;
+}
+
+const struct pw_job_place *pw_find_place(const struct pw_function_index *index, int module,
+                                         int64_t offset)
+{
+    struct key key = {index->job->places, {0}, {module, offset}};
+    guint number = GPOINTER_TO_UINT(g_hash_table_lookup(index->rows, &key));
+    return number ? innermost(key.table, number - 1) : NULL;
 }
 
 guint pw_count_places(const GArray *places, guint first)

@@ -1,13 +1,16 @@
 #include "analysis/symbols/function_totals.h"
 
+#include "analysis/symbols/assembly/instructions.h"
+#include "analysis/symbols/call_tree.h"
 #include "analysis/symbols/listing.h"
+#include "analysis/symbols/places.h"
 #include "common/largest.h"
 
 #include <inttypes.h>
 #include <string.h>
 
 enum { MOST_MODULES_NAMED = 5 };
-static const double NOTEWORTHY_SHARE = 0.01, ROUNDING = 1e-9;
+static const double NOTEWORTHY_SHARE = 0.01, NOTEWORTHY_CUT_SHARE = 0.05, ROUNDING = 1e-9;
 
 static void join_places(struct pw_function_index *index, const struct pw_job *node_job,
                         const int *functions)
@@ -16,9 +19,11 @@ static void join_places(struct pw_function_index *index, const struct pw_job *no
     g_autoptr(GArray) places = PW_ARRAY_OF(struct pw_job_place);
     for (guint i = 0; i < node_job->modules->len; i++)
         modules[i] = pw_add_module(index, PW_ROW(struct pw_job_module, node_job->modules, i));
-    PW_EACH (const struct pw_job_place, place, node_job->places)
-        PW_APPEND(places, struct pw_job_place, modules[place->module], place->offset,
-                  functions[place->function], place->file, place->line);
+    g_array_append_vals(places, node_job->places->data, node_job->places->len);
+    PW_EACH (struct pw_job_place, place, places) {
+        place->module = modules[place->module];
+        place->function = functions[place->function];
+    }
     for (guint first = 0, count; first < places->len; first += count) {
         count = pw_count_places(node_job->places, first);
         pw_add_places(index, PW_ROW(struct pw_job_place, places, first), count);
@@ -45,6 +50,12 @@ static struct pw_job_share moved(const struct pw_job_share *share, const int *ph
                                  share->seconds, share->joules};
 }
 
+void pw_note_precise(struct pw_job *job, const char *kind, const char *reason)
+{
+    job->precise_kind = *job->precise_kind ? job->precise_kind : kind;
+    job->precise_reason = *job->precise_reason ? job->precise_reason : reason;
+}
+
 void pw_join_functions(struct pw_function_index *index, const struct pw_job *node_job,
                        const int *phases)
 {
@@ -53,16 +64,16 @@ void pw_join_functions(struct pw_function_index *index, const struct pw_job *nod
     job->sample_hz = MAX(job->sample_hz, node_job->sample_hz);
     job->samples += node_job->samples;
     job->lost_samples += node_job->lost_samples;
+    job->stacks += node_job->stacks;
+    pw_note_precise(job, node_job->precise_kind, node_job->precise_reason);
     for (guint i = 0; i < node_job->functions->len; i++)
         functions[i] =
             pw_add_function(index, PW_ROW(struct pw_job_function, node_job->functions, i));
     join_places(index, node_job, functions);
     join_frames(index, node_job, phases, functions);
-    PW_EACH (const struct pw_job_line, own, node_job->lines) {
-        struct pw_job_line line = *own;
-        line.function = functions[own->function];
-        pw_add_line(index, &line);
-    }
+    PW_EACH (const struct pw_job_function_count, own, node_job->function_counts)
+        pw_add_function_count(index, &(struct pw_job_function_count){functions[own->function],
+                                                                     own->event, own->count});
     PW_EACH (const struct pw_job_share, own, node_job->phase_functions) {
         struct pw_job_share share = moved(own, phases, functions);
         pw_add_phase_function(index, &share);
@@ -89,19 +100,11 @@ static void add_unsampled_ranks(struct pw_function_index *index)
     }
 }
 
-/* A recursive function counts once in a stack. */
 static void add_callees(struct pw_job *job)
 {
-    const struct pw_job_frame *frames = (const void *)job->frames->data;
-    g_autofree int *counted_for = g_new0(int, job->functions->len + 1); /* a frame, plus 1 */
-    for (int i = 0; i < (int)job->frames->len; i++) {
-        for (int at = i; at >= 0 && frames[i].joules > 0; at = frames[at].parent) {
-            if (counted_for[frames[at].function] != i + 1)
-                PW_ROW(struct pw_job_function, job->functions, frames[at].function)->total_joules +=
-                    frames[i].joules;
-            counted_for[frames[at].function] = i + 1;
-        }
-    }
+    g_autofree double *joules = pw_joules_with_callees(job, NULL);
+    for (guint i = 0; i < job->functions->len; i++)
+        PW_ROW(struct pw_job_function, job->functions, i)->total_joules = joules[i];
 }
 
 static double joules_in(const struct pw_job *job, const char *module)
@@ -110,6 +113,18 @@ static double joules_in(const struct pw_job *job, const char *module)
     PW_EACH (const struct pw_job_function, function, job->functions)
         joules += strcmp(function->module, module) == 0 ? function->joules : 0;
     return joules;
+}
+
+static void warn_of_cut_stacks(struct pw_job *job)
+{
+    double share = pw_joules_below(job, PW_CUT_STACK) / job->rank_joules;
+    if (share > NOTEWORTHY_CUT_SHARE)
+        pw_warn(job->warnings, "cut stacks",
+                pw_intern_printf("%.0f%% of the ranks' energy is in stacks that are cut, so their "
+                                 "outer functions lack it; flame graphs have it under " PW_CUT_STACK
+                                 ". If the code has large local arrays or no unwind tables, build "
+                                 "it with -fno-omit-frame-pointer",
+                                 100 * share));
 }
 
 static void warn(struct pw_job *job)
@@ -135,7 +150,7 @@ static int by_rank(const void *left, const void *right)
     return *(const int32_t *)left - *(const int32_t *)right;
 }
 
-void pw_close_functions(struct pw_function_index *index, const struct pw_symbols *symbols)
+void pw_close_functions(struct pw_function_index *index, struct pw_symbols *symbols)
 {
     G_STATIC_ASSERT(offsetof(struct pw_job_share, rank) + offsetof(struct pw_job_thread, rank) ==
                     0);
@@ -143,12 +158,16 @@ void pw_close_functions(struct pw_function_index *index, const struct pw_symbols
     if (job->sample_hz <= 0)
         return;
     add_unsampled_ranks(index);
+    pw_lend_callers(job);
     add_callees(job);
+    pw_close_places(index);
+    pw_list_instructions(index, symbols);
     g_array_sort(job->rank_functions, by_rank);
     g_array_sort(job->threads, by_rank);
     g_autoptr(GArray) largest = pw_functions_by_energy(job);
     pw_list_source(index, symbols, largest);
     warn(job);
+    warn_of_cut_stacks(job);
 }
 
 GArray *pw_functions_by_energy(const struct pw_job *job)

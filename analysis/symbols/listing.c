@@ -74,6 +74,15 @@ static void add_text(struct pw_function_index *index, int row, const struct sour
     }
 }
 
+static void list_lines_of_instructions(struct pw_function_index *index, int row,
+                                       const struct source_file *source)
+{
+    const char *file = PW_ROW(struct pw_job_function, index->job->functions, row)->file;
+    PW_EACH (const struct pw_job_instruction, instruction, index->job->instructions)
+        if (instruction->function == row && strcmp(instruction->file, file) == 0)
+            add_text(index, row, source, instruction->line, instruction->line);
+}
+
 /* A short function whole, and of a long one the head and what is around its largest lines. */
 static void list_lines(struct pw_function_index *index, int row, const struct source_file *source)
 {
@@ -98,7 +107,7 @@ static void list_lines(struct pw_function_index *index, int row, const struct so
 }
 
 static void list_function(struct pw_function_index *index, const struct pw_symbols *symbols,
-                          int row)
+                          int row, bool is_large)
 {
     const struct pw_job_function *function =
         PW_ROW(struct pw_job_function, index->job->functions, row);
@@ -106,8 +115,10 @@ static void list_function(struct pw_function_index *index, const struct pw_symbo
                                             built_unix_ns(index->job, function));
     bool is_recalled = (!source.lines || source.outdated) &&
                        recall(index, pw_symbols_earlier(symbols), row, !source.lines);
-    if (source.lines && !is_recalled)
+    if (source.lines && !is_recalled && is_large)
         list_lines(index, row, &source);
+    if (source.lines && !is_recalled)
+        list_lines_of_instructions(index, row, &source);
     g_strfreev(source.lines);
 }
 
@@ -121,10 +132,17 @@ static int by_function_and_line(const void *left, const void *right)
 void pw_list_source(struct pw_function_index *index, const struct pw_symbols *symbols,
                     const GArray *largest)
 {
+    const GArray *functions = index->job->functions;
+    g_autofree bool *is_large = g_new0(bool, functions->len + 1);
+    g_autofree bool *has_instructions = g_new0(bool, functions->len + 1);
     int count = 0;
     PW_EACH (const int, row, largest)
-        if (symbols && *PW_ROW(struct pw_job_function, index->job->functions, *row)->file &&
-            count++ < MOST_FUNCTIONS)
-            list_function(index, symbols, *row);
+        is_large[*row] =
+            *PW_ROW(struct pw_job_function, functions, *row)->file && count++ < MOST_FUNCTIONS;
+    PW_EACH (const struct pw_job_instruction, instruction, index->job->instructions)
+        has_instructions[instruction->function] |= *instruction->file != '\0';
+    for (int row = 0; symbols && row < (int)functions->len; row++)
+        if (is_large[row] || has_instructions[row])
+            list_function(index, symbols, row, is_large[row]);
     g_array_sort(index->job->lines, by_function_and_line);
 }

@@ -1,4 +1,5 @@
-/* listing.h - keeps the source of the largest functions in the job, so that reports need no files.
+/* listing.h - keeps the source of the largest functions, and of its instructions, in the job, so
+ * that reports need no files.
  */
 #pragma once
 

@@ -20,8 +20,15 @@ void pw_binary_locate(struct pw_binary *binary, uint64_t offset, GArray *locatio
     (void)locations;
 }
 
-uint64_t pw_binary_function_start(const struct pw_binary *binary, uint64_t offset)
+const char *pw_binary_symbol(const struct pw_binary *binary, uint64_t offset)
 {
     (void)binary;
-    return offset;
+    (void)offset;
+    return NULL;
+}
+
+struct pw_machine_code pw_binary_code(const struct pw_binary *binary, uint64_t offset)
+{
+    (void)binary;
+    return (struct pw_machine_code){.start = offset};
 }

@@ -125,6 +125,18 @@ const struct pw_job_module *pw_module_facts(const struct pw_module *module)
     return &module->facts;
 }
 
+const char *pw_module_symbol(const struct pw_module *module, uint64_t offset)
+{
+    const char *symbol = module->binary ? pw_binary_symbol(module->binary, offset) : NULL;
+    return symbol ? pw_plain_name(symbol) : NULL;
+}
+
+struct pw_machine_code pw_module_code(const struct pw_module *module, uint64_t offset)
+{
+    return module->binary ? pw_binary_code(module->binary, offset)
+                          : (struct pw_machine_code){.start = offset};
+}
+
 /* Distributions strip the OpenMP runtimes, and where in one a thread spins helps nobody. */
 static const char *name_unnamed(const struct pw_module *module, int64_t offset)
 {
@@ -133,10 +145,7 @@ static const char *name_unnamed(const struct pw_module *module, int64_t offset)
         return "(OpenMP runtime)";
     if (offset == PW_ANYWHERE)
         return *name == '[' ? name : pw_intern_printf("(rest of %s)", name);
-    uint64_t start = (uint64_t)offset;
-    if (module->binary)
-        start = pw_binary_function_start(module->binary, start);
-    return pw_intern_printf("%s+0x%" PRIx64, name, start);
+    return pw_intern_printf("%s+0x%" PRIx64, name, pw_module_code(module, (uint64_t)offset).start);
 }
 
 const GArray *pw_module_locate(struct pw_module *module, int64_t offset)

@@ -3,6 +3,7 @@
  * An answer depends on the files alone, never on what was asked before. */
 #pragma once
 
+#include "analysis/symbols/assembly/machine_code.h"
 #include "analysis/symbols/location.h"
 #include "format/job/job.h"
 
@@ -39,3 +40,9 @@ const char *pw_file_name(const char *path);
 
 /* At least one struct pw_location, the outermost first. offset may be PW_ANYWHERE. */
 const GArray *pw_module_locate(struct pw_module *module, int64_t offset);
+
+/* The plain name that the symbol table has there, or NULL. */
+const char *pw_module_symbol(const struct pw_module *module, uint64_t offset);
+
+/* The function around the offset. It has no bytes if the binary is not at hand. */
+struct pw_machine_code pw_module_code(const struct pw_module *module, uint64_t offset);

@@ -10,6 +10,11 @@
 
 enum { MAX_PROCESSES = 16384, MAX_AREAS = 8192, MAX_SEGMENTS = 16384 };
 
+struct code {
+    struct pw_segment segment; /* first, since only this is handed out */
+    struct pw_unwind_table *table;
+};
+
 struct area {
     struct pw_mapping mapping;
     const struct pw_segment *segment; /* NULL until it is first needed */
@@ -22,7 +27,7 @@ struct process {
 
 struct pw_mappings {
     GHashTable *processes; /* by pid */
-    GHashTable *segments;  /* by a text that names the part of the file */
+    GHashTable *segments;  /* struct code, by a text that names the part of the file */
 };
 
 static void destroy_process(void *object)
@@ -157,21 +162,27 @@ static int open_mapped_file(const struct pw_mapping *mapping, pid_t pid)
     return -1;
 }
 
-static struct pw_segment describe(const struct pw_mapping *mapping, pid_t pid)
+static struct code describe_file(const struct pw_mapping *mapping, pid_t pid)
 {
-    struct pw_segment segment = {mapping->path, "",
-                                 (int64_t)(mapping->file_offset % (INT64_MAX / 2)), 0,
-                                 (int32_t)MIN(mapping->length, INT32_MAX)};
+    struct code code = {{mapping->path, "", (int64_t)(mapping->file_offset % (INT64_MAX / 2)), 0,
+                         (int32_t)MIN(mapping->length, INT32_MAX)}};
     int fd = open_mapped_file(mapping, pid);
     if (fd < 0)
-        return segment;
+        return code;
     int64_t offset = pw_file_code_offset(fd, mapping->file_offset, mapping->length);
     if (offset >= 0) {
-        segment.identity = pw_file_identity(fd);
-        segment.offset = offset;
+        code.segment.identity = pw_file_identity(fd);
+        code.segment.offset = offset;
+        code.table = pw_unwind_table_of_file(fd);
     }
     close(fd);
-    return segment;
+    return code;
+}
+
+static struct code describe_memory(const char *name)
+{
+    return (struct code){{name, ""},
+                         strcmp(name, "[vdso]") == 0 ? pw_unwind_table_of_vdso() : NULL};
 }
 
 /* Code that is no file's, such as [vdso] or what a JIT compiler has made, is not told apart. */
@@ -184,13 +195,13 @@ static const struct pw_segment *segment_of(struct pw_mappings *mappings,
         is_file ? g_strdup_printf("%" PRIx64 " %" PRIx64 " %" PRIx64 " %s", mapping->inode,
                                   mapping->file_offset, mapping->length, mapping->path)
                 : g_strdup(name);
-    struct pw_segment *segment = g_hash_table_lookup(mappings->segments, key);
-    if (segment || g_hash_table_size(mappings->segments) == MAX_SEGMENTS)
-        return segment;
-    segment = g_new(struct pw_segment, 1);
-    *segment = is_file ? describe(mapping, pid) : (struct pw_segment){name, ""};
-    g_hash_table_insert(mappings->segments, g_steal_pointer(&key), segment);
-    return segment;
+    struct code *code = g_hash_table_lookup(mappings->segments, key);
+    if (!code && g_hash_table_size(mappings->segments) < MAX_SEGMENTS) {
+        code = g_new(struct code, 1);
+        *code = is_file ? describe_file(mapping, pid) : describe_memory(name);
+        g_hash_table_insert(mappings->segments, g_steal_pointer(&key), code);
+    }
+    return code ? &code->segment : NULL;
 }
 
 static struct area *area_at(const struct process *process, uint64_t ip)
@@ -200,8 +211,7 @@ static struct area *area_at(const struct process *process, uint64_t ip)
     return area && area->mapping.start <= ip ? area : NULL;
 }
 
-const struct pw_segment *pw_mappings_find(struct pw_mappings *mappings, pid_t pid, uint64_t ip,
-                                          int32_t *distance)
+struct pw_code_place pw_mappings_find(struct pw_mappings *mappings, pid_t pid, uint64_t ip)
 {
     struct process *process = process_of(mappings, pid);
     struct area *area = area_at(process, ip);
@@ -210,9 +220,14 @@ const struct pw_segment *pw_mappings_find(struct pw_mappings *mappings, pid_t pi
         area = area_at(process, ip);
     }
     if (!area)
-        return NULL;
+        return (struct pw_code_place){0};
     if (!area->segment)
         area->segment = segment_of(mappings, &area->mapping, pid);
-    *distance = (int32_t)MIN(ip - area->mapping.start, INT32_MAX);
-    return area->segment;
+    return (struct pw_code_place){area->segment, (int32_t)MIN(ip - area->mapping.start, INT32_MAX)};
+}
+
+const struct pw_unwind_rule *pw_mappings_rule(struct pw_code_place place)
+{
+    const struct code *code = (const void *)place.segment;
+    return pw_unwind_rule_at(code->table, (uint64_t)(code->segment.offset + place.distance));
 }

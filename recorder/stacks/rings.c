@@ -1,23 +1,24 @@
 #include "recorder/stacks/rings.h"
 
 #include "recorder/ranks/processes.h"
+#include "recorder/stacks/perf_sample.h"
 
 #include <errno.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
-/* A user may lock 516 kB for each CPU, and other jobs of theirs may want some. */
-enum { USUAL_RING_BYTES = 128 << 10, LARGE_RING_BYTES = 512 << 10, LARGE_RING_HZ = 2000 };
+/* A user may lock 516 kB for each CPU, and beyond that what ulimit -l allows. */
+enum { LEAST_RING_BYTES = 256 << 10, MOST_RING_BYTES = 2 << 20, ALL_RINGS_BYTES = 32 << 20 };
+enum { FAST_RING_BYTES = 512 << 10, FAST_HZ = 2000 };
 enum { SPARE_DESCRIPTORS = 256 }; /* for the rest of the recorder's work */
 
 struct ring {
     int cpu, fd;
     struct perf_event_mmap_page *control;
     const guint8 *data;
-    size_t size;
+    uint64_t read_to;
 };
 
 /* Ends every record but a sample. */
@@ -26,83 +27,70 @@ struct trailer {
     uint64_t ns, id;
 };
 
+struct watch {
+    void *owner;
+    const struct pw_sample_event *event;
+};
+
 struct pw_rings {
-    struct perf_event_attr attr;
+    size_t ring_bytes;
     GArray *each;
-    GHashTable *owners; /* by the id of an event */
-    GByteArray *bytes;
+    GHashTable *watches; /* by the id of an event */
+    GPtrArray *rejoined; /* copies of the records that go round the end of their ring */
     GArray *records;
 };
 
-static int open_event(const struct perf_event_attr *attr, pid_t pid, int cpu)
+static size_t page_bytes(void)
 {
-    return (int)syscall(SYS_perf_event_open, attr, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+    return (size_t)sysconf(_SC_PAGESIZE);
 }
 
-static struct perf_event_attr sampling_attr(double hz)
+/* The ring belongs to an idle event of our own, so that it outlasts every rank. Returns false if
+ * there is no memory for it. */
+static bool add_ring(struct pw_rings *rings, int cpu)
 {
-    return (struct perf_event_attr){
-        .size = sizeof(struct perf_event_attr),
-        .type = PERF_TYPE_SOFTWARE,
-        .config = PERF_COUNT_SW_CPU_CLOCK,
-        .sample_period = (uint64_t)(1e9 / hz),
-        .sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID |
-                       PERF_SAMPLE_TIME | PERF_SAMPLE_CALLCHAIN,
-        .disabled = 1,
-        .inherit = 1,
-        .exclude_hv = 1,
-        .exclude_callchain_kernel = 1,
-        .mmap = 1,
-        .mmap2 = 1,
-        .comm = 1,
-        .comm_exec = 1,
-        .task = 1,
-        .sample_id_all = 1,
-        .use_clockid = 1,
-        .clockid = CLOCK_MONOTONIC,
-    };
-}
-
-/* Time in the kernel is sampled too, where that is allowed. */
-static bool may_sample_kernel(const struct perf_event_attr *attr)
-{
-    int fd = open_event(attr, 0, -1);
-    return fd >= 0 && close(fd) == 0;
-}
-
-/* The ring belongs to an idle event of our own, so that it outlasts every rank. */
-static void add_ring(struct pw_rings *rings, int cpu, size_t size)
-{
-    size_t page = (size_t)sysconf(_SC_PAGESIZE);
-    struct perf_event_attr attr = {.size = sizeof attr,
-                                   .type = PERF_TYPE_SOFTWARE,
-                                   .config = PERF_COUNT_SW_DUMMY,
-                                   .disabled = 1,
-                                   .exclude_kernel = 1,
-                                   .use_clockid = 1,
-                                   .clockid = CLOCK_MONOTONIC};
-    int fd = open_event(&attr, 0, cpu);
+    struct perf_event_attr attr = pw_sampling_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY, 0);
+    attr.inherit = 0;
+    int fd = pw_open_event(&attr, 0, cpu, -1);
     if (fd < 0)
-        return;
-    for (size = MAX(size, page); size >= page; size /= 2) {
-        guint8 *start = mmap(NULL, page + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-        if (start != MAP_FAILED) {
-            PW_APPEND(rings->each, struct ring, cpu, fd, (void *)start, start + page, size);
-            return;
-        }
+        return true;
+    guint8 *start =
+        mmap(NULL, page_bytes() + rings->ring_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    if (start == MAP_FAILED) {
+        close(fd);
+        errno = ENOMEM;
+        return false;
     }
-    close(fd);
-    errno = ENOMEM;
+    PW_APPEND(rings->each, struct ring, cpu, fd, (void *)start, start + page_bytes());
+    return true;
+}
+
+/* For all CPUs, or for none. */
+static bool add_rings(struct pw_rings *rings, int cpu_count)
+{
+    bool has_memory = true;
+    for (int cpu = cpu_count; has_memory && cpu-- > 0;)
+        has_memory = add_ring(rings, cpu);
+    if (has_memory)
+        return true;
+    PW_EACH (const struct ring, ring, rings->each) {
+        munmap(ring->control, page_bytes() + rings->ring_bytes);
+        close(ring->fd);
+    }
+    g_array_set_size(rings->each, 0);
+    return false;
 }
 
 struct pw_rings *pw_rings_create(double hz)
 {
-    struct pw_rings *rings = g_new0(struct pw_rings, 1);
-    rings->attr = sampling_attr(hz);
-    rings->attr.exclude_kernel = !may_sample_kernel(&rings->attr);
-    rings->each = PW_ARRAY_OF(struct ring);
-    for (int cpu = (int)sysconf(_SC_NPROCESSORS_CONF); cpu-- > 0;)
-        add_ring(rings, cpu, hz > LARGE_RING_HZ ? LARGE_RING_BYTES : USUAL_RING_BYTES);
+    int cpu_count = (int)sysconf(_SC_NPROCESSORS_CONF);
+    size_t least_bytes = hz > FAST_HZ ? FAST_RING_BYTES : LEAST_RING_BYTES;
+    struct pw_rings *rings = g_new(struct pw_rings, 1);
+    *rings = (struct pw_rings){MOST_RING_BYTES, PW_ARRAY_OF(struct ring)};
+    while (rings->ring_bytes > least_bytes && rings->ring_bytes * cpu_count > ALL_RINGS_BYTES)
+        rings->ring_bytes /= 2;
+    while (!add_rings(rings, cpu_count) && rings->ring_bytes > page_bytes())
+        rings->ring_bytes /= 2;
     if (rings->each->len == 0) {
         int errnum = errno;
         g_array_unref(rings->each);
@@ -110,10 +98,22 @@ struct pw_rings *pw_rings_create(double hz)
         errno = errnum;
         return NULL;
     }
-    rings->owners = g_hash_table_new(NULL, NULL);
-    rings->bytes = g_byte_array_new();
+    rings->watches = g_hash_table_new(NULL, NULL);
+    rings->rejoined = g_ptr_array_new_with_free_func(g_free);
     rings->records = PW_ARRAY_OF(struct pw_ring_record);
     return rings;
+}
+
+size_t pw_ring_bytes(const struct pw_rings *rings)
+{
+    return rings->ring_bytes;
+}
+
+long pw_rings_most_descriptors(void)
+{
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    return (long)MIN(limit.rlim_cur, INT_MAX) - SPARE_DESCRIPTORS;
 }
 
 static void close_descriptor(void *fd)
@@ -121,44 +121,68 @@ static void close_descriptor(void *fd)
     close(*(int *)fd);
 }
 
+/* One rank's events, while they are being opened. */
+struct opening {
+    struct pw_rings *rings;
+    struct watch *watches; /* one for each event */
+    size_t count;
+    hwloc_const_bitmap_t cpus;
+    long most_descriptors;
+    GArray *descriptors;
+};
+
 /* Returns 0 or an errno. */
-static int watch_thread(struct pw_rings *rings, pid_t tid, hwloc_const_bitmap_t cpus, void *owner,
-                        GArray *descriptors)
+static int watch_on_cpu(const struct opening *opening, pid_t tid, const struct ring *ring)
 {
-    struct rlimit limit = {0};
-    getrlimit(RLIMIT_NOFILE, &limit);
-    PW_EACH (const struct ring, ring, rings->each) {
-        if (!hwloc_bitmap_isset(cpus, (unsigned)ring->cpu))
-            continue;
+    int leader_fd = -1;
+    for (struct watch *watch = opening->watches; watch < opening->watches + opening->count;
+         watch++) {
         uint64_t id;
-        int fd = open_event(&rings->attr, tid, ring->cpu);
-        if (fd < 0)
-            return errno == ESRCH ? 0 : errno;
-        g_array_append_val(descriptors, fd);
-        if ((rlim_t)fd + SPARE_DESCRIPTORS > limit.rlim_cur)
-            return EMFILE;
-        if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) < 0 ||
-            ioctl(fd, PERF_EVENT_IOC_ID, &id) < 0)
+        int fd = pw_open_event(&watch->event->attr, tid, ring->cpu, leader_fd);
+        leader_fd = watch->event->role == PW_LEADER_ROLE ? fd : -1;
+        if (fd < 0 && watch->event->role == PW_CLOCK_ROLE)
             return errno;
-        g_hash_table_insert(rings->owners, GSIZE_TO_POINTER(id), owner);
+        if (fd < 0)
+            continue;
+        g_array_append_val(opening->descriptors, fd);
+        if (fd > opening->most_descriptors)
+            return EMFILE;
+        if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) == 0 &&
+            ioctl(fd, PERF_EVENT_IOC_ID, &id) == 0)
+            g_hash_table_insert(opening->rings->watches, GSIZE_TO_POINTER(id), watch);
+        else if (watch->event->role == PW_CLOCK_ROLE)
+            return errno;
     }
     return 0;
 }
 
-/* Under pwrwrap there is one thread yet. With LD_PRELOAD alone there may be more. */
-GArray *pw_rings_watch(struct pw_rings *rings, pid_t pid, hwloc_const_bitmap_t cpus, void *owner)
+static int watch_thread(const struct opening *opening, pid_t tid)
 {
-    GArray *descriptors = PW_ARRAY_OF(int);
-    g_array_set_clear_func(descriptors, close_descriptor);
+    int errnum = 0;
+    PW_EACH (const struct ring, ring, opening->rings->each)
+        if (!errnum && hwloc_bitmap_isset(opening->cpus, (unsigned)ring->cpu))
+            errnum = watch_on_cpu(opening, tid, ring);
+    return errnum == ESRCH ? 0 : errnum;
+}
+
+/* Under pwrwrap there is one thread yet. With LD_PRELOAD alone there may be more. */
+GArray *pw_rings_watch(struct pw_rings *rings, const struct pw_sample_event *events, size_t count,
+                       pid_t pid, hwloc_const_bitmap_t cpus, void *owner)
+{
+    struct opening opening = {rings, g_new(struct watch, count),  count,
+                              cpus,  pw_rings_most_descriptors(), PW_ARRAY_OF(int)};
+    for (size_t i = 0; i < count; i++)
+        opening.watches[i] = (struct watch){owner, &events[i]};
+    g_array_set_clear_func(opening.descriptors, close_descriptor);
     GArray *threads = pw_process_list(pid, "task");
-    int errnum = threads->len ? 0 : watch_thread(rings, pid, cpus, owner, descriptors);
+    int errnum = threads->len ? 0 : watch_thread(&opening, pid);
     for (guint i = 0; i < threads->len && !errnum; i++)
-        errnum = watch_thread(rings, *PW_ROW(pid_t, threads, i), cpus, owner, descriptors);
+        errnum = watch_thread(&opening, *PW_ROW(pid_t, threads, i));
     g_array_unref(threads);
     if (errnum)
-        g_clear_pointer(&descriptors, g_array_unref);
+        g_clear_pointer(&opening.descriptors, g_array_unref);
     errno = errnum;
-    return descriptors;
+    return opening.descriptors;
 }
 
 void pw_rings_switch(const GArray *descriptors, bool on)
@@ -167,29 +191,38 @@ void pw_rings_switch(const GArray *descriptors, bool on)
         ioctl(*fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
-static void copy_out(const struct ring *ring, GByteArray *bytes)
-{
-    uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
-    size_t start = ring->control->data_tail % ring->size, size = head - ring->control->data_tail;
-    if (size == 0)
-        return;
-    size_t before_end = MIN(size, ring->size - start);
-    g_byte_array_append(bytes, ring->data + start, (guint)before_end);
-    g_byte_array_append(bytes, ring->data, (guint)(size - before_end));
-    __atomic_store_n(&ring->control->data_tail, head, __ATOMIC_RELEASE);
-}
-
 static void list_record(struct pw_rings *rings, const struct perf_event_header *header, int cpu)
 {
-    const struct pw_sample_body *sample = (const void *)(header + 1);
+    const struct pw_sample_head *sample = (const void *)(header + 1);
     const struct trailer *trailer =
         (const struct trailer *)((const char *)header + header->size) - 1;
     bool is_sample = header->type == PERF_RECORD_SAMPLE;
-    void *owner =
-        g_hash_table_lookup(rings->owners, GSIZE_TO_POINTER(is_sample ? sample->id : trailer->id));
-    if (owner)
+    const struct watch *watch =
+        g_hash_table_lookup(rings->watches, GSIZE_TO_POINTER(is_sample ? sample->id : trailer->id));
+    if (watch)
         PW_APPEND(rings->records, struct pw_ring_record,
-                  (int64_t)(is_sample ? sample->ns : trailer->ns), cpu, owner, header);
+                  (int64_t)(is_sample ? sample->ns : trailer->ns), cpu, watch->owner, watch->event,
+                  header);
+}
+
+static void read_ring(struct pw_rings *rings, struct ring *ring)
+{
+    uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+    for (uint64_t at = ring->read_to; at < head;) {
+        size_t start = at & (rings->ring_bytes - 1), before_end = rings->ring_bytes - start;
+        const struct perf_event_header *header = (const void *)(ring->data + start);
+        if (header->size < sizeof *header + sizeof(struct trailer) || header->size > head - at)
+            break;
+        at += header->size;
+        if (header->size > before_end) {
+            guint8 *copy = memcpy(g_malloc(header->size), header, before_end);
+            memcpy(copy + before_end, ring->data, header->size - before_end);
+            g_ptr_array_add(rings->rejoined, copy);
+            header = (const void *)copy;
+        }
+        list_record(rings, header, ring->cpu);
+    }
+    ring->read_to = head;
 }
 
 static int by_time(const void *left, const void *right)
@@ -198,24 +231,19 @@ static int by_time(const void *left, const void *right)
     return (a->ns > b->ns) - (a->ns < b->ns);
 }
 
-const GArray *pw_rings_drain(struct pw_rings *rings)
+const GArray *pw_rings_read(struct pw_rings *rings)
 {
-    g_autofree guint *ends = g_new(guint, rings->each->len);
-    g_byte_array_set_size(rings->bytes, 0);
-    g_array_set_size(rings->records, 0);
-    for (guint i = 0; i < rings->each->len; i++) {
-        copy_out(PW_ROW(struct ring, rings->each, i), rings->bytes);
-        ends[i] = rings->bytes->len;
-    }
-    for (guint i = 0, at = 0; i < rings->each->len; at = ends[i++]) {
-        while (at < ends[i]) {
-            const struct perf_event_header *header = (const void *)(rings->bytes->data + at);
-            if (header->size < sizeof *header + sizeof(struct trailer))
-                break;
-            list_record(rings, header, PW_ROW(struct ring, rings->each, i)->cpu);
-            at += header->size;
-        }
-    }
+    PW_EACH (struct ring, ring, rings->each)
+        read_ring(rings, ring);
     g_array_sort(rings->records, by_time);
     return rings->records;
+}
+
+void pw_rings_release(struct pw_rings *rings)
+{
+    PW_EACH (const struct ring, ring, rings->each)
+        if (ring->control->data_tail != ring->read_to)
+            __atomic_store_n(&ring->control->data_tail, ring->read_to, __ATOMIC_RELEASE);
+    g_ptr_array_set_size(rings->rejoined, 0);
+    g_array_set_size(rings->records, 0);
 }

@@ -3,14 +3,17 @@
 #include "common/clock.h"
 #include "common/file.h"
 #include "common/namespaces.h"
-#include "recorder/stacks/mappings.h"
 #include "recorder/stacks/phase_history.h"
+#include "recorder/stacks/precise.h"
 #include "recorder/stacks/profile.h"
 #include "recorder/stacks/rings.h"
+#include "recorder/stacks/unwinder.h"
+#include "sensors/topology/machine.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <string.h>
 #include <unistd.h>
 
 #define TOPIC "sampling"
@@ -24,6 +27,8 @@ enum {
     LONGEST_USEFUL_INTERVAL_MS = 250,
     /* Beyond this many on the node, a rank is only sampled on the CPUs that it starts with. */
     PLENTY_OF_EVENTS = 8192,
+    /* On the whole node. This bounds what unwinding takes from the CPU that the recorder is on. */
+    MOST_STACKS_PER_SECOND = 2000,
 };
 
 struct sampled_rank {
@@ -37,6 +42,12 @@ struct pw_stack_sampler {
     int expected_ranks;
     double hz;
     struct pw_rings *rings;
+    GArray *events; /* struct pw_sample_event, the clocks first */
+    guint clock_count;
+    struct pw_precise precise;
+    int64_t drained_ns;
+    double stack_share;  /* of those in hand, the share that may be unwound */
+    double stack_credit; /* one is unwound whenever this reaches 1 */
     struct pw_mappings *mappings;
     GPtrArray *ranks;   /* by rank index */
     GPtrArray *pending; /* by socket: struct pw_sample that no interval has taken yet */
@@ -56,33 +67,54 @@ static const char *refusal(int errnum)
                             why);
 }
 
-static int32_t address_of(struct pw_stack_sampler *sampler, const struct sampled_rank *sampled,
-                          pid_t pid, uint64_t ip)
+static int32_t address_at(const struct sampled_rank *sampled, struct pw_code_place place)
 {
-    int32_t distance;
-    const struct pw_segment *segment = pw_mappings_find(sampler->mappings, pid, ip, &distance);
-    return segment ? pw_profile_address(sampled->profile, segment, distance) : PW_UNKNOWN_ADDRESS;
+    return place.segment ? pw_profile_address(sampled->profile, place.segment, place.distance)
+                         : PW_UNKNOWN_ADDRESS;
 }
 
-/* The chain starts where the thread was in user space, and goes on with return addresses, each just
- * past its call. Without frame pointers it soon leads to something that is not code. */
-static size_t read_stack(struct pw_stack_sampler *sampler, const struct sampled_rank *sampled,
-                         const struct perf_event_header *header, int32_t stack[PW_MAX_STACK_DEPTH])
+static int32_t address_of(struct pw_stack_sampler *sampler, const struct sampled_rank *sampled,
+                          const struct pw_perf_sample *sample, uint64_t ip)
 {
-    const struct pw_sample_body *sample = (const void *)(header + 1);
-    bool in_kernel = (header->misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER;
-    size_t depth = 0, frames = 0;
-    stack[depth++] = in_kernel ? PW_KERNEL_ADDRESS
-                               : address_of(sampler, sampled, (pid_t)sample->pid, sample->ip);
-    for (uint64_t i = 0; i < sample->depth && depth < PW_MAX_STACK_DEPTH; i++) {
-        if (sample->chain[i] >= PERF_CONTEXT_MAX || (frames++ == 0 && !in_kernel))
-            continue;
-        uint64_t ip = sample->chain[i] - (frames > 1);
-        stack[depth] = address_of(sampler, sampled, (pid_t)sample->pid, ip);
-        if (stack[depth] == PW_UNKNOWN_ADDRESS)
-            break;
-        depth++;
+    return address_at(sampled, pw_mappings_find(sampler->mappings, (pid_t)sample->head->pid, ip));
+}
+
+static bool has_stack(const struct pw_ring_record *record)
+{
+    return record->header->type == PERF_RECORD_SAMPLE &&
+           record->event->attr.sample_type & PERF_SAMPLE_CALLCHAIN;
+}
+
+static bool may_unwind(struct pw_stack_sampler *sampler)
+{
+    sampler->stack_credit += sampler->stack_share;
+    bool may = sampler->stack_credit >= 1;
+    sampler->stack_credit -= may;
+    return may;
+}
+
+/* Returns the depth. A stack that is not whole ends in a mark. */
+static size_t read_stack(struct pw_stack_sampler *sampler, const struct pw_ring_record *record,
+                         const struct pw_perf_sample *sample, int32_t stack[PW_MAX_STACK_DEPTH])
+{
+    const struct sampled_rank *sampled = record->owner;
+    uint64_t ip = sample->in_kernel ? sample->registers[PW_PROGRAM_COUNTER] : sample->head->ip;
+    size_t depth = 0;
+    if (sample->in_kernel)
+        stack[depth++] = PW_KERNEL_ADDRESS;
+    if (!has_stack(record) || !may_unwind(sampler)) {
+        stack[depth++] = address_of(sampler, sampled, sample, ip);
+        stack[depth++] = PW_NOT_UNWOUND_ADDRESS;
+        return depth;
     }
+    struct pw_stack unwound;
+    pw_unwind(sampler->mappings, sample, &unwound);
+    for (size_t i = 0; i < unwound.depth; i++)
+        stack[depth++] = address_at(sampled, unwound.frames[i]);
+    if (depth == 0)
+        stack[depth++] = PW_UNKNOWN_ADDRESS;
+    if (!unwound.is_whole)
+        stack[depth++] = PW_CUT_ADDRESS;
     return depth;
 }
 
@@ -105,7 +137,7 @@ static int32_t thread_of(const struct sampled_rank *sampled, pid_t tid)
 }
 
 static struct pw_open_phase phase_of(struct pw_local_rank *local,
-                                     const struct pw_sample_body *sample)
+                                     const struct pw_sample_head *sample)
 {
     const struct pw_rank_page *own = pw_pages_find(&local->pages, (pid_t)sample->pid);
     struct pw_page_reader *reader = own ? own->reader : local->pages.lead;
@@ -126,22 +158,53 @@ static void keep_for_fit(struct pw_stack_sampler *sampler, int cpu, struct pw_sa
             g_array_append_val(sampler->pending->pdata[socket], sample);
 }
 
+static void on_tick(struct pw_stack_sampler *sampler, const struct pw_ring_record *record,
+                    const struct pw_perf_sample *sample, struct pw_open_phase phase)
+{
+    const struct sampled_rank *sampled = record->owner;
+    int32_t stack[PW_MAX_STACK_DEPTH];
+    size_t depth = read_stack(sampler, record, sample, stack);
+    int32_t thread = thread_of(sampled, (pid_t)sample->head->tid);
+    pw_profile_add(sampled->profile, phase.row, thread, phase.in_call, stack, depth);
+    keep_for_fit(sampler, record->cpu,
+                 (struct pw_sample){record->ns - sampler->origin_ns,
+                                    sampled->local->rank->rank_index, phase.row, stack[0], thread});
+}
+
+/* The kernel marks the few precise samples whose instruction the processor could not tell. */
+static void on_event(struct pw_stack_sampler *sampler, const struct pw_ring_record *record,
+                     const struct pw_perf_sample *sample)
+{
+    const struct sampled_rank *sampled = record->owner;
+    const struct pw_sample_event *event = record->event;
+    if (sample->in_kernel || (event->role != PW_COUNTER_ROLE && !sample->is_exact))
+        return;
+    int32_t address = address_of(sampler, sampled, sample, sample->head->ip);
+    int level = pw_load_level_of(sample->data_source);
+    if (event->role == PW_COUNTER_ROLE)
+        pw_profile_add_event(sampled->profile, event->counter, address);
+    if (event->role == PW_PRECISE_ROLE)
+        pw_profile_add_event(sampled->profile, PW_PRECISE_EVENT, address);
+    if (level >= 0)
+        pw_profile_add_event(sampled->profile, PW_LOAD_EVENT - level, address);
+}
+
 static void on_sample(struct pw_stack_sampler *sampler, const struct pw_ring_record *record)
 {
     const struct sampled_rank *sampled = record->owner;
-    const struct pw_sample_body *sample = (const void *)(record->header + 1);
+    struct pw_perf_sample sample;
+    if (!pw_read_perf_sample(&record->event->attr, record->header, &sample))
+        return;
     struct pw_rank *rank = sampled->local->rank;
-    struct pw_open_phase phase = phase_of(sampled->local, sample);
-    rank->lost_samples += phase.row == PW_FORGOTTEN;
+    struct pw_open_phase phase = phase_of(sampled->local, sample.head);
+    bool is_tick = record->event->role == PW_CLOCK_ROLE;
+    rank->lost_samples += is_tick && phase.row == PW_FORGOTTEN;
     if (phase.row == PW_FORGOTTEN || pw_phase_is_paused(rank, phase.row))
         return;
-    int32_t stack[PW_MAX_STACK_DEPTH];
-    size_t depth = read_stack(sampler, sampled, record->header, stack);
-    int32_t thread = thread_of(sampled, (pid_t)sample->tid);
-    pw_profile_add(sampled->profile, phase.row, thread, phase.in_call, stack, depth);
-    keep_for_fit(sampler, record->cpu,
-                 (struct pw_sample){record->ns - sampler->origin_ns, rank->rank_index, phase.row,
-                                    stack[0], thread});
+    if (is_tick)
+        on_tick(sampler, record, &sample, phase);
+    else
+        on_event(sampler, record, &sample);
 }
 
 static void on_comm(struct pw_stack_sampler *sampler, const struct pw_ring_record *record)
@@ -180,11 +243,24 @@ static void on_record(struct pw_stack_sampler *sampler, const struct pw_ring_rec
     }
 }
 
+/* Stacks beyond the budget are passed over evenly, so that those that remain are a fair sample. */
+static void share_out_unwinding(struct pw_stack_sampler *sampler, const GArray *records)
+{
+    int64_t now_ns = pw_now_ns();
+    double allowed = pw_seconds(now_ns - sampler->drained_ns) * MOST_STACKS_PER_SECOND, count = 0;
+    PW_EACH (const struct pw_ring_record, record, records)
+        count += has_stack(record);
+    sampler->stack_share = count > allowed + 1 ? allowed / count : 1;
+    sampler->drained_ns = now_ns;
+}
+
 static void drain(struct pw_stack_sampler *sampler)
 {
-    const GArray *records = pw_rings_drain(sampler->rings);
+    const GArray *records = pw_rings_read(sampler->rings);
+    share_out_unwinding(sampler, records);
     PW_EACH (const struct pw_ring_record, record, records)
         on_record(sampler, record);
+    pw_rings_release(sampler->rings);
 }
 
 static void *drain_between_intervals(void *argument)
@@ -197,6 +273,22 @@ static void *drain_between_intervals(void *argument)
         g_mutex_unlock(&sampler->recording->lock);
     }
     return NULL;
+}
+
+static void choose_events(struct pw_stack_sampler *sampler)
+{
+    const struct pw_recording *recording = sampler->recording;
+    sampler->events = PW_ARRAY_OF(struct pw_sample_event);
+    pw_add_clock_events(sampler->events, sampler->hz, pw_ring_bytes(sampler->rings));
+    sampler->clock_count = sampler->events->len;
+    pw_add_counter_events(sampler->events, &recording->events);
+    if (*recording->options.events && recording->events.count == 0) {
+        sampler->precise = (struct pw_precise){"", "--events has left the counters alone"};
+        return;
+    }
+    int root_fd = pw_open_sysroot(NULL);
+    sampler->precise = pw_add_precise_events(sampler->events, root_fd, sampler->hz);
+    close(root_fd);
 }
 
 struct pw_stack_sampler *pw_stack_sampler_create(struct pw_recording *recording, int expected_ranks,
@@ -218,11 +310,12 @@ struct pw_stack_sampler *pw_stack_sampler_create(struct pw_recording *recording,
                .mappings = pw_mappings_create(), .ranks = g_ptr_array_new(),
                .pending = g_ptr_array_new(), .taken = PW_ARRAY_OF(struct pw_sample),
                .origin_ns = recording->origin_ns - pw_clock_offset_ns());
+    choose_events(sampler);
     if (options->interval_ms <= LONGEST_USEFUL_INTERVAL_MS)
         for (int socket = 0; socket < recording->record->node.socket_count; socket++)
             g_ptr_array_add(sampler->pending, PW_ARRAY_OF(struct pw_sample));
     pthread_t thread; /* without it, samples may be lost, which is counted */
-    if (options->interval_ms > DRAIN_MS)
+    if (options->interval_ms == 0 || options->interval_ms > DRAIN_MS)
         pthread_create(&thread, NULL, drain_between_intervals, sampler);
     return sampler;
 }
@@ -240,10 +333,18 @@ void pw_stack_sampler_add(struct pw_stack_sampler *sampler, struct pw_local_rank
     hwloc_bitmap_t cpus = ranks * sysconf(_SC_NPROCESSORS_ONLN) > PLENTY_OF_EVENTS
                               ? hwloc_bitmap_dup(local->placement.affinity)
                               : hwloc_bitmap_alloc_full();
-    sampled->descriptors = pw_rings_watch(sampler->rings, local->rank->pid, cpus, sampled);
+    long pairs = ranks * MIN((unsigned)hwloc_bitmap_weight(cpus), sysconf(_SC_NPROCESSORS_ONLN));
+    bool has_room = pairs * sampler->events->len <= pw_rings_most_descriptors();
+    sampled->descriptors = pw_rings_watch(sampler->rings, (const void *)sampler->events->data,
+                                          has_room ? sampler->events->len : sampler->clock_count,
+                                          local->rank->pid, cpus, sampled);
     if (sampled->descriptors) {
         sampled->profile = pw_profile_create(local->rank);
         local->rank->sample_hz = sampler->hz;
+        local->rank->precise_kind = has_room ? sampler->precise.kind : "";
+        local->rank->precise_reason = has_room || !*sampler->precise.kind
+                                          ? sampler->precise.reason
+                                          : "there are too few descriptors; raise ulimit -Hn";
         pw_rings_switch(sampled->descriptors, !local->is_outside_period);
     } else {
         pw_warn(local->rank->warnings, TOPIC, refusal(errno));

@@ -91,22 +91,30 @@ static int apply_word(const struct encoding *encoding, char *word)
     return 0;
 }
 
-int pw_pmu_encode(int root_fd, const char *pmu, const char *terms, struct pw_pmu_event *event,
-                  struct pw_error *error)
+int pw_pmu_encode_core(int root_fd, const char *pmu, const char *terms, struct pw_pmu_event *event,
+                       struct pw_error *error)
 {
     char copy[256], *rest = copy;
     uint64_t type;
     *event = (struct pw_pmu_event){.scale = 1};
     if (pw_read_u64f(root_fd, &type, PW_PMU_FOLDER "/%s/type", pmu) < 0)
         return pw_fail(error, errno, "/" PW_PMU_FOLDER "/%s/type cannot be read", pmu);
-    if (pw_read_textf(root_fd, event->cpus, sizeof event->cpus, PW_PMU_FOLDER "/%s/cpumask", pmu) <=
-        0)
-        return pw_fail(error, 0, "%s is no uncore unit, since it has no cpumask", pmu);
     event->type = (uint32_t)type;
     snprintf(copy, sizeof copy, "%s", terms);
     for (char *word; (word = strsep(&rest, ", "));)
         if (*word && apply_word(&(struct encoding){root_fd, pmu, event, error}, word) < 0)
             return -1;
+    return 0;
+}
+
+int pw_pmu_encode(int root_fd, const char *pmu, const char *terms, struct pw_pmu_event *event,
+                  struct pw_error *error)
+{
+    if (pw_pmu_encode_core(root_fd, pmu, terms, event, error) < 0)
+        return -1;
+    if (pw_read_textf(root_fd, event->cpus, sizeof event->cpus, PW_PMU_FOLDER "/%s/cpumask", pmu) <=
+        0)
+        return pw_fail(error, 0, "%s is no uncore unit, since it has no cpumask", pmu);
     return 0;
 }
 

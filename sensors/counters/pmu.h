@@ -22,6 +22,10 @@ struct pw_pmu_event {
 int pw_pmu_encode(int root_fd, const char *pmu, const char *terms, struct pw_pmu_event *event,
                   struct pw_error *error);
 
+/* The same for a core's unit, which has no list of CPUs. */
+int pw_pmu_encode_core(int root_fd, const char *pmu, const char *terms, struct pw_pmu_event *event,
+                       struct pw_error *error);
+
 /* A descriptor, or -1 with the problem set. */
 int pw_pmu_open(const struct pw_pmu_event *event, int cpu, uint64_t read_format, const char *name,
                 struct pw_problem *problem);

@@ -2,6 +2,7 @@
 #include "analysis/attribute/functions/function_rows.h"
 
 #include "analysis/attribute/functions/rank_functions.h"
+#include "analysis/symbols/function_totals.h"
 #include "common/largest.h"
 
 #include <math.h>
@@ -50,7 +51,7 @@ static void add_use(struct pw_rank_functions *functions, const struct pw_functio
     function->joules_error +=
         hypot(use->watts_error_joules * per_sample->scale,
               phase->joules > 0 ? share.joules * phase->joules_error / phase->joules : 0);
-    functions->sampling_variances[use->function] +=
+    function->sampling_variance +=
         pow(share.joules, 2) *
         (1 / samples - 1 / (double)functions->own->phases[use->phase].samples);
     pw_add_phase_function(&functions->code->function_index, &share);
@@ -134,11 +135,13 @@ static void add_rank(struct pw_rank_functions functions)
     pw_function_index_init(&functions.shares, scratch);
     add_phases(&functions);
     add_rank_functions(&functions);
-    pw_add_stacks_and_lines(&functions);
+    pw_add_stacks_and_places(&functions);
+    pw_add_event_hits(&functions);
     pw_add_threads(&functions);
     pw_function_index_clear(&functions.shares);
     functions.job->sample_hz = rank->sample_hz;
     functions.job->lost_samples += rank->lost_samples;
+    pw_note_precise(functions.job, rank->precise_kind, rank->precise_reason);
 }
 
 void pw_attribute_functions(struct pw_code *code, const struct pw_rank_rows *rows)
@@ -146,15 +149,11 @@ void pw_attribute_functions(struct pw_code *code, const struct pw_rank_rows *row
     if (!code)
         return;
     struct pw_job *job = code->function_index.job;
-    guint count = job->functions->len;
-    g_autofree double *variances = g_new0(double, count + 1);
     for (guint rank_index = 0; rank_index < code->ranks->len; rank_index++)
         if (code->ranks->pdata[rank_index])
             add_rank((struct pw_rank_functions){code, job, code->ranks->pdata[rank_index],
-                                                &rows[rank_index],
-                                                .sampling_variances = variances});
-    for (guint i = 0; i < count; i++) {
-        struct pw_job_function *function = PW_ROW(struct pw_job_function, job->functions, i);
-        function->joules_error = hypot(function->joules_error, PW_Z_95 * sqrt(variances[i]));
-    }
+                                                &rows[rank_index]});
+    PW_EACH (struct pw_job_function, function, job->functions)
+        function->joules_error =
+            hypot(function->joules_error, PW_Z_95 * sqrt(function->sampling_variance));
 }

@@ -1,4 +1,4 @@
-/* Shares the energy of a rank's functions among their stacks, lines and threads. */
+/* Shares the energy of a rank's functions among their stacks, addresses and threads. */
 #include "analysis/attribute/functions/rank_functions.h"
 
 #include <string.h>
@@ -20,12 +20,16 @@ static struct amount amount_of(const struct pw_rank_functions *functions, const 
 
 static int add_frames(struct pw_rank_functions *functions, int parent, int phase, int32_t address)
 {
+    struct pw_function_index *index = &functions->code->function_index;
     guint count;
     const struct pw_job_place *places =
         pw_places_at(functions->code, functions->own, address, &count);
+    if (!places)
+        return pw_add_frame(
+            index,
+            &(struct pw_job_frame){parent, phase, pw_no_code_row(index, pw_mark_name(address))});
     for (guint i = 0; i < count; i++)
-        parent = pw_add_frame(&functions->code->function_index,
-                              &(struct pw_job_frame){parent, phase, places[i].function});
+        parent = pw_add_frame(index, &(struct pw_job_frame){parent, phase, places[i].function});
     return parent;
 }
 
@@ -50,7 +54,24 @@ static int frame_of_caller(struct pw_rank_functions *functions, struct known_cal
     return known[row].frame;
 }
 
-void pw_add_stacks_and_lines(struct pw_rank_functions *functions)
+/* The one that has the figures. */
+static struct pw_job_place *place_of_hit(const struct pw_rank_functions *functions,
+                                         const struct pw_hit *hit)
+{
+    guint count;
+    struct pw_job_place *places =
+        pw_places_at(functions->code, functions->own, hit->address, &count);
+    return places + count - 1;
+}
+
+static bool was_unwound(const GArray *callers, int row)
+{
+    while (row >= 0 && PW_ROW(struct pw_caller, callers, row)->address != PW_NOT_UNWOUND_ADDRESS)
+        row = PW_ROW(struct pw_caller, callers, row)->parent;
+    return row < 0;
+}
+
+void pw_add_stacks_and_places(struct pw_rank_functions *functions)
 {
     const struct pw_rank *rank = functions->own->rank;
     g_autofree struct known_caller *known = g_new0(struct known_caller, rank->callers->len + 1);
@@ -61,16 +82,61 @@ void pw_add_stacks_and_lines(struct pw_rank_functions *functions)
                              phase, hit->address);
         PW_ROW(struct pw_job_frame, functions->job->frames, row)->seconds += amount.seconds;
         PW_ROW(struct pw_job_frame, functions->job->frames, row)->joules += amount.joules;
-        guint count;
-        const struct pw_job_place *place =
-            pw_places_at(functions->code, functions->own, hit->address, &count);
-        place += count - 1;
-        if (place->line > 0)
-            pw_add_line(&functions->code->function_index,
-                        &(struct pw_job_line){place->function, place->file, place->line,
-                                              amount.seconds, amount.joules, ""});
+        place_of_hit(functions, hit)->seconds += amount.seconds;
+        place_of_hit(functions, hit)->joules += amount.joules;
         functions->job->samples += hit->samples;
+        functions->job->stacks += was_unwound(rank->callers, hit->caller) ? hit->samples : 0;
     }
+}
+
+/* What the rank has counted while it was not paused. */
+static double count_of(const struct pw_rank_functions *functions, const char *event)
+{
+    const struct pw_job *job = functions->job;
+    const struct pw_rank *rank = functions->own->rank;
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    double total = 0;
+    for (int i = 0; i < (int)rank->phases->len; i++) {
+        struct pw_job_phase *phase =
+            PW_ROW(struct pw_job_phase, job->rank_phases, functions->rows->rank_phases[i]);
+        if (pw_phase_is_paused(rank, i) || !g_hash_table_add(seen, phase))
+            continue;
+        for (int at = phase->first_count; at < phase->first_count + phase->count_count; at++) {
+            const struct pw_job_count *count = PW_ROW(struct pw_job_count, job->counts, at);
+            if (strcmp(PW_ROW(struct pw_event, job->events, count->event)->name, event) == 0)
+                total += count->count;
+        }
+    }
+    return total;
+}
+
+/* Only the shares of the samples matter, so their period and multiplexing cancel out. */
+static void share_count(struct pw_rank_functions *functions, int event)
+{
+    const GArray *hits = functions->own->rank->event_hits;
+    const char *name = PW_ROW(struct pw_event, functions->code->events, event)->name;
+    double samples = 0;
+    PW_EACH (const struct pw_hit, hit, hits)
+        samples += hit->event == event ? (double)hit->samples : 0;
+    double each = samples > 0 ? count_of(functions, name) / samples : 0;
+    PW_EACH (const struct pw_hit, hit, hits)
+        if (hit->event == event && each > 0)
+            pw_add_function_count(
+                &functions->code->function_index,
+                &(struct pw_job_function_count){place_of_hit(functions, hit)->function, name,
+                                                each * (double)hit->samples});
+}
+
+void pw_add_event_hits(struct pw_rank_functions *functions)
+{
+    PW_EACH (const struct pw_hit, hit, functions->own->rank->event_hits) {
+        if (hit->event == PW_PRECISE_EVENT)
+            place_of_hit(functions, hit)->precise_samples += hit->samples;
+        else if (hit->event <= PW_LOAD_EVENT)
+            place_of_hit(functions, hit)->loads[PW_LOAD_EVENT - hit->event] += hit->samples;
+    }
+    for (int event = 0; event < (int)functions->code->events->len; event++)
+        share_count(functions, event);
 }
 
 /* By the outermost function, so that what is inlined into a region counts as that. */
@@ -88,7 +154,7 @@ static bool is_openmp(const struct pw_job_function *function)
            strcmp(function->kind, PW_PARALLEL_REGION) == 0;
 }
 
-/* libomp yields as it spins, and libc has no frame pointers to show who called. */
+/* libomp yields as it spins, and hits by thread do not show who has called. */
 static bool is_spinning(const struct pw_job_thread *thread, const struct pw_job_function *function)
 {
     return strcmp(function->kind, PW_OPENMP_RUNTIME) == 0 ||

@@ -18,9 +18,10 @@ struct pw_rank_functions {
     const struct pw_rank_rows *rows;
     struct pw_sample_scale *scales;  /* by the rank's phase */
     struct pw_function_index shares; /* the rank's own, as the phase_functions of a job for that */
-    double *sampling_variances;      /* by function, for all ranks */
 };
 
 /* These need the scales. */
-void pw_add_stacks_and_lines(struct pw_rank_functions *functions);
+void pw_add_stacks_and_places(struct pw_rank_functions *functions);
 void pw_add_threads(struct pw_rank_functions *functions);
+
+void pw_add_event_hits(struct pw_rank_functions *functions);

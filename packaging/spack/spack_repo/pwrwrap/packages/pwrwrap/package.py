@@ -19,6 +19,7 @@ class Pwrwrap(AutotoolsPackage):  # type: ignore[misc]
     variant("pmix", default=True, description="Ask PMIx who a rank is")
     variant("libpfm", default=True, description="Know hardware counters by name")
     variant("libdw", default=True, description="Name functions and source lines")
+    variant("capstone", default=True, description="Show the assembly of functions")
     variant("sqlite", default=True, description="Keep a ledger, and load runs into pandas")
     variant("slurm", default=False, description="Build the SPANK plugin")
 
@@ -42,6 +43,7 @@ class Pwrwrap(AutotoolsPackage):  # type: ignore[misc]
     depends_on("mpi", when="+mpi")
     depends_on("libpfm4", when="+libpfm")
     depends_on("elfutils@0.170:", when="+libdw")
+    depends_on("capstone@4:", when="+capstone")
     depends_on("sqlite@3.25:", when="+sqlite")
     depends_on("pmix", when="+pmix")
     depends_on("slurm", when="+slurm")
@@ -50,7 +52,7 @@ class Pwrwrap(AutotoolsPackage):  # type: ignore[misc]
         # Not every LAPACK has a pkg-config file. configure heeds only a pair that is not empty.
         lapack = self.spec["lapack"].libs + self.spec["blas"].libs
         args = [f"LAPACK_LIBS={lapack.ld_flags}", "LAPACK_CFLAGS=-I."]
-        for name in ("mpi", "fortran", "pmix", "libpfm", "libdw", "sqlite"):
+        for name in ("mpi", "fortran", "pmix", "libpfm", "libdw", "capstone", "sqlite"):
             args += self.with_or_without(name)
         args += self.with_or_without("slurm", activation_value="prefix")
         if self.spec.satisfies("+mpi"):
