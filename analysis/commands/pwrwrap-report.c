@@ -1,5 +1,7 @@
 /* pwrwrap-report: writes a run, or several runs, in one of the formats. */
 #include "analysis/commands/report_options.h"
+#include "analysis/figures/code/function_search.h"
+#include "analysis/figures/code/function_view.h"
 #include "analysis/figures/work.h"
 #include "analysis/merge/merge.h"
 
@@ -21,12 +23,17 @@ static struct pw_job *read_job(const struct pw_report_options *options, struct p
 static int report_run(const struct pw_report_options *options, struct pw_error *error)
 {
     g_autoptr(pw_job) job = read_job(options, error);
-    FILE *out = job ? pw_open_output(options->output, error) : NULL;
+    int row = job && options->function ? pw_find_function(job, options->function, error) : 0;
+    FILE *out = job && row >= 0 ? pw_open_output(options->output, error) : NULL;
     if (!out)
         return -1;
     const struct pw_format *format = options->format;
     if (format->write) {
-        format->write(job, &options->request, out);
+        g_autoptr(pw_function_view) view =
+            options->function ? pw_function_view_create(job, row) : NULL;
+        struct pw_request request = options->request;
+        request.function = view;
+        format->write(job, &request, out);
     } else if ((format->export ? format->export(job, &options->request, out, error)
                                : format->convert(options->command.dir, job, out, error)) < 0) {
         pw_close_output(out, options->output, NULL);
@@ -38,6 +45,9 @@ static int report_run(const struct pw_report_options *options, struct pw_error *
 static int report_steps(const struct pw_report_options *options, struct pw_error *error)
 {
     const char *dir = options->dirs->len > 1 ? "the command line" : options->command.dir;
+    if (options->function)
+        return pw_fail(error, 0, "%s holds several runs; name one of its folders for --function",
+                       dir);
     if (!options->format->write_steps || options->request.by)
         return pw_fail(error, 0, "%s holds several runs; name one of its folders for %s %s", dir,
                        options->request.by ? "--by" : "--format",

@@ -25,7 +25,7 @@ static const struct pw_format formats[] = {
 
 /* As typed, and NULL where absent. */
 struct words {
-    char *format, *output, *by, *top;
+    char *format, *output, *by, *top, *function;
     char **work;
     struct pw_tariff_words tariff;
     gboolean all;
@@ -119,6 +119,20 @@ static void warn_of_suffix(const char *output)
             pw_say("warning: %s gets text; add --format %s", output, format->name);
 }
 
+static void choose_function(const char *name, struct pw_report_options *options)
+{
+    pw_report_writer *write = options->format->write;
+    if (!*name)
+        pw_refuse("--function takes a name; --by function lists them");
+    if (options->request.by || options->request.top || options->request.shows_all)
+        pw_refuse("--function takes no --by, --top or --all");
+    if (write == pw_report_csv)
+        choose_view(options->format, "instruction", &options->request);
+    else if (write != pw_report_text && write != pw_report_json)
+        pw_refuse("--function is for text, JSON and CSV; the page has the largest by itself");
+    options->function = name;
+}
+
 struct pw_report_options pw_parse_report_options(int argc, char **argv)
 {
     struct words words = {0};
@@ -127,7 +141,9 @@ struct pw_report_options pw_parse_report_options(int argc, char **argv)
         {"format", 'f', 0, bytes, &words.format, "The default is text", FORMATS_IN_HELP},
         {"output", 'o', 0, bytes, &words.output, "Write to FILE", "FILE"},
         {"by", 0, 0, bytes, &words.by, "Show one table; the manual has more",
-         "rank|node|phase|region|call|site|kernel|function|finding"},
+         "rank|node|phase|region|call|site|kernel|module|function|finding"},
+        {"function", 0, 0, bytes, &words.function, "Show its lines, loops and instructions",
+         "NAME"},
         {"top", 0, 0, bytes, &words.top, "Show N rows of a table", "N"},
         {"all", 'a', 0, G_OPTION_ARG_NONE, &words.all, "Show every table, not one screen", NULL},
         {"work", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &words.work,
@@ -162,6 +178,8 @@ struct pw_report_options pw_parse_report_options(int argc, char **argv)
         pw_refuse("give --by or --all, not both");
     if (options.request.top && options.format != formats)
         pw_refuse("--top is for text; --format %s has all rows", options.format->name);
+    if (words.function)
+        choose_function(tidied(words.function), &options);
     look_at_screen(!options.output && isatty(STDOUT_FILENO), &options.request);
     return options;
 }

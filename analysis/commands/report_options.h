@@ -22,7 +22,8 @@ struct pw_report_options {
     struct pw_command command; /* with the first of dirs */
     GPtrArray *dirs;
     const struct pw_format *format;
-    const char *output; /* NULL for stdout */
+    const char *output;   /* NULL for stdout */
+    const char *function; /* as named by --function, or NULL */
     struct pw_request request;
     GArray *work; /* struct pw_job_work */
 };

@@ -204,9 +204,11 @@ static struct pw_amount mean_amount(const struct pw_group *group, guint item)
         mean.seconds += amount.seconds;
         mean.calls += amount.calls;
         mean.bytes += amount.bytes;
+        pw_add_arithmetic(&mean.arithmetic, amount.arithmetic);
     }
     return (struct pw_amount){pw_mean_of(joules, group->runs->len), mean.seconds / group->runs->len,
-                              mean.calls / group->runs->len, mean.bytes / group->runs->len};
+                              mean.calls / group->runs->len, mean.bytes / group->runs->len,
+                              .arithmetic = mean.arithmetic};
 }
 
 static bool is_nothing(const struct pw_amount *amount)
@@ -237,7 +239,9 @@ GArray *pw_item_changes(const struct pw_comparison *comparison, const struct pw_
             PW_APPEND(changes, struct pw_item_change, item,
                       pw_change_between(before.joules, after.joules),
                       {before.seconds, after.seconds}, {before.calls, after.calls},
-                      {before.bytes, after.bytes});
+                      {before.bytes, after.bytes},
+                      .vector_share = {pw_vector_share(before.arithmetic),
+                                       pw_vector_share(after.arithmetic)});
     }
     g_array_sort(changes, by_size);
     return changes;

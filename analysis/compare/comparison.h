@@ -50,6 +50,7 @@ struct pw_item_change {
     const struct pw_item *item;
     struct pw_change joules;
     double seconds[2], calls[2], bytes[2]; /* before and after */
+    double vector_share[2];                /* NaN if unknown */
 };
 
 /* The largest changes first. It is empty unless all runs of both groups have that kind. The

@@ -14,11 +14,9 @@ static void add_figure(struct pw_csv *csv, const char *name, struct pw_figure fi
 static void write_row(struct pw_csv *csv, const struct pw_group *group, const struct pw_item *item,
                       const struct pw_change *seconds, const struct pw_change *joules)
 {
-    static const char *const kinds[] = {[PW_PHASE_ITEM] = "phase",
-                                        [PW_FUNCTION_ITEM] = "function",
-                                        [PW_KERNEL_ITEM] = "kernel",
-                                        [PW_PART_ITEM] = "part",
-                                        [PW_SITE_ITEM] = "site"};
+    static const char *const kinds[] = {
+        [PW_PHASE_ITEM] = "phase", [PW_FUNCTION_ITEM] = "function", [PW_KERNEL_ITEM] = "kernel",
+        [PW_PART_ITEM] = "part",   [PW_SITE_ITEM] = "site",         [PW_MODULE_ITEM] = "module"};
     static const char *const verdicts[] = {
         [PW_NO_BARS] = "", [PW_WITHIN_BARS] = "false", [PW_BEYOND_BARS] = "true"};
     pw_csv_text(csv, "group", group->name);

@@ -75,6 +75,9 @@ static json_t *item_json(const struct pw_item_change *change, const struct pw_ke
     json_t *object = json_pack("{ss}", "name", item->name);
     if (item->kind == PW_FUNCTION_ITEM) {
         pw_json_set(object, "module", pw_json_text(item->module));
+        pw_json_set(object, "vector_share", pair_json(change->vector_share));
+    } else if (item->kind == PW_MODULE_ITEM) {
+        pw_json_set(object, "module", json_string(item->module));
     } else if (item->kind == PW_KERNEL_ITEM) {
         pw_json_set(object, "label",
                     json_string(pw_kernel_label(labels, item->name, LABEL_COLUMNS)));
@@ -96,7 +99,8 @@ static json_t *item_json(const struct pw_item_change *change, const struct pw_ke
 static json_t *pairing_json(const struct pw_comparison *comparison, const struct pw_group *group,
                             guint top)
 {
-    static const char *const kind_keys[] = {"phases", "functions", "kernels", "parts", "sites"};
+    static const char *const kind_keys[] = {"phases", "functions", "kernels",
+                                            "parts",  "sites",     [PW_MODULE_ITEM] = "modules"};
     g_autoptr(pw_kernel_labels) labels = pw_compared_kernel_labels(comparison);
     json_t *object = json_pack("{so sb}", "group", index_of(comparison, group), "exceeds_limit",
                                pw_exceeds_limit(comparison, group));

@@ -1,6 +1,7 @@
 #include "analysis/compare/run.h"
 
 #include "analysis/compare/site_keys.h"
+#include "analysis/figures/code/modules.h"
 #include "analysis/figures/figures.h"
 #include "analysis/figures/kernels.h"
 #include "analysis/figures/parts.h"
@@ -29,6 +30,7 @@ static void add_item(struct pw_compared_run *run, struct pw_items *items, const 
     sum->seconds += amount.seconds;
     sum->calls += amount.calls;
     sum->bytes += amount.bytes;
+    pw_add_arithmetic(&sum->arithmetic, amount.arithmetic);
     run->item_kinds |= 1U << item.kind;
 }
 
@@ -57,22 +59,44 @@ static void add_unowned(struct pw_compared_run *run, struct pw_items *items, con
              (struct pw_amount){joules, NAN, NAN});
 }
 
-/* The key leaves out a program's file name and a library's version, which vary by build. */
+/* A key leaves out a program's file name and a library's version, which vary by build. */
+static int stem_length(const char *module)
+{
+    const char *suffix = strstr(module, ".so");
+    return suffix ? (int)(suffix - module) : 0;
+}
+
 static void add_functions(struct pw_compared_run *run, const struct pw_job *job,
                           struct pw_items *items)
 {
-    PW_EACH (const struct pw_job_function, function, job->functions) {
+    g_autofree struct pw_arithmetic_split *splits = pw_arithmetic_of_functions(job);
+    for (guint row = 0; row < job->functions->len; row++) {
+        const struct pw_job_function *function =
+            PW_ROW(struct pw_job_function, job->functions, row);
         if (function->joules <= 0 && function->seconds <= 0)
             continue;
-        const char *suffix = strstr(function->module, ".so");
+        g_autofree char *key = g_strdup_printf("%.*s\xff%s", stem_length(function->module),
+                                               function->module, function->name);
+        add_item(run, items, key,
+                 (struct pw_item){PW_FUNCTION_ITEM, function->name, g_ptr_array_new(), "",
+                                  function->module},
+                 (struct pw_amount){{function->joules, function->joules_error},
+                                    function->seconds,
+                                    NAN,
+                                    .arithmetic = splits[row]});
+    }
+}
+
+static void add_modules(struct pw_compared_run *run, const struct pw_job *job,
+                        struct pw_items *items)
+{
+    g_autoptr(GArray) rows = pw_module_rows(job);
+    PW_EACH (const struct pw_module_row, row, rows) {
         g_autofree char *key =
-            g_strdup_printf("%.*s\xff%s", suffix ? (int)(suffix - function->module) : 0,
-                            function->module, function->name);
-        add_item(
-            run, items, key,
-            (struct pw_item){PW_FUNCTION_ITEM, function->name, g_ptr_array_new(), "",
-                             function->module},
-            (struct pw_amount){{function->joules, function->joules_error}, function->seconds, NAN});
+            *row->path ? g_strndup(row->name, (size_t)stem_length(row->name)) : g_strdup(row->name);
+        add_item(run, items, key,
+                 (struct pw_item){PW_MODULE_ITEM, row->name, g_ptr_array_new(), "", row->name},
+                 (struct pw_amount){{row->joules, row->joules_error}, row->seconds, NAN});
     }
 }
 
@@ -163,6 +187,7 @@ struct pw_compared_run *pw_compared_run_create(const char *dir, const struct pw_
         run->others_share = job->joules > 0 ? job->other_joules / job->joules : 0;
     }
     add_functions(run, job, items);
+    add_modules(run, job, items);
     add_kernels(run, job->kernels, items);
     add_sites(run, job, items);
     return run;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/compare/statistics.h"
+#include "analysis/figures/code/function_view.h"
 #include "analysis/figures/totals.h"
 
 enum pw_item_kind {
@@ -10,6 +11,7 @@ enum pw_item_kind {
     PW_KERNEL_ITEM,
     PW_PART_ITEM,
     PW_SITE_ITEM,
+    PW_MODULE_ITEM,
     PW_ITEM_KINDS
 };
 
@@ -32,6 +34,7 @@ struct pw_amount {
     struct pw_figure joules;
     double seconds, calls; /* NaN for what has none; a kernel's calls are its launches */
     double bytes;          /* of a site */
+    struct pw_arithmetic_split arithmetic; /* of a function whose instructions were kept */
 };
 
 struct pw_compared_run {

@@ -125,11 +125,14 @@ static const char *fitted_name(const struct pw_item *item, const struct pw_kerne
                      ITEM_COLUMNS);
 }
 
+static const double NOTABLE_VECTOR_CHANGE = 0.1;
+
 static void write_items(const struct pw_comparison *comparison, const struct pw_group *group,
                         enum pw_item_kind kind, guint top, FILE *out)
 {
-    static const char *const titles[] = {"Phase", "Function", "Kernel",
-                                         "Wait for the GPU, in a phase", "Call site"};
+    static const char *const titles[] = {"Phase",     "Function",
+                                         "Kernel",    "Wait for the GPU, in a phase",
+                                         "Call site", [PW_MODULE_ITEM] = "Module"};
     static const char layout[] = "%s %9s %9s %9s %9s %8s%s";
     g_autoptr(GArray) changes = pw_item_changes(comparison, group, kind);
     if (changes->len == 0 || top == 0)
@@ -150,6 +153,9 @@ static void write_items(const struct pw_comparison *comparison, const struct pw_
                 out, layout, fitted_name(row->item, labels), pw_small_si(change->before.value, "J"),
                 pw_small_si(change->after.value, "J"), signed_joules(change->difference.value),
                 error_text(change->difference.error, "J"), percent_text(change), mark_of(change));
+        if (i < top && fabs(row->vector_share[1] - row->vector_share[0]) >= NOTABLE_VECTOR_CHANGE)
+            write_line(out, "  its arithmetic went from %.0f%% to %.0f%% vectorised",
+                       100 * row->vector_share[0], 100 * row->vector_share[1]);
     }
     if (changes->len > top)
         write_line(out, "(%u smaller changes, %d of them beyond the error bars; see --top)",

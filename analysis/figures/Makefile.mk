@@ -2,6 +2,12 @@ noinst_LTLIBRARIES += libfigures.la
 libfigures_la_SOURCES = \
 	analysis/figures/breakdown.c \
 	analysis/figures/breakdown.h \
+	analysis/figures/code/function_search.c \
+	analysis/figures/code/function_search.h \
+	analysis/figures/code/function_view.c \
+	analysis/figures/code/function_view.h \
+	analysis/figures/code/modules.c \
+	analysis/figures/code/modules.h \
 	analysis/figures/figures.c \
 	analysis/figures/figures.h \
 	analysis/figures/kernel_labels.c \

@@ -11,6 +11,7 @@ libreport_la_SOURCES = \
 	analysis/report/export/tables.h \
 	analysis/report/html/by_rank.c \
 	analysis/report/html/by_rank.h \
+	analysis/report/html/code_views.c \
 	analysis/report/html/columns.c \
 	analysis/report/html/columns.h \
 	analysis/report/html/functions_view.c \
@@ -25,6 +26,8 @@ libreport_la_SOURCES = \
 	analysis/report/html/sites_view.c \
 	analysis/report/html/time_views.c \
 	analysis/report/html/views.h \
+	analysis/report/json/assembly.c \
+	analysis/report/json/assembly.h \
 	analysis/report/json/functions.c \
 	analysis/report/json/functions.h \
 	analysis/report/json/json.c \
@@ -46,6 +49,7 @@ libreport_la_SOURCES = \
 	analysis/report/steps/steps.c \
 	analysis/report/steps/steps.h \
 	analysis/report/steps/writers.c \
+	analysis/report/text/assembly.c \
 	analysis/report/text/energy_tables.c \
 	analysis/report/text/function_tables.c \
 	analysis/report/text/hardware_tables.c \
@@ -73,6 +77,9 @@ WEB_ASSETS = \
 	analysis/report/web/narrowing.js \
 	analysis/report/web/page.css \
 	analysis/report/web/page.html \
+	analysis/report/web/run/assembly.css \
+	analysis/report/web/run/assembly.js \
+	analysis/report/web/run/modules.js \
 	analysis/report/web/save.js \
 	analysis/report/web/sections.js \
 	analysis/report/web/selection.js \

@@ -7,6 +7,8 @@
 
 #include <stdio.h>
 
+struct pw_function_view;
+
 /* What the user has asked for. */
 struct pw_request {
     const char *by; /* the name of a view; NULL for the format's own */
@@ -16,6 +18,7 @@ struct pw_request {
     int screen_lines;
     bool has_colour;
     struct pw_tariff tariff;
+    const struct pw_function_view *function; /* of --function, or NULL */
 };
 
 typedef void pw_report_writer(const struct pw_job *job, const struct pw_request *request,

@@ -250,6 +250,8 @@ function changesView(pairing, kind, title) {
     { ...energyColumn("Change", (row) => row.joules.change), show: (joules) => signed(si(joules, "J")) },
     errorColumn((row) => row.joules.change_error),
     numberColumn("Percent", (row) => row.joules.percent, percentChange, "%"),
+    ...["before", "after"].map((when) => rows.some((row) => Number.isFinite(row.vector_share?.[when])) &&
+      numberColumn(`Vectorised ${when}`, (row) => row.vector_share[when], percent)),
     textColumn("Beyond the bars", (row) => (row.joules.significant ? "yes" : "no")),
   ];
   return [
@@ -297,6 +299,7 @@ section({ id: "totals", title: "Totals", when: !isSweep, draw: totalsChart });
 section({ id: "settings", title: "Energy against time", when: isSweep, draw: drawSettings });
 showChanges("phases", "Phase");
 showChanges("sites", "Call site");
+showChanges("modules", "Module");
 showChanges("functions", "Function");
 showChanges("kernels", "Kernel");
 showChanges("parts", "Wait", "Waits for the GPU, which are parts of the phases");

@@ -1,5 +1,7 @@
 /* The CSV export: one tidy table, by default with a row for each rank and phase. */
 #include "analysis/figures/breakdown.h"
+#include "analysis/figures/code/function_view.h"
+#include "analysis/figures/code/modules.h"
 #include "analysis/figures/figures.h"
 #include "analysis/figures/kernels.h"
 #include "analysis/figures/node_stats.h"
@@ -281,6 +283,49 @@ static GArray *all_sites(const struct pw_job *job)
     return pw_top_rows(job->sites, PW_JOULES_OF(pw_job_site), G_MAXUINT);
 }
 
+static void write_module(struct table *table, const void *row)
+{
+    const struct pw_module_row *module = row;
+    TEXT("module", module->name);
+    TEXT("file", module->path);
+    TEXT("detail", module->names);
+    add_energy(table, module->seconds, module->joules, module->joules_error);
+    NUMBER("total_joules", module->total_joules);
+    end_row(table, module->joules);
+}
+
+static const struct pw_job_function *function_at(const struct table *table, int row)
+{
+    static const struct pw_job_function none = {"", ""};
+    return table->csv.has_names ? PW_ROW(struct pw_job_function, table->job->functions, row)
+                                : &none;
+}
+
+static void write_instruction(struct table *table, const void *row)
+{
+    const struct pw_job_instruction *instruction = row;
+    const struct pw_function_view *wanted = table->request->function;
+    if (table->csv.has_names && wanted && !pw_belongs_to(instruction, wanted->row))
+        return;
+    TEXT("module", function_at(table, instruction->function)->module);
+    COUNT("offset", (double)instruction->offset);
+    TEXT("text", instruction->text);
+    TEXT("function", function_at(table, instruction->function)->name);
+    TEXT("outer_function", function_at(table, instruction->outer_function)->name);
+    TEXT("file", instruction->file);
+    COUNT("line", positive(instruction->line));
+    TEXT("arithmetic", pw_arithmetic_name(instruction->arithmetic));
+    COUNT("vector_bits", positive(instruction->bits));
+    COUNT("loop", instruction->depth > 0 ? (double)instruction->loop : NAN);
+    COUNT("depth", instruction->depth);
+    for (int level = 0; *table->job->precise_kind && level < PW_LOAD_LEVELS; level++)
+        COUNT(pw_intern_printf("loads_%s", pw_load_level_names[level]),
+              (double)instruction->loads[level]);
+    NUMBER("seconds", instruction->seconds);
+    NUMBER("joules", instruction->joules);
+    end_row(table, instruction->joules);
+}
+
 static void write_kernel(struct table *table, const void *row)
 {
     const struct pw_job_kernel *kernel = row;
@@ -549,8 +594,10 @@ static const struct view {
     {"work", write_work, pw_work_by_region, .table = "work"},
     {"kernel", write_kernel, used_kernels},
     {"launch", write_launch, .offset = offsetof(struct pw_job, rank_kernels), .table = "launches"},
+    {"module", write_module, pw_module_rows},
     {"function", write_function, used_functions},
     {"line", write_line, used_lines},
+    {"instruction", write_instruction, .offset = offsetof(struct pw_job, instructions)},
     {"thread", write_thread, .offset = offsetof(struct pw_job, threads)},
     {"rank", write_rank, .offset = offsetof(struct pw_job, ranks)},
     {"node", write_node, pw_node_stats_of},

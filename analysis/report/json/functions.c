@@ -1,6 +1,8 @@
 #include "analysis/report/json/functions.h"
 
+#include "analysis/figures/code/modules.h"
 #include "analysis/figures/figures.h"
+#include "analysis/symbols/call_tree.h"
 #include "analysis/symbols/function_totals.h"
 
 static json_t *function_name_json(const struct pw_job_function *function)
@@ -55,6 +57,20 @@ static void append_to(json_t *object, const char *key, json_t *value)
     json_array_append_new(json_object_get(object, key), value);
 }
 
+static void add_assembly(const struct pw_job *job, json_t **objects)
+{
+    g_autoptr(GArray) rows = pw_functions_with_instructions(job);
+    for (guint row = 0; row < job->functions->len; row++)
+        if (objects[row])
+            pw_json_set(objects[row], "vector_share", json_null());
+    PW_EACH (const int, row, rows) {
+        g_autoptr(pw_function_view) view =
+            objects[*row] ? pw_function_view_create(job, *row) : NULL;
+        if (view)
+            pw_json_set_assembly(objects[*row], view);
+    }
+}
+
 json_t *pw_json_functions(const struct pw_job *job)
 {
     if (job->sample_hz <= 0)
@@ -69,15 +85,57 @@ json_t *pw_json_functions(const struct pw_job *job)
     PW_EACH (const struct pw_job_line, line, job->lines)
         if (objects[line->function] && (line->seconds > 0 || line->joules > 0))
             append_to(objects[line->function], "lines", line_json(line));
+    add_assembly(job, objects);
     return list;
+}
+
+void pw_write_function_json(const struct pw_function_view *view, FILE *out)
+{
+    json_t *object = function_json(view->function);
+    pw_json_set_assembly(object, view);
+    PW_EACH (const struct pw_job_line, line, view->job->lines)
+        if (line->function == view->row) {
+            json_t *own = line_json(line);
+            pw_json_set(own, "text", line->listed ? json_string(line->text) : json_null());
+            append_to(object, "lines", own);
+        }
+    struct pw_json_stream stream = {out};
+    pw_stream_value(&stream, "format_version", json_integer(1));
+    pw_stream_value(&stream, "sampling", pw_json_sampling(view->job));
+    pw_stream_value(&stream, "function", object);
+    pw_stream_instructions(&stream, view->job, view);
+    pw_stream_end(&stream);
+}
+
+static json_t *module_json(const void *data)
+{
+    const struct pw_module_row *row = data;
+    json_t *object =
+        json_pack("{ss so ss so si sI}", "module", row->name, "path", pw_json_text(row->path),
+                  "kind", row->is_code ? PW_CODE : PW_NO_CODE, "detail", pw_json_text(row->names),
+                  "functions", row->function_count, "samples", (json_int_t)row->samples);
+    pw_json_set_energy(object, row->seconds, row->joules, row->joules_error);
+    pw_json_set_number(object, "total_joules", row->total_joules);
+    return object;
+}
+
+json_t *pw_json_modules(const struct pw_job *job)
+{
+    g_autoptr(GArray) rows = pw_module_rows(job);
+    return job->sample_hz > 0 ? pw_rows_json(rows, G_MAXUINT, module_json) : NULL;
 }
 
 json_t *pw_json_sampling(const struct pw_job *job)
 {
     if (job->sample_hz <= 0)
         return NULL;
-    return json_pack("{so sI sI}", "hz", pw_json_number(job->sample_hz), "samples",
-                     (json_int_t)job->samples, "lost_samples", (json_int_t)job->lost_samples);
+    return json_pack("{so sI sI sI so so ss ss}", "hz", pw_json_number(job->sample_hz), "samples",
+                     (json_int_t)job->samples, "lost_samples", (json_int_t)job->lost_samples,
+                     "stacks", (json_int_t)job->stacks, "cut_joules",
+                     pw_json_number(pw_joules_below(job, PW_CUT_STACK)), "callerless_joules",
+                     pw_json_number(pw_joules_below(job, PW_NOT_UNWOUND)), "method",
+                     *job->precise_kind ? job->precise_kind : "clock", "method_text",
+                     pw_sampling_method_text(job, NULL));
 }
 
 json_t *pw_json_rank_functions(const struct pw_job *job, const struct pw_job_rank *rank)

@@ -111,7 +111,7 @@ static void write_energy(struct pw_json_stream *stream, const struct pw_folded_j
     }
 }
 
-void pw_report_json(const struct pw_job *job, const struct pw_request *request, FILE *out)
+static void write_job(const struct pw_job *job, const struct pw_request *request, FILE *out)
 {
     struct pw_json_stream stream = {out};
     g_auto(pw_folded_job) folded = pw_fold_parts(job);
@@ -128,7 +128,17 @@ void pw_report_json(const struct pw_job *job, const struct pw_request *request, 
     pw_stream_sites(&stream, job);
     pw_stream_value(&stream, "kernels", pw_json_kernels(job));
     pw_stream_value(&stream, "sampling", pw_json_sampling(job));
+    pw_stream_value(&stream, "modules", pw_json_modules(job));
     pw_stream_value(&stream, "functions", pw_json_functions(&folded.job));
+    pw_stream_instructions(&stream, job, NULL);
     pw_stream_value(&stream, "warnings", pw_warnings_json(job->warnings));
     pw_stream_end(&stream);
+}
+
+void pw_report_json(const struct pw_job *job, const struct pw_request *request, FILE *out)
+{
+    if (request->function)
+        pw_write_function_json(request->function, out);
+    else
+        write_job(job, request, out);
 }

@@ -1,4 +1,5 @@
-/* The text report's tables of sampled code: by function, line and thread. */
+/* The text report's tables of sampled code: by module, function, line and thread. */
+#include "analysis/figures/code/modules.h"
 #include "analysis/figures/figures.h"
 #include "analysis/figures/wording.h"
 #include "analysis/report/text/sections.h"
@@ -18,6 +19,23 @@ void pw_text_functions(const struct pw_job *job, guint top, GString *out)
         PRINT("%s %9s %9s %9s %5.1f%%\n", pw_fitted_function(function->name, NAME_COLUMNS),
               pw_duration(function->seconds), pw_si(function->joules, "J"),
               pw_si(function->joules_error, "J"), pw_percent(function->joules, job->joules));
+}
+
+void pw_text_modules(const struct pw_job *job, guint top, GString *out)
+{
+    enum { MODULE_COLUMNS = NAME_COLUMNS - 13 };
+    g_autoptr(GArray) rows = pw_module_rows(job);
+    if (rows->len == 0)
+        return;
+    PRINT("\n%-*s %9s %9s %9s %6s %12s\n", MODULE_COLUMNS, "Module, over all threads", "Time",
+          "Energy", PW_BAR_HEADING, "Share", "With callees");
+    for (guint i = 0; i < MIN(rows->len, top); i++) {
+        const struct pw_module_row *row = PW_ROW(struct pw_module_row, rows, i);
+        PRINT("%s %9s %9s %9s %5.1f%% %12s\n", pw_fitted(row->name, MODULE_COLUMNS),
+              pw_duration(row->seconds), pw_si(row->joules, "J"), pw_si(row->joules_error, "J"),
+              pw_percent(row->joules, job->joules), pw_si(row->total_joules, "J"));
+    }
+    pw_text_rest(rows->len, top, out);
 }
 
 void pw_text_lines(const struct pw_job *job, guint top, GString *out)

@@ -52,6 +52,7 @@ static const struct view {
     {"region", pw_text_regions, 30, ": mark some with pwrwrap_region_begin"},
     {"work", pw_text_work, 20, ": give --work UNIT=AMOUNT, or call pwrwrap_work"},
     {"kernel", pw_text_kernels, 20, ": record it with pwrwrap --gpu-kernels"},
+    {"module", pw_text_modules, 10, NEEDS_SAMPLES},
     {"function", pw_text_functions, 20, NEEDS_SAMPLES},
     {"line", pw_text_lines, 10, NEEDS_SAMPLES ", from a program that was built with -g"},
     {"thread", pw_text_threads, 16, NEEDS_SAMPLES},
@@ -204,7 +205,9 @@ static void write_fitted_overview(const struct pw_job *job, const struct pw_requ
 void pw_report_text(const struct pw_job *job, const struct pw_request *request, FILE *out)
 {
     g_autoptr(GString) text = g_string_new(NULL);
-    if (request->shows_all)
+    if (request->function)
+        pw_text_function(request->function, text);
+    else if (request->shows_all)
         write_all(job, request, text);
     else if (request->by)
         write_fitted_view(job, request, text);
