@@ -6,7 +6,6 @@ import json
 import random
 import shutil
 import sqlite3
-import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
@@ -49,28 +48,25 @@ def make_runs(build: Path, folder: Path, count: int) -> None:
             shutil.copyfile(first / "job.h5", folder / str(number) / "job.h5")
 
 
-def figures_of(*command: str | Path) -> dict[str, dict[str, float]]:
-    output = subprocess.run([*command, "--format=json"], capture_output=True, check=True).stdout
-    figures: dict[str, dict[str, float]] = json.loads(output)
-    return figures
-
-
 def measure_adding(build: Path, ledger: Path, count: int, rounds: int) -> bool:
     runs = ledger.with_name("runs")
     # A command's peak memory starts from that of its parent, which must therefore stay small.
     with ProcessPoolExecutor(1) as helper:
         helper.submit(make_runs, build, runs, count).result()
     add: Sequence[str | Path] = [*ONE_CORE, build / "pwrwrap-ledger", "add", ledger, runs]
+    output = ledger.with_name("output.json")
+    as_json = ["--format=json", f"--output={output}"]
     reports, firsts, seconds = [], [], []
     for _ in range(rounds):
         for path in ledger.parent.glob(f"{ledger.name}*"):
             path.unlink()
-        reports.append(cost_of([*ONE_CORE, build / "pwrwrap-report", runs]).seconds)
+        reports.append(cost_of([*ONE_CORE, build / "pwrwrap-report", *as_json, runs]).seconds)
         firsts.append(cost_of(add).seconds)
         seconds.append(cost_of(add).seconds)
     first, again = min(firsts) / min(reports), min(seconds) / min(reports)
-    summed = figures_of(build / "pwrwrap-ledger", "sum", ledger)["total"]["joules"]
-    error = abs(summed / figures_of(build / "pwrwrap-report", runs)["job"]["joules"] - 1)
+    reported = json.loads(output.read_text())["job"]["joules"]
+    cost_of([build / "pwrwrap-ledger", "sum", ledger, *as_json])
+    error = abs(json.loads(output.read_text())["total"]["joules"] / reported - 1)
     print(f"{count} runs on one core: pwrwrap-report takes {min(reports):.1f} s")
     verdicts = [
         judge(f"adding them: {first:.2f} x that (limit 1)", first <= 1),

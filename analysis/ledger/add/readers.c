@@ -205,7 +205,7 @@ static struct pw_entry *unpack(const char *bytes, size_t size, struct pw_error *
 /* Stops the reader if it cannot go on. */
 static struct pw_entry *receive_entry(struct reader *reader, struct pw_error *error)
 {
-    struct answer answer;
+    struct answer answer = {0};
     g_autofree char *bytes = NULL;
     if (receive(reader->fd, &answer, sizeof answer, error) == 0) {
         bytes = answer.size <= MOST_ANSWER_BYTES ? g_try_malloc0(answer.size + 1) : NULL;
