@@ -51,6 +51,18 @@ def test_each_joule_has_the_price_of_its_moment(priced):
     )
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_the_hour_that_autumn_repeats_has_two_prices(site, priced, order):
+    site.add(job_of("autumn", 297 * DAY, 2 * HOUR, 1000))
+    rows = [
+        f"25.10.2026 0{h}:00 - 25.10.2026 0{h + 1}:00;{n}\n" for n, h in enumerate([1, 2, 2, 3])
+    ]
+    text = "MTU (CET/CEST);Price\n" + "".join(rows[::order])
+    for hour in (0, 1):
+        period = [f"--from=2026-10-25 0{hour}:00", f"--to=2026-10-25 0{hour + 1}:00"]
+        assert priced(text, *period)["total"]["cost"] == approx(hour + 1)
+
+
 def test_a_list_of_tariffs_holds_on(priced):
     assert priced("month,price\n2025-11,0.1\n2025-12,0.2\n")["total"]["cost"] == approx(1.4)
     quarter = "time,price\n2026-01-01,0\n2026-01-13 02:45,1\n"

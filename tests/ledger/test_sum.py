@@ -94,6 +94,13 @@ def test_text_csv_and_the_views_agree(three_jobs):
     assert site.sql(query) == [("2026-01", 2, 3, 10.8e6), ("2026-02", 1, 4, 0)]
 
 
+def test_the_keys_of_json_are_documented(three_jobs):
+    page = three_jobs.sandbox.manual_page("ledger.md")
+    for report in (three_jobs.json("sum"), three_jobs.json("add", "energy")):
+        keys = {*report, *report.get("total", ())} - {"rows"}
+        assert [key for key in keys if f"`{key}`" not in page] == []
+
+
 def test_a_job_is_divided_between_months_by_its_power(site):
     job = job_of("a", FEBRUARY - HOUR, 4 * HOUR, 1000)
     site.add(job.set_power((HOUR / 2, {"package": 4500}), (3.5 * HOUR, {"package": 500})))

@@ -8,9 +8,9 @@
 #include <math.h>
 #include <string.h>
 
-enum { NONE = -1, LEAST_ROWS_OF_A_SERIES = 3 };
+enum { NONE = -1, HOUR_SECONDS = 3600, LEAST_ROWS_OF_A_SERIES = 3 };
 
-#define LONGEST_STEP_OF_A_SERIES_SECONDS (25 * 3600.0)
+#define LONGEST_STEP_OF_A_SERIES_SECONDS (25.0 * HOUR_SECONDS)
 
 /* What the names of columns are searched for. Exchanges and grid operators write their own. */
 #define TIME_NAMES "time|date|datum|zeit|\\bmtu\\b|period|month|start|from\\b|^(ts|day|hour|von)\\b"
@@ -234,6 +234,24 @@ static int read_value(struct reader *reader, struct row *row, struct pw_error *e
     return 0;
 }
 
+static double clock_at(GTimeZone *zone, double time_unix)
+{
+    int interval = g_time_zone_find_interval(zone, G_TIME_TYPE_UNIVERSAL, (gint64)time_unix);
+    return time_unix + g_time_zone_get_offset(zone, interval);
+}
+
+/* When clocks go back, a series by the hour has two rows with the same time. */
+static void part_from_previous(GTimeZone *zone, const GArray *rows, struct row *row)
+{
+    double start_unix = row->start_unix;
+    if (!zone || rows->len == 0 ||
+        PW_ROW(struct row, rows, rows->len - 1)->start_unix != start_unix)
+        return;
+    for (int seconds = -HOUR_SECONDS; seconds <= HOUR_SECONDS; seconds += 2 * HOUR_SECONDS)
+        if (clock_at(zone, start_unix + seconds) == clock_at(zone, start_unix))
+            row->start_unix = start_unix + seconds;
+}
+
 /* Some exports give the units in a row of their own, below the names. */
 static bool take_row_of_units(struct reader *reader)
 {
@@ -262,6 +280,7 @@ static int read_rows(struct reader *reader, GArray *rows, struct pw_error *error
         }
         if (has_value && read_value(reader, &row, error) < 0)
             return -1;
+        part_from_previous(reader->zone, rows, &row);
         g_array_append_val(rows, row);
     }
     return result;
@@ -345,7 +364,7 @@ static void warn_of_unit(const char *path, const struct reader *reader, const GA
 static GTimeZone *zone_for(const char *column_name, GTimeZone *usual)
 {
     const char *name = matches("(?<![a-z])(utc|gmt)(?! ?[+-])", column_name) ? "UTC"
-                       : matches("\\bces?t\\b", column_name)                 ? "CET"
+                       : matches("\\bces?t\\b", column_name)                 ? "Europe/Berlin"
                                                                              : NULL;
     return name ? pw_time_zone(name, NULL) : g_time_zone_ref(usual);
 }
