@@ -44,6 +44,7 @@ include format/record/Makefile.mk
 include format/hdf5/Makefile.mk
 include format/job/Makefile.mk
 include sensors/topology/Makefile.mk
+include sensors/estimate/Makefile.mk
 include sensors/counters/Makefile.mk
 include sensors/gpu/Makefile.mk
 include sensors/energy/Makefile.mk

@@ -3,6 +3,7 @@
 
 #include "common/priors.h"
 #include "common/quantity.h"
+#include "sensors/estimate/node_profile.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -40,25 +41,30 @@ static void note(FILE *notes, const char *name, const char *reason, const char *
                 remedy);
 }
 
-static int read_watts_per_cpu(double *watts)
+static int choose_watts_per_cpu(int root_fd, double *watts, FILE *notes)
 {
     const char *variable = "PWRWRAP_WATTS_PER_CPU", *text = getenv(variable);
-    *watts = PW_DEFAULT_WATTS_PER_CPU;
+    *watts = 0;
     if (text && *text &&
         pw_parse_quantity(text, "W", PW_LEAST_WATTS_PER_CPU, PW_MOST_WATTS_PER_CPU, watts,
                           &last_error) < 0)
         return pw_fail(&last_error, 0, "%s: %s", variable, last_error.text);
+    struct pw_node_power power;
+    struct pw_error trouble;
+    if (pw_power_of_this_node(root_fd, *watts, &power, &trouble) < 0)
+        fprintf(notes, "estimate: %s\n", trouble.text);
+    *watts = pw_watts_per_busy_cpu(&power);
     return 0;
 }
 
 /* The process's CPU time stands in for all the CPUs, but says nothing of one socket among several.
  */
 static int add_unmetered(struct pwrwrap_meter *meter, const struct pw_unmetered *unmetered,
-                         FILE *notes)
+                         int root_fd, FILE *notes)
 {
     if (unmetered->count > 0 && unmetered->packages[0] < 0) {
         add(&meter->domains, 0, "cpu", "package", "estimate");
-        return read_watts_per_cpu(&meter->watts_per_cpu);
+        return choose_watts_per_cpu(root_fd, &meter->watts_per_cpu, notes);
     }
     for (size_t i = 0; i < unmetered->count; i++) {
         struct pw_meter_span *span = add(&meter->domains, 0, NULL, "package", "none");
@@ -86,7 +92,7 @@ static int add_domains(struct pwrwrap_meter *meter, int root_fd, FILE *notes)
         const struct pw_source_state *source = &sensors->sources[i];
         note(notes, source->ops->name, source->problem.reason.text, source->problem.remedy);
     }
-    return add_unmetered(meter, &unmetered, notes);
+    return add_unmetered(meter, &unmetered, root_fd, notes);
 }
 
 static int add_engines(struct pwrwrap_meter *meter, int root_fd)

@@ -5,6 +5,8 @@
 #include "common/clock.h"
 #include "common/file.h"
 #include "recorder/node/domains.h"
+#include "sensors/estimate/node_profile.h"
+#include "sensors/meters/total.h"
 
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -19,6 +21,11 @@ static void add_tag(GArray *tags, const char *text)
     PW_APPEND(tags, struct pw_tag, key, g_intern_string(text + key_length + 1));
 }
 
+static const char *variable(const char *name)
+{
+    return g_intern_string(getenv(name) ? getenv(name) : "");
+}
+
 static void describe_run(const struct pw_launch *launch, const struct pw_options *options,
                          struct pw_run *run)
 {
@@ -27,6 +34,8 @@ static void describe_run(const struct pw_launch *launch, const struct pw_options
     run->pwrwrap_version = PACKAGE_VERSION;
     run->ranks = launch->size;
     run->quiet = options->quiet;
+    run->loaded_modules = variable("LOADEDMODULES");
+    run->omp_num_threads = variable("OMP_NUM_THREADS");
     run->watts_per_cpu = options->watts_per_cpu;
     for (const char *tag = options->tags; *tag; tag += strlen(tag) + 1)
         add_tag(run->tags, tag);
@@ -40,8 +49,6 @@ static void describe_machine(struct pw_node *node, int root_fd)
     uname(&system);
     node->host = g_intern_string(system.nodename);
     node->kernel = pw_intern_printf("%s %s %s", system.sysname, system.release, system.machine);
-    pw_cpuinfo(root_fd, "model name", text, sizeof text);
-    node->cpu_model = g_intern_string(text);
     pw_read_text(root_fd, "sys/devices/system/cpu/cpu0/cpufreq/scaling_governor", text,
                  sizeof text);
     node->governor = g_intern_string(text);
@@ -77,6 +84,27 @@ static void describe_sockets(const struct pw_topology *topology, struct pw_recor
     }
 }
 
+/* The profile goes into the record, so that a merge anywhere and at any time gives the same. */
+static void describe_hardware(struct pw_record *record, const struct pw_sensors *sensors,
+                              int root_fd)
+{
+    struct pw_node *node = &record->node;
+    struct pw_hardware hardware = pw_read_hardware(root_fd);
+    node->cpu_model = g_intern_string(hardware.cpu_model);
+    node->cpu_id = g_intern_string(hardware.cpu_id);
+    node->is_virtual = hardware.is_virtual;
+    node->memory_bytes = hardware.memory_bytes;
+    node->base_mhz = hardware.base_mhz;
+    if (record->run.watts_per_cpu > 0 || pw_find_unmetered(sensors, root_fd).count == 0)
+        return;
+    struct pw_profile_file profile;
+    struct pw_error error;
+    if (pw_find_profile(root_fd, &hardware, &profile, &error) < 0)
+        pw_warn(node->warnings, "profile", g_intern_string(error.text));
+    node->profile_path = g_intern_string(profile.path);
+    node->profile = g_intern_string(profile.text);
+}
+
 void pw_describe_recording(struct pw_recording *recording, const struct pw_launch *launch,
                            const struct pw_sensors *sensors, int root_fd)
 {
@@ -84,6 +112,7 @@ void pw_describe_recording(struct pw_recording *recording, const struct pw_launc
     record->node.name = g_intern_string(launch->node);
     describe_run(launch, &recording->options, &record->run);
     describe_machine(&record->node, root_fd);
+    describe_hardware(record, sensors, root_fd);
     describe_start(&record->node, recording->origin_ns);
     describe_events(&recording->events, &record->node);
     record->node.has_socket_levels = true;

@@ -80,6 +80,9 @@ static void describe_job(struct pw_aggregate *aggregate, const struct pw_job *no
     job->pwrwrap_version = node_job->pwrwrap_version;
     job->command = node_job->command;
     job->mpi_library = node_job->mpi_library;
+    job->build_id = node_job->build_id;
+    job->loaded_modules = node_job->loaded_modules;
+    job->omp_num_threads = node_job->omp_num_threads;
     g_array_append_vals(g_array_set_size(job->tags, 0), node_job->tags->data, node_job->tags->len);
 }
 

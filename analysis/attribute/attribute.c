@@ -11,6 +11,7 @@
 #include "analysis/fill/fill.h"
 #include "analysis/model/constants.h"
 #include "analysis/model/domain_energy.h"
+#include "analysis/model/estimate.h"
 #include "analysis/model/fit/fit.h"
 #include "analysis/model/node_meter_model.h"
 #include "analysis/model/socket_usage.h"
@@ -27,8 +28,7 @@ struct attribution {
     struct pw_code *code;                    /* NULL without functions */
 };
 
-/* Adds to the domain's row, which several sockets may share. An estimate has neither domain nor
- * bin_joules. */
+/* Adds to the domain's row, which several sockets may share. An estimate has no domain. */
 static void add_split(struct attribution *attribution, const struct pw_usage *usage,
                       const struct pw_model *model, const struct pw_domain *domain,
                       const double *bin_joules, struct pw_job_domain *row)
@@ -45,6 +45,9 @@ static void add_split(struct attribution *attribution, const struct pw_usage *us
     row->joules += split->total_joules;
     row->idle_joules += split->joules[PW_IDLE_USER];
     row->model = model->name;
+    row->joules_error += domain ? 0 : model->least_error * split->total_joules;
+    for (guint user = 0; user < usage->users->len; user++)
+        row->joules_error += split->extra_error_joules[user];
     for (int rank_index = 0; rank_index < usage->rank_count; rank_index++)
         row->rank_count += usage->first_user[rank_index] >= 0;
     if (model->covariance) {
@@ -133,25 +136,42 @@ static void add_node_domain(struct attribution *attribution, int socket,
     pw_model_destroy(model);
 }
 
+/* The sockets share one row for the rest of the node. */
+static struct pw_job_domain *estimated_row(struct attribution *attribution, int socket,
+                                           enum pw_estimated_kind kind, const char *basis)
+{
+    const struct pw_socket *own = attribution->record->sockets->pdata[socket];
+    const char *name = pw_estimated_kinds[kind];
+    GArray *rows = attribution->job->domains;
+    PW_EACH (struct pw_job_domain, row, rows)
+        if (kind == PW_ESTIMATED_REST && row->name == name)
+            return row;
+    PW_APPEND(rows, struct pw_job_domain, .node = attribution->record->node.name, .kind = name,
+              .name =
+                  kind == PW_ESTIMATED_REST ? name : pw_intern_printf("%s-%d", name, own->package),
+              .source = PW_ESTIMATE_MODEL, .in_total = true, .basis = g_intern_string(basis));
+    return PW_ROW(struct pw_job_domain, rows, rows->len - 1);
+}
+
 static void add_estimate(struct attribution *attribution, int socket, const struct pw_usage *usage,
                          bool has_meter)
 {
     const struct pw_node *node = &attribution->record->node;
-    const struct pw_socket *own = attribution->record->sockets->pdata[socket];
-    struct pw_model *model = pw_model_estimate(usage, attribution->record->run.watts_per_cpu);
-    struct pw_job_domain row = {.node = node->name,
-                                .kind = "package",
-                                .source = PW_ESTIMATE_MODEL,
-                                .name = pw_intern_printf("package-%d", own->package),
-                                .in_total = true};
-    add_split(attribution, usage, model, NULL, NULL, &row);
-    g_array_append_val(attribution->job->domains, row);
+    struct pw_node_power power = pw_power_of_record(attribution->record);
+    for (enum pw_estimated_kind kind = 0; kind < PW_ESTIMATED_KINDS; kind++) {
+        if (!pw_has_curve(&power, kind) ||
+            is_metered(attribution->record, socket, pw_estimated_kinds[kind]))
+            continue;
+        g_autofree double *bin_joules = NULL;
+        struct pw_model *model = pw_model_estimate(usage, &power, kind, &bin_joules);
+        add_split(attribution, usage, model, NULL, bin_joules,
+                  estimated_row(attribution, socket, kind, power.basis));
+        pw_model_destroy(model);
+    }
     g_autofree char *why =
         has_meter ? g_strdup("its counter stands still") : pw_why_unmetered(node);
     pw_warnings_add(attribution->warnings, PW_ESTIMATE_TOPIC, "socket",
-                    "energy on %s is estimated as CPU time x %g W (--watts-per-cpu): %s",
-                    node->name, model->users[PW_OTHER_USER].watts, why);
-    pw_model_destroy(model);
+                    "energy on %s is estimated from %s: %s", node->name, power.basis, why);
     attribution->result->has_estimated = true;
 }
 
@@ -269,6 +289,8 @@ struct pw_node_result *pw_attribute_node(const struct pw_record *record, const c
     pw_attribute_sites(result->job, rows, record, symbols);
     PW_EACH_RANK (rank, record) {
         pw_attribute_levels(result->job, &rows[rank->rank_index], rank, record->node.gauges);
+        PW_ROW(struct pw_job_rank, result->job->ranks, rows[rank->rank_index].rank)->thread_count =
+            rank->thread_count;
         pw_add_iterations(result->job, rank, &rows[rank->rank_index]);
         pw_rank_rows_clear(&rows[rank->rank_index]);
     }

@@ -32,18 +32,37 @@ static void add_stages(struct pw_job_rank *row, const struct pw_rank *rank, cons
     row->teardown_joules = fmax(row->joules - row->setup_joules - row->loop_joules, 0);
 }
 
-/* The rise of a straight line through the stretches, from the first to the last, over their mean.
- */
-static double drift_of(const struct pw_job_stretch *stretches, int count)
+/* Neighbouring stretches share a bin and its noise, so they are judged in blocks. Student's t is
+ * for 99%, since a large job has many ranks. */
+enum { DRIFT_BLOCKS = 8, LEAST_DRIFT_BLOCKS = 4 };
+static const double T_POINTS[DRIFT_BLOCKS - LEAST_DRIFT_BLOCKS + 1] = {9.92, 5.84, 4.60, 4.03,
+                                                                       3.71};
+static const double LEAST_DRIFT_ERROR = 0.02;
+
+struct pw_drift pw_drift_of(const struct pw_job_stretch *stretches, int count)
 {
-    double mean = 0, covariance = 0, variance = 0;
-    for (int i = 0; i < count; i++) {
-        double position = (i + 0.5) / count - 0.5;
-        mean += stretches[i].joules_per_iteration / count;
-        covariance += position * stretches[i].joules_per_iteration;
-        variance += position * position;
+    int blocks = MIN(count, DRIFT_BLOCKS);
+    double x[DRIFT_BLOCKS] = {0}, y[DRIFT_BLOCKS] = {0}, mean_x = 0, mean_y = 0;
+    for (int block = 0; block < blocks; block++) {
+        int first = block * count / blocks, end = (block + 1) * count / blocks;
+        for (int i = first; i < end; i++)
+            y[block] += stretches[i].joules_per_iteration / (end - first);
+        x[block] = (first + end) / 2.0 / count;
+        mean_x += x[block] / blocks;
+        mean_y += y[block] / blocks;
     }
-    return mean > 0 && variance > 0 ? covariance / variance / mean : 0;
+    if (blocks < LEAST_DRIFT_BLOCKS || !(mean_y > 0))
+        return (struct pw_drift){0, 1};
+    double xx = 0, xy = 0, yy = 0;
+    for (int block = 0; block < blocks; block++) {
+        xx += pow(x[block] - mean_x, 2);
+        xy += (x[block] - mean_x) * (y[block] - mean_y);
+        yy += pow(y[block] - mean_y, 2);
+    }
+    double rise = xy / xx / mean_y;
+    double deviation = sqrt(fmax(yy - xy * xy / xx, 0) / (blocks - 2) / xx) / mean_y;
+    double error = fmax(T_POINTS[blocks - LEAST_DRIFT_BLOCKS] * deviation, LEAST_DRIFT_ERROR);
+    return (struct pw_drift){fabs(rise) > error ? rise : 0, error};
 }
 
 static void add_stretches(struct pw_job *job, struct pw_job_rank *row, const struct pw_rank *rank,
@@ -60,9 +79,12 @@ static void add_stretches(struct pw_job *job, struct pw_job_rank *row, const str
                   fmax(after - before, 0) / iterations);
         before = after;
     }
-    if (row->stretch_count > 0)
-        row->drift = drift_of(PW_ROW(struct pw_job_stretch, job->stretches, row->first_stretch),
-                              row->stretch_count);
+    if (row->stretch_count > 0) {
+        struct pw_drift drift = pw_drift_of(
+            PW_ROW(struct pw_job_stretch, job->stretches, row->first_stretch), row->stretch_count);
+        row->drift = drift.share;
+        row->drift_error = drift.error;
+    }
     double between = joules_until(rank, pieces, marker->last_seconds) -
                      joules_until(rank, pieces, marker->first_seconds);
     row->joules_per_iteration =
@@ -78,6 +100,7 @@ void pw_add_iterations(struct pw_job *job, const struct pw_rank *rank,
     struct pw_job_rank *row = PW_ROW(struct pw_job_rank, job->ranks, rows->rank);
     row->iterations = loop.iterations;
     row->iterations_exact = loop.exact;
+    row->loop_call = loop.marker->call;
     add_stages(row, rank, rows->pieces, &loop);
     add_stretches(job, row, rank, rows->pieces, &loop);
 }

@@ -6,10 +6,14 @@ enum {
     LEAST_PASSAGES = 4,
     FIRST_WORKING_CLASS = 1, /* from 2 microseconds on, a gap is computation */
     MOST_PASSAGES_PER_STEP = 64,
+    MOST_ERRATIC_RATES = 6, /* LAMMPS and GROMACS have up to 3, and Quantum ESPRESSO over 10 */
 };
 
-static const double LEAST_WORK_SHARE = 0.25; /* of the busiest edge's computation */
-static const double RARE = 0.5;              /* as often as the marker, or less */
+static const double LEAST_WORK_SHARE = 0.25;   /* of the busiest edge's computation */
+static const double RARE = 0.5;                /* as often as the marker, or less */
+static const double LEAST_STEP_WORK = 1.0 / 3; /* of a usual step's, in one that goes another way */
+static const double MOST_MISSED_STEPS = 0.5;   /* of those that pass the marker */
+static const double SAME_RATE = 1.15;
 
 struct candidate {
     const struct pw_edge *edge;
@@ -85,22 +89,159 @@ static struct candidate by_structure(const struct pw_rank *rank)
     return best;
 }
 
-/* The first step and those that do something extra reach the marker's ends by rare edges. */
+static double mean_gap(const struct pw_edge *edge)
+{
+    return total_gap(edge) / (double)MAX(edge->count, 1);
+}
+
+/* Whether it is passed during the marker's loop, give or take a few steps. */
+static bool is_near(const struct pw_edge *edge, const struct candidate *marker)
+{
+    const struct pw_edge *own = marker->edge;
+    double slack = 4 * (own->last_seconds - own->first_seconds) / (double)steps_of(marker) + 0.1;
+    return edge->last_seconds >= own->first_seconds - slack &&
+           edge->first_seconds <= own->last_seconds + slack;
+}
+
+/* The first step and those that do something extra reach the marker's ends by rare edges. Those
+ * that lack a step's computation are other uses of the same routines. */
 static int64_t count_passages(const struct pw_rank *rank, const struct candidate *marker)
 {
     int64_t arrivals = 0, departures = 0;
-    double slack =
-        4 * (marker->edge->last_seconds - marker->edge->first_seconds) / (double)steps_of(marker) +
-        0.1;
+    double least_gap = marker->work_seconds > 0 ? LEAST_STEP_WORK * mean_gap(marker->edge) : 0;
     PW_EACH (const struct pw_edge, edge, rank->edges) {
         if (edge == marker->edge || (double)edge->count > RARE * (double)steps_of(marker) + 1 ||
-            edge->last_seconds < marker->edge->first_seconds - slack ||
-            edge->first_seconds > marker->edge->last_seconds + slack)
+            !is_near(edge, marker) || (edge->count > 1 && mean_gap(edge) < least_gap))
             continue;
         arrivals += edge->to_site == marker->edge->to_site ? edge->count : 0;
         departures += edge->from_site == marker->edge->from_site ? edge->count : 0;
     }
     return marker->edge->count + MAX(arrivals, departures);
+}
+
+struct site {
+    int32_t id;
+    int64_t visits;
+    double first_seconds, last_seconds;
+};
+
+static struct site *find_site(const GArray *sites, int32_t id)
+{
+    PW_EACH (struct site, site, sites)
+        if (site->id == id)
+            return site;
+    return NULL;
+}
+
+static GArray *sites_of(const struct pw_rank *rank)
+{
+    GArray *sites = PW_ARRAY_OF(struct site);
+    PW_EACH (const struct pw_edge, edge, rank->edges) {
+        if (!find_site(sites, edge->to_site))
+            PW_APPEND(sites, struct site, edge->to_site, 0, INFINITY, 0);
+        struct site *site = find_site(sites, edge->to_site);
+        site->visits += edge->count;
+        site->first_seconds = fmin(site->first_seconds, edge->first_seconds);
+        site->last_seconds = fmax(site->last_seconds, edge->last_seconds);
+    }
+    return sites;
+}
+
+/* The sites that are visited a whole number of times a step, give or take a step. */
+static int support_of(const GArray *sites, int64_t steps)
+{
+    int support = 0;
+    PW_EACH (const struct site, site, sites) {
+        int64_t each = (site->visits + steps / 2) / steps;
+        support += each > 0 && each <= MOST_PASSAGES_PER_STEP &&
+                   ABS(site->visits - each * steps) <= MIN(each, steps / 8);
+    }
+    return support;
+}
+
+/* Steps that go another way may miss both ends of the marker, but they still visit other sites. */
+static int64_t count_steps(const struct pw_rank *rank, const GArray *sites,
+                           const struct candidate *marker)
+{
+    int64_t steps =
+        llround((double)count_passages(rank, marker) / (double)marker->passages_per_step);
+    int64_t best = steps;
+    int best_support = support_of(sites, steps);
+    int64_t least = best_support > 0 ? steps + 2 : steps_of(marker);
+    PW_EACH (const struct site, site, sites) {
+        if (site->visits < least ||
+            (double)site->visits > (1 + MOST_MISSED_STEPS) * (double)steps_of(marker))
+            continue;
+        int support = support_of(sites, site->visits);
+        if (support > MAX(best_support, 1)) {
+            best = site->visits;
+            best_support = support;
+        }
+    }
+    return best;
+}
+
+static bool is_erratic(const struct pw_edge *edge)
+{
+    return edge->count >= LEAST_PASSAGES && 2 * edge->uneven_count > edge->count - 2;
+}
+
+static int by_count(const void *left, const void *right)
+{
+    int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
+    return (a > b) - (a < b);
+}
+
+/* What a program does not do at every step it does at fixed intervals, but for one or two things.
+ * Many things at rates of their own are nested solvers, in which the marker is no step. */
+static bool has_rhythm(const struct pw_rank *rank, const struct pw_edge *marker)
+{
+    g_autoptr(GArray) counts = PW_ARRAY_OF(int64_t);
+    PW_EACH (const struct pw_edge, edge, rank->edges)
+        if (is_erratic(edge) && edge->last_seconds > marker->first_seconds &&
+            edge->first_seconds < marker->last_seconds)
+            g_array_append_vals(counts, &edge->count, 1);
+    g_array_sort(counts, by_count);
+    int rates = 0;
+    double rate = 0;
+    PW_EACH (const int64_t, count, counts)
+        if ((double)*count > SAME_RATE * rate + 1) {
+            rate = (double)*count;
+            rates++;
+        }
+    return rates <= MOST_ERRATIC_RATES;
+}
+
+/* Whether it leads to the next round of a loop around the inner one, which ends at inner_end.
+ * An extra every so many steps looks much the same. But it has no head that comes before the first
+ * step, and it comes at even intervals, where an inner loop may take as long as it needs. */
+static bool closes_outer_loop(const struct pw_edge *edge, const GArray *sites,
+                              const struct candidate *inner, double inner_end)
+{
+    const struct site *tail = find_site(sites, edge->from_site),
+                      *next = find_site(sites, edge->to_site);
+    if (!tail || edge->count < LEAST_PASSAGES || tail->visits != edge->count + 1 ||
+        (double)tail->visits > RARE * (double)steps_of(inner) || tail->last_seconds < inner_end ||
+        edge->first_seconds < inner->edge->first_seconds || edge->last_seconds > inner_end)
+        return false;
+    bool has_head = next != tail && next->visits == tail->visits &&
+                    next->first_seconds <= inner->edge->first_seconds;
+    return has_head || is_erratic(edge);
+}
+
+static const struct pw_edge *outer_loop_of(const struct pw_rank *rank, const GArray *sites,
+                                           const struct candidate *inner)
+{
+    double inner_end = 0;
+    PW_EACH (const struct pw_edge, edge, rank->edges)
+        if ((double)edge->count > RARE * (double)steps_of(inner) && is_near(edge, inner))
+            inner_end = fmax(inner_end, edge->last_seconds);
+    const struct pw_edge *outer = NULL;
+    PW_EACH (const struct pw_edge, edge, rank->edges)
+        if (closes_outer_loop(edge, sites, inner, inner_end) &&
+            (!outer || edge->count < outer->count))
+            outer = edge;
+    return outer;
 }
 
 /* From the first to the last call of the loop's frequent edges. The same routines may also be
@@ -121,6 +262,19 @@ static void find_span(const struct pw_rank *rank, const struct candidate *marker
     }
 }
 
+/* Its marker lies between rounds, so there is one round more than it has passages. */
+static struct pw_loop describe_outer(const GArray *sites, const struct pw_edge *marker,
+                                     double inner_start)
+{
+    return (struct pw_loop){.iterations = marker->count + 1,
+                            .exact = true,
+                            .start_seconds =
+                                fmin(find_site(sites, marker->to_site)->first_seconds, inner_start),
+                            .end_seconds = find_site(sites, marker->from_site)->last_seconds,
+                            .marker = marker,
+                            .iterations_per_passage = 1};
+}
+
 bool pw_find_loop(const struct pw_rank *rank, struct pw_loop *loop)
 {
     struct candidate marker = by_computation(rank);
@@ -128,16 +282,21 @@ bool pw_find_loop(const struct pw_rank *rank, struct pw_loop *loop)
         marker = by_structure(rank);
     if (!marker.edge)
         return false;
-    double seen = (double)count_passages(rank, &marker) / (double)marker.passages_per_step;
+    g_autoptr(GArray) sites = sites_of(rank);
+    int64_t steps = count_steps(rank, sites, &marker);
     double unseen = (double)rank->calls_skipped / (double)MAX(rank->calls_traced, 1);
-    *loop = (struct pw_loop){.iterations = llround(seen * (1 + unseen)),
-                             .exact = rank->calls_skipped == 0,
-                             .marker = marker.edge};
+    struct pw_loop found = {.iterations = llround((double)steps * (1 + unseen)),
+                            .exact = rank->calls_skipped == 0 && support_of(sites, steps) > 0,
+                            .marker = marker.edge};
     /* n passages span n - 1 steps, and the step that came by another way precedes them. */
-    loop->iterations_per_passage =
-        (double)MAX(loop->iterations - (count_passages(rank, &marker) > marker.edge->count ? 2 : 1),
+    found.iterations_per_passage =
+        (double)MAX(found.iterations - (count_passages(rank, &marker) > marker.edge->count ? 2 : 1),
                     1) /
         (double)(marker.edge->count - 1);
-    find_span(rank, &marker, loop);
+    find_span(rank, &marker, &found);
+    const struct pw_edge *outer = rank->calls_skipped ? NULL : outer_loop_of(rank, sites, &marker);
+    if (!outer && !has_rhythm(rank, marker.edge))
+        return false;
+    *loop = outer ? describe_outer(sites, outer, found.start_seconds) : found;
     return true;
 }

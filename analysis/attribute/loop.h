@@ -2,14 +2,15 @@
  *
  * The main loop is the most frequent cycle that holds a good part of the computation. Loops over
  * neighbours are more frequent but compute next to nothing, and work done every so many steps may
- * be large but is rare. */
+ * be large but is rare. A loop around it takes its place if the graph proves that one, and a rank
+ * whose calls follow no rhythm has none. */
 #pragma once
 
 #include "format/record/record.h"
 
 struct pw_loop {
     int64_t iterations;
-    bool exact; /* false if the rank made too many calls for all to be looked at */
+    bool exact; /* all calls were looked at, and some site was visited as often */
     double start_seconds, end_seconds;
     const struct pw_edge *marker; /* its checkpoints tell the loop's progress */
     double iterations_per_passage;

@@ -3,6 +3,7 @@
 #include "analysis/attribute/ownership.h"
 #include "analysis/attribute/rows/job_index.h"
 #include "analysis/attribute/warnings.h"
+#include "analysis/model/estimate.h"
 #include "common/clock.h"
 #include "format/record/spool.h"
 
@@ -56,6 +57,8 @@ static void describe_run(struct pw_job *job, const struct pw_record *record)
     job->run_id = record->run.run_id;
     job->launcher = record->run.launcher;
     job->pwrwrap_version = record->run.pwrwrap_version;
+    job->loaded_modules = record->run.loaded_modules;
+    job->omp_num_threads = record->run.omp_num_threads;
     job->started = record->node.started;
     job->complete = true;
     g_array_append_vals(job->tags, record->run.tags->data, record->run.tags->len);
@@ -84,6 +87,7 @@ static void describe_ranks(struct pw_node_result *result, const struct pw_record
         lowest = rank->rank;
         job->command = rank->command;
         job->mpi_library = rank->mpi_library;
+        job->build_id = rank->build_id;
     }
     job->complete &= missing <= 0;
     if (missing > 0 && record->run.ranks == 0) /* else the job names them */
@@ -105,7 +109,13 @@ void pw_node_result_finish(struct pw_node_result *result, const struct pw_record
 {
     struct pw_job *job = result->job;
     const struct pw_node *node = &record->node;
+    struct pw_mean_load mean = pw_mean_load_of(record);
     struct pw_job_node row = {.name = node->name,
+                              .cpu_id = node->cpu_id,
+                              .is_virtual = node->is_virtual,
+                              .memory_bytes = node->memory_bytes,
+                              .load = mean.load,
+                              .mhz = mean.mhz,
                               .cpu_model = node->cpu_model,
                               .governor = node->governor,
                               .seconds = pw_seconds(node->duration_ns),

@@ -13,7 +13,7 @@ libcommands_la_SOURCES = \
 
 ANALYSIS_LIBS = libcommands.la libcompare.la libreport.la libfindings.la libfigures.la libmerge.la \
 	libaggregate.la libattribute.la libfill.la libgpumodel.la libmodel.la libsymbols.la libload.la \
-	libjob.la libh5files.la \
+	libjob.la libh5files.la libestimate.la libmachine.la \
 	$(RECORD_LIBS)
 
 bin_PROGRAMS += pwrwrap-compare pwrwrap-merge pwrwrap-report

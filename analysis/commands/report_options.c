@@ -19,9 +19,11 @@ static const struct pw_format formats[] = {
     {"trace", .convert = pw_trace_write},
     {"sqlite", .export = pw_report_sqlite},
     {"folded", pw_report_folded},
+    {"methods", pw_report_methods},
+    {"profile", .export = pw_report_profile},
     {0},
 };
-#define FORMATS_IN_HELP "text|html|json|csv|sqlite|trace|prometheus|folded"
+#define FORMATS_IN_HELP "text|html|json|csv|sqlite|trace|prometheus|folded|methods|profile"
 
 /* As typed, and NULL where absent. */
 struct words {

@@ -30,8 +30,7 @@ static const char *estimate(const struct subject *s)
             return pw_intern_printf("%s, but %s is measured: they cannot be compared", what,
                                     other->dir);
     }
-    return pw_intern_printf("%s, which follows CPU time and is blind to frequency and to the kind "
-                            "of work",
+    return pw_intern_printf("%s, which follows the CPUs' load and is blind to the kind of work",
                             what);
 }
 
@@ -124,6 +123,58 @@ static const char *copy(const struct subject *s)
     return NULL;
 }
 
+static bool is_repeat_of(const struct subject *s, const struct pw_compared_run *other)
+{
+    for (guint i = 0; i < s->keys->len; i++)
+        if (g_strcmp0(pw_tag_of(s->run, s->keys->pdata[i]), pw_tag_of(other, s->keys->pdata[i])) !=
+            0)
+            return false;
+    return s->keys->len > 0;
+}
+
+static bool differ(const char *one, const char *other)
+{
+    return *one && *other && strcmp(one, other) != 0;
+}
+
+static const char *counted_difference(const char *noun, int count, int other_count)
+{
+    return pw_intern_printf("%s against %d; add %ss to --group-by", pw_plural(count, noun),
+                            other_count, noun);
+}
+
+/* NULL if nothing that is known of both tells them apart. */
+static const char *difference(const struct pw_compared_run *run,
+                              const struct pw_compared_run *other)
+{
+    if (run->threads > 0 && other->threads > 0 && run->threads != other->threads)
+        return pw_intern_printf("ranks of %s",
+                                counted_difference("thread", run->threads, other->threads));
+    if (run->ranks != other->ranks)
+        return counted_difference("rank", run->ranks, other->ranks);
+    if (run->nodes != other->nodes)
+        return counted_difference("node", run->nodes, other->nodes);
+    if (differ(run->omp_num_threads, other->omp_num_threads))
+        return pw_intern_printf("threads set by OMP_NUM_THREADS=%s against %s",
+                                run->omp_num_threads, other->omp_num_threads);
+    if (differ(run->build_id, other->build_id))
+        return "another build of the program";
+    if (differ(run->loaded_modules, other->loaded_modules))
+        return "other modules loaded";
+    return differ(run->cpu_model, other->cpu_model) ? "another model of CPU" : NULL;
+}
+
+static const char *unlike_repeat(const struct subject *s)
+{
+    for (guint i = 0; s->runs->pdata[i] != s->run; i++) {
+        const struct pw_compared_run *other = s->runs->pdata[i];
+        if (is_repeat_of(s, other) && difference(s->run, other))
+            return pw_intern_printf("is taken for a repeat of %s, but has %s", other->dir,
+                                    difference(s->run, other));
+    }
+    return NULL;
+}
+
 static void run_check(check *test, const GPtrArray *runs, const GPtrArray *keys,
                       GPtrArray *warnings)
 {
@@ -142,8 +193,9 @@ static void run_check(check *test, const GPtrArray *runs, const GPtrArray *keys,
 
 void pw_find_caveats(const GPtrArray *runs, const GPtrArray *keys, GPtrArray *warnings)
 {
-    static check *const checks[] = {estimate,  domains,  incomplete,    gaps,     model, neighbours,
-                                    unsampled, untraced, model_version, untagged, copy};
+    static check *const checks[] = {estimate,      domains,    incomplete, gaps,
+                                    model,         neighbours, unsampled,  untraced,
+                                    model_version, untagged,   copy,       unlike_repeat};
     for (size_t i = 0; i < G_N_ELEMENTS(checks); i++)
         run_check(checks[i], runs, keys, warnings);
 }

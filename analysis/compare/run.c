@@ -156,25 +156,31 @@ struct pw_compared_run *pw_compared_run_create(const char *dir, const struct pw_
                                                bool ranks_only, struct pw_items *items)
 {
     struct pw_compared_run *run = g_new(struct pw_compared_run, 1);
-    *run = (struct pw_compared_run){.dir = pw_valid_text(dir),
-                                    .id = job->id,
-                                    .run_id = job->run_id,
-                                    .command = job->command,
-                                    .energy_kind = job->energy_kind,
-                                    .model = job->requested_model,
-                                    .ranks = job->rank_count,
-                                    .nodes = job->node_count,
-                                    .item_kinds = 1U << PW_PHASE_ITEM,
-                                    .model_version = MAX(job->model_version, 1),
-                                    .complete = job->complete,
-                                    .is_scaled = job->external_scale > 0,
-                                    .joules = total_of(job, ranks_only),
-                                    .seconds = job->seconds,
-                                    .overhead = pw_overhead_of(job),
-                                    .tags = g_array_ref(job->tags),
-                                    .work = pw_work_totals(job),
-                                    .work_amount = NAN,
-                                    .amounts = PW_ARRAY_OF(struct pw_amount)};
+    *run = (struct pw_compared_run){
+        .dir = pw_valid_text(dir),
+        .id = job->id,
+        .run_id = job->run_id,
+        .command = job->command,
+        .energy_kind = job->energy_kind,
+        .model = job->requested_model,
+        .cpu_model = job->nodes->len ? PW_ROW(struct pw_job_node, job->nodes, 0)->cpu_model : "",
+        .build_id = job->build_id,
+        .loaded_modules = job->loaded_modules,
+        .omp_num_threads = job->omp_num_threads,
+        .threads = pw_threads_per_rank(job),
+        .ranks = job->rank_count,
+        .nodes = job->node_count,
+        .item_kinds = 1U << PW_PHASE_ITEM,
+        .model_version = MAX(job->model_version, 1),
+        .complete = job->complete,
+        .is_scaled = job->external_scale > 0,
+        .joules = total_of(job, ranks_only),
+        .seconds = job->seconds,
+        .overhead = pw_overhead_of(job),
+        .tags = g_array_ref(job->tags),
+        .work = pw_work_totals(job),
+        .work_amount = NAN,
+        .amounts = PW_ARRAY_OF(struct pw_amount)};
     describe_domains(run, job);
     g_auto(pw_folded_job) folded = pw_fold_parts(job);
     add_phases(run, &folded.job, PW_PHASE_ITEM, items);
@@ -214,5 +220,7 @@ const char *pw_tag_of(const struct pw_compared_run *run, const char *key)
             return tag->value;
     if (strcmp(key, "ranks") == 0)
         return pw_intern_printf("%d", run->ranks);
+    if (strcmp(key, "threads") == 0 && run->threads > 0)
+        return pw_intern_printf("%d", run->threads);
     return strcmp(key, "nodes") == 0 ? pw_intern_printf("%d", run->nodes) : NULL;
 }

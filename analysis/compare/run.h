@@ -40,7 +40,9 @@ struct pw_amount {
 struct pw_compared_run {
     const char *dir, *id, *run_id, *command, *energy_kind, *model;
     const char *metered; /* the kinds of domain in its total, such as "dram, package" */
+    const char *cpu_model, *build_id, *loaded_modules, *omp_num_threads; /* empty if unknown */
     int ranks, nodes, model_version;
+    int threads; /* of a rank; 0 if unknown */
     bool complete, has_gaps, is_scaled;
     bool lacks_meter;    /* for some socket, whose energy is estimated throughout */
     unsigned item_kinds; /* bit 1 << kind is set for those that it has recorded */
@@ -61,5 +63,6 @@ void pw_compared_run_destroy(struct pw_compared_run *run);
 /* Zero if the run lacks the item. */
 struct pw_amount pw_amount_in(const struct pw_compared_run *run, guint item);
 
-/* NULL if it has none. "ranks" and "nodes" give the run's size unless they are tags. */
+/* NULL if it has none. "ranks", "nodes" and "threads" give the run's size unless they are tags.
+ */
 const char *pw_tag_of(const struct pw_compared_run *run, const char *key);

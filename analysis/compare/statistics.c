@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-/* A rounding residue, in joules, is no base for a percentage. */
+/* A rounding residue, in joules, is no change, and no base for a percentage. */
 static const double ROUNDING_NOISE = 1e-9;
 
 /* The 97.5% point of Student's t. Beyond the table, its series in 1/degrees is good to 4 digits. */
@@ -31,8 +31,9 @@ struct pw_figure pw_mean_of(const struct pw_figure *figures, size_t count)
 struct pw_change pw_change_between(struct pw_figure before, struct pw_figure after)
 {
     struct pw_figure difference = {after.value - before.value, hypot(before.error, after.error)};
-    enum pw_significance verdict =
-        fabs(difference.value) > difference.error ? PW_BEYOND_BARS : PW_WITHIN_BARS;
+    enum pw_significance verdict = fabs(difference.value) > fmax(difference.error, ROUNDING_NOISE)
+                                       ? PW_BEYOND_BARS
+                                       : PW_WITHIN_BARS;
     return (struct pw_change){before, after, difference,
                               before.value > ROUNDING_NOISE ? 100 * difference.value / before.value
                                                             : NAN,

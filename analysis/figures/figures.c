@@ -127,16 +127,24 @@ struct pw_time_split pw_time_split_of(const struct pw_job *job, const struct pw_
 
 struct pw_loop_total pw_loop_total_of(const GArray *ranks)
 {
-    struct pw_loop_total sum = {0};
+    struct pw_loop_total sum = {.call = ""};
+    double noise = 0;
     PW_EACH (const struct pw_job_rank, rank, ranks) {
         sum.rank_count += rank->iterations > 0;
-        sum.iterations = MAX(sum.iterations, rank->iterations);
+        if (rank->iterations > sum.iterations) {
+            sum.iterations = rank->iterations;
+            sum.call = rank->loop_call;
+            sum.is_exact = rank->iterations_exact;
+        }
         sum.setup_joules += rank->setup_joules;
         sum.loop_joules += rank->loop_joules;
         sum.teardown_joules += rank->teardown_joules;
         sum.joules_per_iteration += rank->joules_per_iteration;
         sum.drift += rank->drift * rank->joules_per_iteration;
+        noise += rank->drift_error * rank->joules_per_iteration;
     }
-    sum.drift = sum.joules_per_iteration > 0 ? sum.drift / sum.joules_per_iteration : 0;
+    sum.drift = fabs(sum.drift) > noise && sum.joules_per_iteration > 0
+                    ? sum.drift / sum.joules_per_iteration
+                    : 0;
     return sum;
 }

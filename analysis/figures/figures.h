@@ -83,7 +83,10 @@ static inline const struct pw_job_phase *pw_rank_phase(const struct pw_job *job,
 struct pw_loop_total {
     int rank_count;
     int64_t iterations;
-    double setup_joules, loop_joules, teardown_joules, joules_per_iteration, drift;
+    double setup_joules, loop_joules, teardown_joules, joules_per_iteration;
+    double drift;     /* 0 unless it exceeds its noise */
+    const char *call; /* that marks the longest; may be empty */
+    bool is_exact;
 };
 
 struct pw_loop_total pw_loop_total_of(const GArray *ranks);

@@ -24,8 +24,10 @@ double pw_total_error_joules(const struct pw_job *job)
 {
     double error_joules = 0;
     PW_EACH (const struct pw_job_domain, domain, job->domains)
-        if (domain->in_total && strcmp(domain->source, PW_ESTIMATE_MODEL) == 0)
-            error_joules += domain->joules;
+        /* In older runs, an estimate has no bar of its own. */
+        error_joules += domain->joules_error == 0 && strcmp(domain->source, PW_ESTIMATE_MODEL) == 0
+                            ? domain->joules
+                            : domain->joules_error;
     return job->external_scale > 0 ? 0 : error_joules;
 }
 
@@ -56,6 +58,35 @@ unsigned pw_covers_of(const struct pw_job *job)
         for (int component = 0; domain->in_total && component < PW_COMPONENT_COUNT; component++)
             covers |= (strcmp(domain->kind, pw_component_names[component]) == 0) << component;
     return covers;
+}
+
+int pw_whole_node_count(const struct pw_job *job)
+{
+    g_autoptr(GHashTable) nodes = g_hash_table_new(g_str_hash, g_str_equal);
+    PW_EACH (const struct pw_job_domain, domain, job->domains)
+        if (domain->in_total && strcmp(domain->name, "rest") == 0)
+            g_hash_table_add(nodes, (void *)domain->node);
+    return (int)g_hash_table_size(nodes);
+}
+
+int pw_threads_per_rank(const struct pw_job *job)
+{
+    g_autoptr(GArray) counts = PW_ARRAY_OF(double);
+    PW_EACH (const struct pw_job_rank, rank, job->ranks)
+        if (rank->thread_count > 0)
+            g_array_append_vals(counts, &(double){rank->thread_count}, 1);
+    pw_sort_rising(counts, 0);
+    return counts->len > 0 ? (int)*PW_ROW(double, counts, counts->len / 2) : 0;
+}
+
+GPtrArray *pw_loaded_modules(const struct pw_job *job)
+{
+    GPtrArray *modules = g_ptr_array_new();
+    g_auto(GStrv) names = g_strsplit(job->loaded_modules, ":", -1);
+    for (char **name = names; *name; name++)
+        if (**name)
+            g_ptr_array_add(modules, (void *)g_intern_string(*name));
+    return modules;
 }
 
 struct pw_footprint pw_footprint_of(double joules, double seconds, const struct pw_tariff *tariff)

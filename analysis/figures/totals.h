@@ -24,6 +24,15 @@ double pw_total_error_joules(const struct pw_job *job);
 /* Bit 1 << component (see figures.h) is set for each kind of domain in the total. */
 unsigned pw_covers_of(const struct pw_job *job);
 
+/* Those whose total is that of the whole node. A module's meter does not give that. */
+int pw_whole_node_count(const struct pw_job *job);
+
+/* The median over the ranks; 0 if it is unknown. */
+int pw_threads_per_rank(const struct pw_job *job);
+
+/* Their names. The caller frees the array. */
+GPtrArray *pw_loaded_modules(const struct pw_job *job);
+
 /* What the user has said of the site. Each number is NaN if it was not given. */
 struct pw_tariff {
     double grams_per_kwh, pue, price_per_kwh;

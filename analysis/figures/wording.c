@@ -114,30 +114,28 @@ const char *pw_energy_kind_text(const char *energy_kind)
                                              : pw_printable(energy_kind);
 }
 
-/* Those whose total is what a meter of the whole node showed. A module's meter is not one. */
-static int whole_node_count(const struct pw_job *job)
+const char *pw_hardware_name(const char *kind)
 {
-    g_autoptr(GHashTable) nodes = g_hash_table_new(g_str_hash, g_str_equal);
-    PW_EACH (const struct pw_job_domain, domain, job->domains)
-        if (domain->in_total && strcmp(domain->name, "rest") == 0)
-            g_hash_table_add(nodes, (void *)domain->node);
-    return (int)g_hash_table_size(nodes);
+    static const char *const names[PW_COMPONENT_COUNT] = {"CPU packages", "DRAM", "GPUs",
+                                                          "their modules"};
+    for (int component = 0; component < PW_COMPONENT_COUNT; component++)
+        if (strcmp(kind, pw_component_names[component]) == 0)
+            return names[component];
+    return kind;
 }
 
 const char *pw_covers_text(const struct pw_job *job)
 {
-    static const char *const names[PW_COMPONENT_COUNT] = {"CPU packages", "DRAM", "GPUs",
-                                                          "their modules"};
     if (job->external_scale > 0)
         return "what the outside total covers";
-    int whole_count = whole_node_count(job);
+    int whole_count = pw_whole_node_count(job);
     if (whole_count > 0 && whole_count >= job->node_count)
         return whole_count == 1 ? "the whole node" : "whole nodes";
     unsigned covers = pw_covers_of(job) & ~(whole_count ? 1U << PW_REST_COMPONENT : 0);
     g_autoptr(GPtrArray) kinds = g_ptr_array_new();
     for (int component = 0; component < PW_COMPONENT_COUNT; component++)
         if (covers & 1U << component)
-            g_ptr_array_add(kinds, (void *)names[component]);
+            g_ptr_array_add(kinds, (void *)pw_hardware_name(pw_component_names[component]));
     const char *parts = kinds->len ? pw_intern_printf("%s only", pw_listed(kinds)) : "nothing";
     return whole_count
                ? pw_intern_printf("%s, else %s", pw_plural(whole_count, "whole node"), parts)
@@ -174,7 +172,7 @@ const char *pw_mpi_line(const struct pw_job *job)
         seconds += phase->seconds;
         mpi_seconds += pw_is_mpi_call(phase->call) ? phase->seconds : 0;
     }
-    /* An estimate's bar is about its watts per CPU, which a share does not depend on. */
+    /* An estimate's bar is mostly about its level, which a share does not depend on. */
     const char *bar = strcmp(job->energy_kind, "estimated") == 0
                           ? ""
                           : pw_intern_printf(" +- %.1f points",
@@ -264,6 +262,14 @@ const char *pw_check_line(const struct pw_job *job)
                             cpus, *cpus && *gpus ? " and " : "", gpus);
 }
 
+static const char *basis_of(const struct pw_job *job)
+{
+    PW_EACH (const struct pw_job_domain, domain, job->domains)
+        if (*domain->basis)
+            return pw_printable(domain->basis);
+    return "CPU time x watts per CPU";
+}
+
 const char *pw_model_line(const struct pw_job *job)
 {
     struct fit_percents fit = fit_of(job->domains, false);
@@ -278,11 +284,13 @@ const char *pw_model_line(const struct pw_job *job)
     else if (strcmp(job->model, PW_CPU_SHARE_MODEL) == 0)
         how = ": the node's meter is shared by the CPUs that each uses";
     else if (job->external_scale > 0)
-        how = ": CPU time, scaled to an outside total";
+        how = ": an estimate, scaled to an outside total";
     else if (strcmp(job->model, PW_ESTIMATE_MODEL) == 0)
-        how = strcmp(job->energy_kind, "estimated") == 0
-                  ? ": CPU time x watts per CPU; nothing was measured"
-                  : ": CPU time x watts per CPU; the CPUs were not measured";
+        how = pw_intern_printf(": %s; %s",
+                               strcmp(job->energy_kind, "estimated") == 0
+                                   ? "nothing was measured"
+                                   : "the CPUs were not measured",
+                               basis_of(job));
     return pw_intern_printf("%s%s", pw_printable(job->model), how);
 }
 

@@ -40,6 +40,9 @@ const char *pw_phase_name(const GArray *regions, const struct pw_job_phase *phas
 /* As pw_fitted, but a C++ name loses what is in brackets first, and then its namespaces. */
 const char *pw_fitted_function(const char *name, int columns);
 
+/* For a kind of domain: "CPU packages". */
+const char *pw_hardware_name(const char *kind);
+
 /* The hardware in the total: "CPU packages and DRAM only", "the whole node". */
 const char *pw_covers_text(const struct pw_job *job);
 

@@ -7,6 +7,8 @@ libmodel_la_SOURCES = \
 	analysis/model/domain_energy.h \
 	analysis/model/error_bar.c \
 	analysis/model/error_bar.h \
+	analysis/model/estimate.c \
+	analysis/model/estimate.h \
 	analysis/model/fit/beat.c \
 	analysis/model/fit/design_matrix.c \
 	analysis/model/fit/design_matrix.h \

@@ -18,6 +18,9 @@
 #define FREQUENCY_PRIOR {0, 1}
 /* For each CPU of the socket: 15 to 17 W are about a tenth of a socket's static power. */
 #define STEP_PRIOR {0, 0.1}
+/* An estimate takes all busy CPUs to draw the same. One that waits in MPI draws a fifth less than
+ * one that computes, and other kinds of work differ by more. */
+#define KIND_OF_WORK_ERROR 0.3
 /* A second thread adds from nothing to 0.7 of the first, so each draws about 0.65 of one alone.
  * The first prior is for moments, the second for what a rank differs by beyond that factor. */
 #define SECOND_THREAD_FACTOR 0.65
@@ -54,8 +57,6 @@
 #define GPU_STATIC_SHARE 0.15
 /* For DRAM and GPUs, where a phase may draw anything from nothing to the limit. */
 #define WIDE_SPREAD 2
-/* Dynamic power grows as frequency to this power, since the voltage follows. */
-static const double FREQUENCY_EXPONENT = 1.75;
 /* The lags with which the die and the heat sink warm up. */
 static const double WARMING_SECONDS[] = {3, 30};
 /* On fewer CPUs, or beside more foreign CPU time, the step cannot be told from work. */

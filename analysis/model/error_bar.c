@@ -162,9 +162,12 @@ static struct pw_share fitted_share(const struct pw_error_bars *bars)
 static struct pw_share flat_share(const struct pw_error_bars *bars)
 {
     const struct totals *set = &bars->set, *all = &bars->all;
-    double error = set->joules;
-    if (strcmp(bars->split->model->name, PW_ESTIMATE_MODEL) != 0)
-        error = hypot(error * (1 - ratio(set->joules, all->joules)),
+    const struct pw_model *model = bars->split->model;
+    double others_share = 1 - ratio(set->joules, all->joules), error;
+    if (strcmp(model->name, PW_ESTIMATE_MODEL) == 0) /* all its parts are off alike, and more */
+        error = set->joules * fmin(hypot(model->least_error, KIND_OF_WORK_ERROR * others_share), 1);
+    else
+        error = hypot(set->joules * others_share,
                       set->joules - all->joules * ratio(set->owned_seconds, all->owned_seconds));
     return (struct pw_share){set->joules, MAX(error, LEAST_ERROR * set->joules), false};
 }

@@ -48,9 +48,3 @@ struct pw_model *pw_model_cpu_share(const struct pw_usage *usage, double static_
 {
     return create_rule(PW_CPU_SHARE_MODEL, usage, static_share, 1 - static_share);
 }
-
-struct pw_model *pw_model_estimate(const struct pw_usage *usage, double watts_per_cpu)
-{
-    return create_rule(PW_ESTIMATE_MODEL, usage, 0,
-                       watts_per_cpu > 0 ? watts_per_cpu : PW_DEFAULT_WATTS_PER_CPU);
-}

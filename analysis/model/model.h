@@ -74,7 +74,6 @@ struct pw_model {
 struct pw_model *pw_model_cpu_time(const struct pw_usage *usage);
 /* A CPU that is not at work draws that share of one that is. */
 struct pw_model *pw_model_cpu_share(const struct pw_usage *usage, double static_share);
-struct pw_model *pw_model_estimate(const struct pw_usage *usage, double watts_per_cpu);
 
 /* Of a sum of fitted unknowns, by one of the model's covariances. */
 double pw_model_variance(const struct pw_model *model, const double *covariance,

@@ -65,7 +65,8 @@ struct pw_split *pw_split_create(const struct pw_usage *usage, const struct pw_m
         double joules = pw_parts_sum(predicted);
         if (measured_joules) {
             double measured = measured_joules[bin];
-            factors = pw_match_factors(predicted, measured, model->static_residual_weight);
+            if (joules > 0) /* an estimate without static power has nothing in an idle bin */
+                factors = pw_match_factors(predicted, measured, model->static_residual_weight);
             split->misfit += fabs(measured - joules);
             joules = measured;
         }

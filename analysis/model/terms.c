@@ -93,6 +93,7 @@ const int pw_term_count = G_N_ELEMENTS(pw_terms);
 
 double pw_core_factor(const struct pw_traits *user)
 {
-    return pow(user->speed, FREQUENCY_EXPONENT) * pow(SECOND_THREAD_FACTOR, user->sibling_share) *
+    return pow(user->speed, PW_FREQUENCY_EXPONENT) *
+           pow(SECOND_THREAD_FACTOR, user->sibling_share) *
            pow(SMALL_CORE_FACTOR, user->small_core_share);
 }

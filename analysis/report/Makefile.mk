@@ -6,6 +6,7 @@ libreport_la_SOURCES = \
 	analysis/report/export/folded.c \
 	analysis/report/export/metrics.c \
 	analysis/report/export/metrics.h \
+	analysis/report/export/profile.c \
 	analysis/report/export/prometheus.c \
 	analysis/report/export/sqlite.c \
 	analysis/report/export/tables.h \
@@ -55,6 +56,7 @@ libreport_la_SOURCES = \
 	analysis/report/text/hardware_tables.c \
 	analysis/report/text/heading.c \
 	analysis/report/text/kernel_tables.c \
+	analysis/report/text/methods.c \
 	analysis/report/text/sections.h \
 	analysis/report/text/site_tables.c \
 	analysis/report/text/summary.c \

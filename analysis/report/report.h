@@ -25,7 +25,7 @@ typedef void pw_report_writer(const struct pw_job *job, const struct pw_request 
                               FILE *out);
 
 pw_report_writer pw_report_text, pw_report_json, pw_report_html, pw_report_csv,
-    pw_report_prometheus, pw_report_folded;
+    pw_report_prometheus, pw_report_folded, pw_report_methods;
 
 /* The same for a Chrome trace, which needs the raw records: job is the merge of dir. What it has
  * had to leave out or coarsen it says on stderr, and in the trace's metadata. */
@@ -34,6 +34,10 @@ int pw_trace_write(const char *dir, const struct pw_job *job, FILE *out, struct 
 /* Every table of the CSV export, as one database. */
 int pw_report_sqlite(const struct pw_job *job, const struct pw_request *request, FILE *out,
                      struct pw_error *error);
+
+/* What the job's nodes drew, for estimates on others like them. See node_profile.h. */
+int pw_report_profile(const struct pw_job *job, const struct pw_request *request, FILE *out,
+                      struct pw_error *error);
 
 /* The names that --by takes in that format; NULL after the last. */
 const char *pw_text_view(size_t index);

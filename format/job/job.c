@@ -5,16 +5,19 @@
 #include <math.h>
 
 #define PW_STRUCT struct pw_job_node
-static const struct pw_schema node_schema = PW_SCHEMA(
-    PW_FIELD("name", name, ""), PW_FIELD("cpu_model", cpu_model, ""),
-    PW_FIELD("governor", governor, ""), PW_FIELD("seconds", seconds, "s"),
-    PW_FIELD("joules", joules, "J"), PW_FIELD("idle_joules", idle_joules, "J"),
-    PW_FIELD("other_joules", other_joules, "J"),
-    PW_FIELD("recorder_cpu_seconds", recorder_cpu_seconds, "s"),
-    PW_FIELD("socket_count", socket_count, ""), PW_FIELD("cpu_count", cpu_count, ""),
-    PW_FIELD("started_unix_ns", started_unix_ns, "ns"),
-    PW_FIELD("sampler_cpu_seconds", sampler_cpu_seconds, "s"),
-    PW_FIELD("core_count", core_count, ""), PW_FIELD("held_cpu_count", held_cpu_count, ""));
+static const struct pw_schema node_schema =
+    PW_SCHEMA(PW_FIELD("name", name, ""), PW_FIELD("cpu_model", cpu_model, ""),
+              PW_FIELD("governor", governor, ""), PW_FIELD("seconds", seconds, "s"),
+              PW_FIELD("joules", joules, "J"), PW_FIELD("idle_joules", idle_joules, "J"),
+              PW_FIELD("other_joules", other_joules, "J"),
+              PW_FIELD("recorder_cpu_seconds", recorder_cpu_seconds, "s"),
+              PW_FIELD("socket_count", socket_count, ""), PW_FIELD("cpu_count", cpu_count, ""),
+              PW_FIELD("started_unix_ns", started_unix_ns, "ns"),
+              PW_FIELD("sampler_cpu_seconds", sampler_cpu_seconds, "s"),
+              PW_FIELD("core_count", core_count, ""),
+              PW_FIELD("held_cpu_count", held_cpu_count, ""), PW_FIELD("cpu_id", cpu_id, ""),
+              PW_FIELD("is_virtual", is_virtual, ""), PW_FIELD("memory_bytes", memory_bytes, "B"),
+              PW_FIELD("load", load, ""), PW_FIELD("mhz", mhz, "MHz"));
 #undef PW_STRUCT
 
 #define PW_STRUCT struct pw_job_source
@@ -35,7 +38,8 @@ static const struct pw_schema domain_schema = PW_SCHEMA(
     PW_FIELD("idle_joules", idle_joules, "J"), PW_FIELD("limit_watts", limit_watts, "W"),
     PW_FIELD("share_at_limit", share_at_limit, ""), PW_FIELD("held_out_error", held_out_error, ""),
     PW_FIELD("update_seconds", update_seconds, "s"), PW_FIELD("lag_seconds", lag_seconds, "s"),
-    PW_FIELD("seen_share", seen_share, ""));
+    PW_FIELD("seen_share", seen_share, ""), PW_FIELD("joules_error", joules_error, "J"),
+    PW_FIELD("basis", basis, ""));
 #undef PW_STRUCT
 
 #define PW_STRUCT struct pw_job_power
@@ -104,7 +108,9 @@ static const struct pw_schema rank_schema = PW_SCHEMA(
     PW_FIELD("joules_per_iteration", joules_per_iteration, "J"), PW_FIELD("drift", drift, ""),
     PW_FIELD("first_stretch", first_stretch, ""), PW_FIELD("stretch_count", stretch_count, ""),
     PW_FIELD("cpu_seconds", cpu_seconds, "s"),
-    PW_FIELD("interposer_seconds", interposer_seconds, "s"));
+    PW_FIELD("interposer_seconds", interposer_seconds, "s"),
+    PW_FIELD("thread_count", thread_count, ""), PW_FIELD("loop_call", loop_call, ""),
+    PW_FIELD("drift_error", drift_error, ""));
 #undef PW_STRUCT
 
 #define PW_STRUCT struct pw_job_stretch
@@ -170,7 +176,9 @@ const struct pw_schema pw_job_schema = PW_SCHEMA(
     PW_TABLE_OF("node_matrix", node_matrix, pw_job_flow_schema),
     PW_TABLE_OF("partners", partners, pw_job_partner_schema),
     PW_TABLE_OF("phase_power", phase_power, phase_power_schema),
-    PW_TABLE_OF("work", work, work_schema));
+    PW_TABLE_OF("work", work, work_schema), PW_FIELD("build_id", build_id, ""),
+    PW_FIELD("loaded_modules", loaded_modules, ""),
+    PW_FIELD("omp_num_threads", omp_num_threads, ""));
 #undef PW_STRUCT
 
 struct pw_job *pw_job_create(void)

@@ -19,6 +19,10 @@ struct pw_job_node {
     double sampler_cpu_seconds; /* a part of the recorder's */
     int32_t core_count;         /* 0 if unknown */
     int32_t held_cpu_count;     /* by the batch job; 0 if unknown */
+    const char *cpu_id;
+    int32_t is_virtual;
+    int64_t memory_bytes;
+    double load, mhz; /* means; see estimate.h */
 };
 
 struct pw_job_source {
@@ -44,6 +48,9 @@ struct pw_job_domain {
     /* What the run has shown of a GPU's meter; 0 if nothing. */
     double update_seconds, lag_seconds;
     double seen_share; /* of the time, which it looks at */
+
+    double joules_error; /* of what is estimated in it */
+    const char *basis;   /* of an estimate; else empty */
 };
 
 /* What one kind of domain drew on all nodes in a stretch of time. Only domains in the total count.
@@ -116,6 +123,9 @@ struct pw_job_rank {
     int32_t first_stretch, stretch_count;
     double cpu_seconds;
     double interposer_seconds; /* what timing its calls and regions has cost; an estimate */
+    int32_t thread_count;      /* 0 if unknown */
+    const char *loop_call;     /* that marks an iteration */
+    double drift_error;        /* a drift within this is stored as 0 */
 };
 
 /* A run of iterations, which ends where the next begins. */
@@ -161,6 +171,7 @@ struct pw_job {
     GArray *instructions, *function_counts;
     int64_t stacks;                            /* the samples that were unwound */
     const char *precise_kind, *precise_reason; /* as in struct pw_rank */
+    const char *build_id, *loaded_modules, *omp_num_threads;
 
     GArray *sites, *site_places, *rank_sites, *site_sizes, *rank_matrix, *node_matrix;
     GArray *partners; /* only in a node's result */

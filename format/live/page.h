@@ -153,6 +153,21 @@ static inline size_t pw_page_size(bool has_histories)
  * 16 of a float that holds the ticks since the previous call returned. */
 enum { PW_TRACE_CLOCK_SHIFT = 14, PW_TRACE_FIELD_MASK = 0xffffff };
 
+/* A site is its call, and the low bits of the address that it returns to. */
+enum { PW_TRACE_ADDRESS_BITS = 15 };
+_Static_assert(PW_CALL_COUNT <= 1 << (24 - PW_TRACE_ADDRESS_BITS), "a call must fit into a site");
+
+static inline uint32_t pw_trace_site_of(enum pw_call call, uintptr_t caller)
+{
+    return (uint32_t)call << PW_TRACE_ADDRESS_BITS | (caller & ((1U << PW_TRACE_ADDRESS_BITS) - 1));
+}
+
+static inline enum pw_call pw_trace_call(uint32_t site)
+{
+    uint32_t call = site >> PW_TRACE_ADDRESS_BITS;
+    return call < PW_CALL_COUNT ? (enum pw_call)call : PW_NO_CALL;
+}
+
 static inline uint64_t pw_trace_event(uint32_t site, uint64_t ticks, int64_t gap_ticks)
 {
     float gap = (float)gap_ticks;

@@ -57,6 +57,7 @@ struct pw_run {
     double watts_per_cpu; /* 0 for the default */
     GArray *tags;
     struct pw_owner owner;
+    const char *loaded_modules, *omp_num_threads; /* as the environment has them */
 };
 
 struct pw_source {
@@ -130,6 +131,12 @@ struct pw_node {
     int32_t has_socket_levels;
     GArray *meter_faults;
     int32_t held_cpu_count; /* by the batch job; 0 if unknown */
+
+    /* For an estimate; see hardware.h and node_profile.h. */
+    const char *cpu_id, *profile_path, *profile;
+    int32_t is_virtual;
+    int64_t memory_bytes;
+    double base_mhz;
 };
 
 struct pw_socket {
@@ -180,6 +187,10 @@ struct pw_edge {
     double gap_seconds[PW_GAP_CLASSES];
     int64_t stride; /* checkpoint k is the time of passage number k * stride */
     float checkpoint_seconds[PW_CHECKPOINTS];
+    const char *call;     /* that is made at to_site */
+    int64_t uneven_count; /* passages after more or fewer calls than the one before took */
+
+    int64_t last_call_number, last_period; /* not stored: the recorder's, to tell that */
 };
 
 /* A phase's part of the energy of a GPU, in runs from before GPUs had evidence. */
@@ -219,7 +230,9 @@ struct pw_rank {
     double sibling_share, small_core_share; /* of its CPU time */
     GArray *gpu_times;
     GArray *kernel_names, *kernels;
-    const char *program; /* empty unless another than its command may have been seen */
+    const char *build_id;
+    int32_t thread_count; /* that did its work; 0 if unknown */
+    const char *program;  /* empty unless another than its command may have been seen */
     int32_t has_exit_status, exit_status; /* as a shell gives it */
     GArray *event_hits;
     const char *precise_kind, *precise_reason; /* "ibs" or "pebs"; or empty, and why */

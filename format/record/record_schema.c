@@ -16,7 +16,9 @@ const struct pw_schema pw_run_schema = PW_SCHEMA(
     PW_FIELD("run_id", run_id, ""), PW_FIELD("id", id, ""), PW_FIELD("launcher", launcher, ""),
     PW_FIELD("pwrwrap_version", pwrwrap_version, ""), PW_FIELD("ranks", ranks, ""),
     PW_FIELD("quiet", quiet, ""), PW_FIELD("watts_per_cpu", watts_per_cpu, "W"),
-    PW_TABLE_OF("tags", tags, pw_tag_schema), PW_OWNER_FIELDS);
+    PW_TABLE_OF("tags", tags, pw_tag_schema), PW_OWNER_FIELDS,
+    PW_FIELD("loaded_modules", loaded_modules, ""),
+    PW_FIELD("omp_num_threads", omp_num_threads, ""));
 #undef PW_STRUCT
 
 #define PW_STRUCT struct pw_source
@@ -75,7 +77,10 @@ const struct pw_schema pw_node_schema = PW_SCHEMA(
     PW_TABLE_OF("gauges", gauges, gauge_schema), PW_FIELD("core_count", core_count, ""),
     PW_FIELD("has_socket_levels", has_socket_levels, ""),
     PW_TABLE_OF("meter_faults", meter_faults, meter_fault_schema),
-    PW_FIELD("held_cpu_count", held_cpu_count, ""));
+    PW_FIELD("held_cpu_count", held_cpu_count, ""), PW_FIELD("cpu_id", cpu_id, ""),
+    PW_FIELD("profile_path", profile_path, ""), PW_FIELD("profile", profile, ""),
+    PW_FIELD("is_virtual", is_virtual, ""), PW_FIELD("memory_bytes", memory_bytes, "B"),
+    PW_FIELD("base_mhz", base_mhz, "MHz"));
 #undef PW_STRUCT
 
 #define PW_STRUCT struct pw_socket
@@ -102,7 +107,8 @@ static const struct pw_schema edge_schema =
               PW_FIELD("count", count, ""), PW_FIELD("first_seconds", first_seconds, "s"),
               PW_FIELD("last_seconds", last_seconds, "s"), PW_ARRAY("gap_count", gap_count, ""),
               PW_ARRAY("gap_seconds", gap_seconds, "s"), PW_FIELD("stride", stride, ""),
-              PW_ARRAY("checkpoint_seconds", checkpoint_seconds, "s"));
+              PW_ARRAY("checkpoint_seconds", checkpoint_seconds, "s"), PW_FIELD("call", call, ""),
+              PW_FIELD("uneven_count", uneven_count, ""));
 #undef PW_STRUCT
 
 #define PW_STRUCT struct pw_gpu_energy
@@ -188,5 +194,6 @@ const struct pw_schema pw_rank_schema = PW_SCHEMA(
     PW_TABLE_OF("site_modules", site_modules, pw_site_module_schema),
     PW_TABLE_OF("sites", sites, pw_rank_site_schema),
     PW_TABLE_OF("site_sizes", site_sizes, pw_site_size_schema),
-    PW_TABLE_OF("partners", partners, pw_partner_schema), PW_TABLE_OF("work", work, work_schema));
+    PW_TABLE_OF("partners", partners, pw_partner_schema), PW_TABLE_OF("work", work, work_schema),
+    PW_FIELD("build_id", build_id, ""), PW_FIELD("thread_count", thread_count, ""));
 #undef PW_STRUCT

@@ -66,7 +66,7 @@ PW_INLINE void pw_count(struct pw_thread *thread, struct pw_frame *frame, struct
     pw_add(&own_site->shared->calls, 1);
     if (PW_UNLIKELY(!thread->traces))
         return;
-    uint32_t site = (uint32_t)(uintptr_t)caller + ((uint32_t)call << 16);
+    uint32_t site = pw_trace_site_of(call, (uintptr_t)caller);
     uint64_t count = atomic_load_explicit(&page->trace_count, memory_order_relaxed);
     atomic_store_explicit(&page->trace[count % PW_TRACE_LENGTH],
                           pw_trace_event(site, now_ticks, gap_ticks), memory_order_relaxed);

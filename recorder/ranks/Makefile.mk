@@ -18,6 +18,8 @@ libranks_la_SOURCES = \
 	recorder/ranks/process_handle.h \
 	recorder/ranks/processes.c \
 	recorder/ranks/processes.h \
+	recorder/ranks/program.c \
+	recorder/ranks/program.h \
 	recorder/ranks/site_reader.c \
 	recorder/ranks/site_reader.h \
 	recorder/ranks/unrecorded.c \

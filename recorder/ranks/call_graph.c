@@ -2,10 +2,12 @@
 
 #include "common/clock.h"
 #include "common/hash.h"
+#include "recorder/ranks/phase_index.h"
 
 enum {
     BURST_CALLS = 1000000, /* looked at before the limit on the rate applies */
     RECURRING = 4,
+    EVEN_DIVISOR = 8, /* two periods within an eighth of each other are even */
     SAFE_TRACE_LENGTH = PW_TRACE_LENGTH * 3 / 4, /* the writer goes on while it is copied */
 };
 
@@ -54,7 +56,7 @@ static struct pw_edge *find_edge(struct pw_call_graph *graph, int32_t from, int3
     }
     if (!*slot) {
         PW_APPEND(edges, struct pw_edge, .from_site = from, .to_site = to, .first_seconds = seconds,
-                  .stride = 1);
+                  .stride = 1, .call = pw_call_name(pw_trace_call((uint32_t)to)));
         *slot = (uint16_t)edges->len;
     }
     return PW_ROW(struct pw_edge, edges, *slot - 1);
@@ -69,6 +71,17 @@ static void add_checkpoint(struct pw_edge *edge, double seconds)
         edge->stride *= 2;
     }
     edge->checkpoint_seconds[edge->count / edge->stride] = (float)seconds;
+}
+
+/* Counted in calls, which neither load nor noise can change. */
+static void note_period(struct pw_edge *edge, int64_t call_number)
+{
+    int64_t period = call_number - edge->last_call_number;
+    if (edge->count >= 2)
+        edge->uneven_count +=
+            ABS(period - edge->last_period) * EVEN_DIVISOR > MAX(period, edge->last_period);
+    edge->last_call_number = call_number;
+    edge->last_period = period;
 }
 
 static void add_passage(struct pw_edge *edge, double seconds, double gap_seconds)
@@ -89,8 +102,10 @@ void pw_call_graph_add(struct pw_call_graph *graph, uint32_t site, double second
 {
     struct pw_edge *edge =
         graph->has_gap ? NULL : find_edge(graph, (int32_t)graph->last_site, (int32_t)site, seconds);
-    if (edge)
+    if (edge) {
+        note_period(edge, graph->rank->calls_traced + graph->rank->calls_skipped);
         add_passage(edge, seconds, gap_seconds);
+    }
     graph->rank->calls_traced++;
     graph->last_site = site;
     graph->has_gap = false;

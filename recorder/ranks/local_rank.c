@@ -260,6 +260,7 @@ void pw_local_rank_identify(struct pw_local_rank *local, pid_t pid,
     if (!page || !lead_by_mpi(local, page->reader))
         return;
     rank->mpi_seen = true;
+    rank->build_id = pw_build_id_of(pw_processes_handle(&local->processes, pid));
     rank->mpi_library = g_intern_string(identity->mpi_library);
     local->next_placement_ns = 0;
     if (record->run.ranks == 0 && identity->size > 0)
@@ -314,6 +315,7 @@ void pw_local_rank_place(struct pw_local_rank *local, const struct pw_moment *no
     pw_processes_count_reaped(&local->processes);
     pw_processes_place(&local->processes, sole_worker(local), &local->recording->topology,
                        placement);
+    pw_watch_program(&local->program_watch, &local->processes, local->rank, now->ns);
     local->rank->binding = pw_cpu_list(placement->affinity);
     int64_t age_ns = now->ns - local->rank->start_ns;
     bool is_confined = placement->socket_count == 1 && age_ns > SETTLING_NS;

@@ -3,7 +3,7 @@
 
 #include "recorder/ranks/call_graph.h"
 #include "recorder/ranks/pages.h"
-#include "recorder/ranks/processes.h"
+#include "recorder/ranks/program.h"
 #include "recorder/ranks/unrecorded.h"
 #include "sensors/counters/perf.h"
 
@@ -31,6 +31,7 @@ struct pw_local_rank {
     int64_t cpu_ns;
 
     struct pw_placement placement;
+    struct pw_program_watch program_watch;
     int64_t next_placement_ns;
     int home; /* the socket whose sampler keeps its totals */
 };

@@ -25,3 +25,5 @@ int pw_index_unmarked(struct pw_phase_index *index, enum pw_stage stage, bool pa
 
 /* Adds to the rank's row for that phase, which may be -1, and unit. */
 void pw_index_work(struct pw_phase_index *index, int phase, const char *unit, double amount);
+
+const char *pw_call_name(enum pw_call call);

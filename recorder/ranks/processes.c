@@ -219,3 +219,12 @@ void pw_processes_place(const struct pw_processes *processes, pid_t only,
     }
     set_shares(placement->shares, votes, count);
 }
+
+const struct pw_process_handle *pw_processes_handle(const struct pw_processes *processes, pid_t pid)
+{
+    const struct process *found = NULL;
+    PW_EACH (const struct process, process, processes->live)
+        if (pid ? process->handle.pid == pid : !found || process->used_ns > found->used_ns)
+            found = process;
+    return found ? &found->handle : NULL;
+}

@@ -38,3 +38,7 @@ void pw_processes_count_reaped(struct pw_processes *processes);
 /* Looks at the process `only`, or at all if that is 0. Changes nothing if they are gone. */
 void pw_processes_place(const struct pw_processes *processes, pid_t only,
                         const struct pw_topology *topology, struct pw_placement *placement);
+
+/* The one with that number or, with 0, the one that has used most CPU time. NULL if it has gone. */
+const struct pw_process_handle *pw_processes_handle(const struct pw_processes *processes,
+                                                    pid_t pid);

@@ -10,4 +10,4 @@ libgauges_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
 
 # All that links libc alone.
 SENSOR_LIBS = libgauges.la libmeters.la libsources.la libenergy.la libgpu.la libcounters.la \
-	libmachine.la
+	libestimate.la libmachine.la

@@ -11,6 +11,7 @@ UNIT_TEST_LIST += \
 	tests/analysis/terms_test
 
 SIDE_BY_SIDE_TEST_FILES += \
+	tests/analysis/test_estimates.py \
 	tests/analysis/test_findings.py \
 	tests/analysis/test_merge.py
 

@@ -18,7 +18,8 @@ def test_a_loop_with_an_extra_every_20th_step(sandbox, mpi):
         )
         assert 200 * loop["joules_per_iteration"] == pytest.approx(stages[1]["joules"], rel=0.1)
         assert loop["drift"] > 0.5  # the steps grow from 2 to 8 ms
-    assert "Main loop" in sandbox.run("pwrwrap-report", "run").stdout
+        assert calls_of(rank)[loop["call"]] >= 200
+    assert f"each, at {loop['call']}" in sandbox.run("pwrwrap-report", "run").stdout
 
 
 def test_a_program_without_a_loop_has_null(sandbox):

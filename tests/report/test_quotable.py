@@ -74,3 +74,62 @@ def test_the_bar_of_a_share_has_a_unit(sandbox):
     job = Job()
     job.root["mpi_joules_error"] = 20.0
     assert "5.0% +- 0.5 points of the ranks' energy" in words(sandbox, job)
+
+
+def described(job, threads=2):
+    job.root |= {"program": "gmx", "build_id": "ab" * 20, "loaded_modules": "gcc/13:fftw/3"}
+    job.nodes[0] |= {"cpu_model": "EPYC 7763", "socket_count": 2, "core_count": 128}
+    for rank in job.ranks:
+        rank["thread_count"] = threads
+    return job
+
+
+def test_the_methods_of_a_measured_run(sandbox):
+    text = words(sandbox, described(job_on("n0")), "--format", "methods")
+    for part in (
+        "gmx (build id abababababab) with 1 MPI rank x 2 threads on 1 node (2 x EPYC 7763, 128 co",
+        "the modules gcc/13 and fftw/3",
+        "measured for CPU packages (RAPL, through powercap)",
+        "leaves out DRAM, any GPUs, fans",
+        "ran for 100 s and used 1.00 kJ, a mean of 10.0 W",
+    ):
+        assert part in text
+    assert "doubt" not in text
+
+
+def test_the_methods_of_a_doubtful_run(sandbox):
+    job = job_on("n0").spend("other_joules", 3000)
+    job.root |= {"energy_kind": "estimated", "complete": 0}
+    job.domains[0] |= {"source": "estimate", "basis": "published curves"}
+    text, doubts = words(sandbox, job, "--format", "methods").split("Reasons for doubt:")
+    assert "not measured, but estimated from published curves" in text
+    assert "an estimated 1.00 kJ +- 50.0 J (95% interval)" in text and "of the 4.00 kJ" in text
+    assert "incomplete" in doubts and "shared the node, and drew 75%" in doubts
+
+
+def compared(sandbox, one, other, *options):
+    other.root["run_id"] = "other"
+    folders = [one.write(sandbox.folder / "a"), other.write(sandbox.folder / "b")]
+    return " ".join(sandbox.run("pwrwrap-compare", *options, *folders).stdout.split())
+
+
+def test_runs_on_other_numbers_of_threads_are_no_repeats(sandbox):
+    runs = [described(job_on("n0"), threads) for threads in (1, 2)]
+    assert "2 threads against 1" in compared(sandbox, *runs, "--group-by", "ranks")
+    text = compared(sandbox, *runs, "--group-by", "ranks,threads")
+    assert "threads=2" in text and "Warning" not in text
+
+
+@pytest.mark.parametrize(
+    "key, cause", [("build_id", "another build"), ("loaded_modules", "other modules")]
+)
+def test_runs_of_other_software_are_no_repeats(sandbox, key, cause):
+    one, other = described(job_on("n0")), described(job_on("n0"))
+    other.root[key] = "cd"
+    assert cause in compared(sandbox, one, other, "--group-by", "ranks")
+    assert cause not in compared(sandbox, one, other)
+
+
+def test_a_rounding_residue_is_no_change(sandbox):
+    text = compared(sandbox, job_on("n0"), job_on("n0").spend("other_joules", 1e-13))
+    assert text.count("*") == 1  # the legend's

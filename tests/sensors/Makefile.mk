@@ -1,5 +1,6 @@
 UNIT_TEST_LIST += \
 	tests/sensors/counter_test \
+	tests/sensors/estimate_test \
 	tests/sensors/events_test \
 	tests/sensors/fill_test \
 	tests/sensors/plausibility_test

@@ -10,7 +10,7 @@ from support.launching import NEW_USER, compile_tree, entries, losses, need_to_r
 from support.processes import kill
 from support.requirements import need_perf
 
-WATTS_PER_CPU = 5  # of a node without sensors
+WATTS_PER_CPU = 5
 
 POOL = """
 import multiprocessing, sys, pwrwrap
@@ -25,6 +25,11 @@ if __name__ == "__main__":
     with pool:
         pool.map(work, range(8))
 """
+
+
+@pytest.fixture(autouse=True)
+def energy_is_cpu_time(sandbox):
+    sandbox.env["PWRWRAP_WATTS_PER_CPU"] = str(WATTS_PER_CPU)
 
 
 def cpu_seconds(report):

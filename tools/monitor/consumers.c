@@ -96,13 +96,30 @@ static int socket_of(const struct pw_consumers *consumers, int package)
     return package < 0 ? -1 : pw_topology_socket_of_package(&consumers->cpus->topology, package);
 }
 
-double pw_consumers_busy_seconds(const struct pw_consumers *consumers, int package)
+/* What the last scan found there or, with -1, on all sockets. */
+static double busy_seconds_on(const struct pw_consumers *consumers, int socket)
 {
-    int socket = socket_of(consumers, package);
     double seconds = 0;
     PW_EACH (const struct pw_consumer_use, use, consumers->uses)
         seconds += socket < 0 || use->socket == socket ? pw_consumer_use_seconds(use) : 0;
     return seconds;
+}
+
+static enum pw_estimated_kind estimated_kind(const struct pw_channel *channel)
+{
+    return channel->kind == PW_DOMAIN_DRAM ? PW_ESTIMATED_DRAM : PW_ESTIMATED_PACKAGE;
+}
+
+double pw_consumers_estimate(const struct pw_consumers *consumers, const struct pw_channel *channel,
+                             double seconds)
+{
+    const struct pw_node_power *power = consumers->estimate;
+    int socket = socket_of(consumers, channel->package);
+    double cpus = pw_cpus_count(consumers->cpus, socket, NULL);
+    double load =
+        pw_load_of(power, busy_seconds_on(consumers, socket) / seconds / MAX(cpus, 1), NAN);
+    return pw_watts_at(power, estimated_kind(channel), load, NAN).watts * seconds * cpus /
+           power->cpu_count;
 }
 
 void pw_consumers_scan(struct pw_consumers *consumers, int64_t now_ns, double seconds)
@@ -117,9 +134,8 @@ void pw_consumers_scan(struct pw_consumers *consumers, int64_t now_ns, double se
         use->consumer->cycles += use->cycles;
         use->consumer->instructions += use->instructions;
     }
-    consumers->idle->cpu_seconds += fmax(seconds * pw_cpus_count(consumers->cpus, -1, NULL) -
-                                             pw_consumers_busy_seconds(consumers, -1),
-                                         0);
+    consumers->idle->cpu_seconds += fmax(
+        seconds * pw_cpus_count(consumers->cpus, -1, NULL) - busy_seconds_on(consumers, -1), 0);
 }
 
 static void attribute_to_cpus(struct pw_consumers *consumers, const struct pw_meter_state *state,
@@ -129,7 +145,8 @@ static void attribute_to_cpus(struct pw_consumers *consumers, const struct pw_me
     struct pw_metered_cpus pool = {
         .socket = socket_of(consumers, channel->package),
         .joules = state->step_joules,
-        .static_share = pw_is_estimate(state)             ? 0
+        .static_share = pw_is_estimate(state)
+                            ? pw_static_share_of(consumers->estimate, estimated_kind(channel))
                         : channel->kind == PW_DOMAIN_DRAM ? PW_DRAM_STATIC_SHARE
                                                           : PW_PACKAGE_STATIC_SHARE,
     };

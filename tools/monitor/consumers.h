@@ -2,6 +2,7 @@
  * always add up to the total. */
 #pragma once
 
+#include "sensors/estimate/node_power.h"
 #include "sensors/polling/meter_set.h"
 #include "tools/monitor/process_scan.h"
 
@@ -30,7 +31,8 @@ struct pw_consumers {
     int64_t now_ns;
     int64_t linger_ns; /* how long a consumer that has ended keeps its own row */
     GArray *uses;
-    double excess_seconds; /* by which the uses so far exceed the CPUs' busy time */
+    double excess_seconds;                /* by which the uses so far exceed the CPUs' busy time */
+    const struct pw_node_power *estimate; /* set by its owner, if a meter is one */
 };
 
 struct pw_consumers *pw_consumers_create(const struct pw_grouping *grouping, struct pw_cpus *cpus,
@@ -40,13 +42,15 @@ struct pw_consumers *pw_consumers_create(const struct pw_grouping *grouping, str
 /* Finds out who used the CPUs since the last scan. */
 void pw_consumers_scan(struct pw_consumers *consumers, int64_t now_ns, double seconds);
 
-/* The CPU time that the last scan found on that package or, with -1, on all. */
-double pw_consumers_busy_seconds(const struct pw_consumers *consumers, int package);
+/* The joules of a package or its DRAM, for the CPU time that the last scan found there. */
+double pw_consumers_estimate(const struct pw_consumers *consumers, const struct pw_channel *channel,
+                             double seconds);
 
-/* Whether it stands for packages that have no sensor, and is filled in from their CPU time. */
+/* Whether it stands for hardware that has no sensor, and is filled in from CPU time. */
 static inline bool pw_is_estimate(const struct pw_meter_state *state)
 {
-    return !state->reader && state->meter->channel->kind == PW_DOMAIN_PACKAGE;
+    enum pw_domain_kind kind = state->meter->channel->kind;
+    return !state->reader && (kind == PW_DOMAIN_PACKAGE || kind == PW_DOMAIN_DRAM);
 }
 
 /* After a scan, shares out the last step of the meters. Sets the consumer of each GPU use. */

@@ -3,6 +3,7 @@
 #include "common/clock.h"
 #include "common/rows.h"
 #include "common/text/cli.h"
+#include "sensors/estimate/node_profile.h"
 
 #include <errno.h>
 #include <math.h>
@@ -17,18 +18,46 @@ static void say_unavailable(const char *name, const struct pw_problem *problem)
 }
 
 /* With -1, of all the CPUs. */
-static void add_estimate(struct pw_monitor *monitor, int package)
+static void add_estimate(struct pw_monitor *monitor, enum pw_domain_kind kind, int package)
 {
     static const struct pw_sensor_ops ops = {"estimate"};
     static const struct pw_source_state source = {&ops};
     struct pw_channel *channel = g_new(struct pw_channel, 1);
     struct pw_meter *meter = g_new(struct pw_meter, 1);
-    *channel = (struct pw_channel){.kind = PW_DOMAIN_PACKAGE, .package = package};
+    *channel = (struct pw_channel){.kind = kind, .package = package};
     *meter = (struct pw_meter){channel, &source, .in_total = true};
-    g_snprintf(channel->name, sizeof channel->name, package < 0 ? "cpu" : "package-%d", package);
+    const char *name = package < 0 && kind == PW_DOMAIN_PACKAGE ? "cpu" : pw_domain_kind_name(kind);
+    g_snprintf(channel->name, sizeof channel->name, package < 0 ? "%s" : "%s-%d", name, package);
     PW_APPEND(monitor->meter_set->meters, struct pw_meter_state, meter);
-    pw_say("the energy of %s is estimated, at %g W for a busy CPU; see pwrwrap-doctor",
-           package < 0 ? "the CPUs" : channel->name, monitor->watts_per_cpu);
+}
+
+static bool has_dram_meter(const struct pw_sensors *sensors, int package)
+{
+    for (size_t i = 0; i < sensors->meter_count; i++) {
+        const struct pw_channel *channel = sensors->meters[i].channel;
+        if (channel->kind == PW_DOMAIN_DRAM &&
+            (package < 0 || channel->package < 0 || channel->package == package))
+            return true;
+    }
+    return false;
+}
+
+static void add_estimates(struct pw_monitor *monitor, const struct pw_unmetered *unmetered,
+                          int root_fd, double watts_per_cpu)
+{
+    struct pw_error trouble;
+    if (pw_power_of_this_node(root_fd, watts_per_cpu, &monitor->estimate, &trouble) < 0)
+        pw_say("%s", trouble.text);
+    for (size_t i = 0; i < unmetered->count; i++) {
+        int package = unmetered->packages[i];
+        add_estimate(monitor, PW_DOMAIN_PACKAGE, package);
+        if (pw_has_curve(&monitor->estimate, PW_ESTIMATED_DRAM) &&
+            !has_dram_meter(&monitor->meter_set->sensors, package))
+            add_estimate(monitor, PW_DOMAIN_DRAM, package);
+        g_autofree char *name = g_strdup_printf(package < 0 ? "the CPUs" : "package-%d", package);
+        pw_say("the energy of %s is estimated, from %s; see pwrwrap-doctor", name,
+               monitor->estimate.basis);
+    }
 }
 
 static void open_meters(struct pw_monitor *monitor, int root_fd, double watts_per_cpu)
@@ -42,9 +71,8 @@ static void open_meters(struct pw_monitor *monitor, int root_fd, double watts_pe
         if (unmetered.count > 0 || sensors->sources[i].status == PW_SOURCE_USED)
             say_unavailable(sensors->sources[i].ops->name, &sensors->sources[i].problem);
     monitor->energy_kind = unmetered.energy_kind;
-    monitor->watts_per_cpu = unmetered.count > 0 ? watts_per_cpu : 0;
-    for (size_t i = 0; i < unmetered.count; i++)
-        add_estimate(monitor, unmetered.packages[i]);
+    if (unmetered.count > 0)
+        add_estimates(monitor, &unmetered, root_fd, watts_per_cpu);
 }
 
 static void open_gauges(struct pw_monitor *monitor, int root_fd)
@@ -98,10 +126,13 @@ struct pw_monitor *pw_monitor_create(const struct pw_monitor_options *options,
     monitor->gpu_uses = PW_ARRAY_OF(struct pw_gpu_process_use);
     open_meters(monitor, root_fd, options->watts_per_cpu);
     open_gauges(monitor, root_fd);
-    bool needs_consumers = options->grouping || monitor->watts_per_cpu > 0;
+    bool needs_consumers =
+        options->grouping || pw_has_curve(&monitor->estimate, PW_ESTIMATED_PACKAGE);
     if (open_uncore(monitor, root_fd, &options->events, error) < 0 ||
         (needs_consumers && open_consumers(monitor, root_fd, options, error) < 0))
         return NULL;
+    if (monitor->consumers)
+        monitor->consumers->estimate = &monitor->estimate;
     return monitor;
 }
 
@@ -147,8 +178,7 @@ static void estimate_cpus(struct pw_monitor *monitor, double seconds)
         if (!pw_is_estimate(state))
             continue;
         state->step_joules =
-            monitor->watts_per_cpu *
-            pw_consumers_busy_seconds(monitor->consumers, state->meter->channel->package);
+            pw_consumers_estimate(monitor->consumers, state->meter->channel, seconds);
         state->joules += state->step_joules;
         state->watts = state->step_joules / seconds;
     }

@@ -8,7 +8,7 @@
 struct pw_monitor_options {
     const struct pw_grouping *grouping; /* NULL for none */
     bool with_counters;
-    double watts_per_cpu;
+    double watts_per_cpu; /* 0 to go by the node's profile or its CPU's model */
     int64_t linger_ns;
     struct pw_event_list events;
 };
@@ -29,7 +29,7 @@ struct pw_monitor {
 
     struct pw_polled_gauges *gauges[2]; /* the GPUs' is NULL without any */
     GArray *gpu_uses;
-    double watts_per_cpu; /* 0 unless a meter is an estimate */
+    struct pw_node_power estimate; /* it has no curves unless a meter is an estimate */
     int64_t start_ns, sampled_ns;
 };
 

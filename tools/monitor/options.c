@@ -65,7 +65,7 @@ static double choose_watts_per_cpu(const char *text)
     const char *variable = "PWRWRAP_WATTS_PER_CPU", *given = text ? text : getenv(variable);
     return text || (given && *given) ? quantity(text ? "--watts-per-cpu" : variable, given, "W",
                                                 PW_LEAST_WATTS_PER_CPU, PW_MOST_WATTS_PER_CPU)
-                                     : PW_DEFAULT_WATTS_PER_CPU;
+                                     : 0;
 }
 
 void pw_parse_monitor_command(int argc, char **argv, struct pw_monitor_command *command)

@@ -58,7 +58,9 @@ static json_t *loop_json(const struct pw_job *job, const struct pw_job_rank *ran
                                                    pw_json_number(stretch->joules_per_iteration)));
     }
     return json_pack(
-        "{sb so so so so so so}", "exact", rank->iterations_exact, "joules_per_iteration",
+        "{sb so so so so so so so so}", "exact", rank->iterations_exact, "call",
+        pw_json_text(rank->loop_call), "drift_error",
+        pw_json_number(rank->drift_error > 0 ? rank->drift_error : NAN), "joules_per_iteration",
         pw_json_number(rank->joules_per_iteration), "drift", pw_json_number(rank->drift), "setup",
         pw_json_set_amount(json_object(), rank->setup_seconds, rank->setup_joules), "loop",
         pw_json_set_amount(json_object(), rank->loop_seconds, rank->loop_joules), "teardown",

@@ -107,6 +107,15 @@ json_t *pw_region_json(const GArray *regions, int region)
     return pw_path_json(names);
 }
 
+static void set_software(json_t *object, const struct pw_job *job)
+{
+    g_autoptr(GPtrArray) modules = pw_loaded_modules(job);
+    pw_json_set(object, "threads_per_rank", pw_json_count(pw_threads_per_rank(job)));
+    pw_json_set(object, "omp_num_threads", pw_json_text(job->omp_num_threads));
+    pw_json_set(object, "build_id", pw_json_text(job->build_id));
+    pw_json_set(object, "loaded_modules", pw_texts_json(modules));
+}
+
 json_t *pw_job_json(const struct pw_job *job, const struct pw_tariff *tariff)
 {
     json_t *object = json_pack(
@@ -128,6 +137,7 @@ json_t *pw_job_json(const struct pw_job *job, const struct pw_tariff *tariff)
     pw_json_set(object, "mpi_library", pw_json_text(job->mpi_library));
     pw_json_set(object, "pwrwrap_version", json_string(job->pwrwrap_version));
     pw_json_set_owner(object, job);
+    set_software(object, job);
     set_totals(object, job, tariff);
     return object;
 }
@@ -176,6 +186,9 @@ json_t *pw_node_json(const void *row)
     pw_json_set_number(object, "recorder_cpu_seconds", node->recorder_cpu_seconds);
     pw_json_set(object, "socket_count", pw_json_count(node->socket_count));
     pw_json_set(object, "cpu_count", pw_json_count(node->cpu_count));
+    pw_json_set(object, "cpu_id", pw_json_text(node->cpu_id));
+    pw_json_set(object, "virtual", *node->cpu_id ? json_boolean(node->is_virtual) : json_null());
+    pw_json_set(object, "memory_bytes", pw_json_count(node->memory_bytes));
     pw_json_set(object, "core_count", pw_json_count(node->core_count));
     pw_json_set(object, "held_cpu_count", pw_json_count(node->held_cpu_count));
     pw_json_set(object, "rank_count", json_integer(stats->ranks->len));
@@ -209,6 +222,8 @@ json_t *pw_domain_json(const void *row)
         domain->kind, "source", domain->source, "joules", pw_json_number(domain->joules),
         "in_total", domain->in_total, "lost_seconds", pw_json_number(domain->lost_seconds), "model",
         pw_json_text(domain->model), "fit", fit);
+    pw_json_set(object, "joules_error", positive_or_null(domain->joules_error));
+    pw_json_set(object, "basis", pw_json_text(domain->basis));
     pw_json_set(object, "integrated", json_boolean(domain->integrated));
     pw_json_set(object, "shared", json_boolean(domain->shared));
     pw_json_set(object, "rank_count", json_integer(domain->rank_count));
@@ -294,6 +309,7 @@ void pw_json_set_rank(json_t *object, const struct pw_job_rank *rank)
 {
     pw_json_set(object, "rank", json_integer(rank->rank));
     pw_json_set(object, "node", json_string(rank->node));
+    pw_json_set(object, "thread_count", pw_json_count(rank->thread_count));
     pw_json_set(object, "binding", json_string(rank->binding));
     pw_json_set(object, "complete", json_boolean(rank->complete));
     pw_json_set_energy(object, rank->seconds, rank->joules, rank->joules_error);

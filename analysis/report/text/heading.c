@@ -10,14 +10,21 @@
 static void add_job(const struct pw_job *job, int most_lines, GString *out)
 {
     pw_add_labelled(out, "Command", most_lines, "%s", job->command);
-    pw_add_labelled(out, "Job", most_lines, "%s, %s on %s, started %s", job->id,
-                    pw_plural(job->rank_count, "rank"), pw_plural(job->node_count, "node"),
-                    job->started);
+    int threads = pw_threads_per_rank(job);
+    pw_add_labelled(out, "Job", most_lines, "%s, %s%s on %s, started %s", job->id,
+                    pw_plural(job->rank_count, "rank"),
+                    threads > 1 ? pw_intern_printf(" x %d threads", threads) : "",
+                    pw_plural(job->node_count, "node"), job->started);
     g_autoptr(GString) tags = g_string_new(NULL);
     PW_EACH (const struct pw_tag, tag, job->tags)
         g_string_append_printf(tags, "%s%s=%s", tags->len ? ", " : "", tag->key, tag->value);
     if (tags->len)
         pw_add_labelled(out, "Tags", most_lines, "%s", tags->str);
+    g_autoptr(GPtrArray) modules = pw_loaded_modules(job);
+    if (most_lines > 1 && *job->build_id)
+        pw_add_labelled(out, "Build id", most_lines, "%s", job->build_id);
+    if (most_lines > 1 && modules->len > 0)
+        pw_add_labelled(out, "Modules", most_lines, "%s", pw_listed(modules));
 }
 
 static void add_bill(double joules, const char *remark, const struct pw_tariff *tariff,
@@ -98,9 +105,10 @@ static void add_loop(const struct pw_job *job, int most_lines, GString *out)
     struct pw_loop_total sum = pw_loop_total_of(job->ranks);
     if (sum.rank_count == 0)
         return;
-    pw_add_labelled(out, "Loop", most_lines, "Main loop of %s, %s each, drifting %+.1f%%",
-                    pw_plural(sum.iterations, "iteration"), pw_si(sum.joules_per_iteration, "J"),
-                    100 * sum.drift);
+    pw_add_labelled(out, "Loop", most_lines, "Main loop of %s%s, %s each%s%s%s",
+                    sum.is_exact ? "" : "~", pw_plural(sum.iterations, "iteration"),
+                    pw_si(sum.joules_per_iteration, "J"), *sum.call ? ", at " : "", sum.call,
+                    sum.drift != 0 ? pw_intern_printf(", drifting %+.0f%%", 100 * sum.drift) : "");
     if (most_lines > 1)
         pw_add_labelled(out, "", most_lines, "on %s: set-up %s, loop %s, tear-down %s",
                         pw_plural(sum.rank_count, "rank"), pw_si(sum.setup_joules, "J"),
