@@ -68,6 +68,7 @@ include analysis/symbols/Makefile.mk
 include analysis/model/Makefile.mk
 include analysis/fill/Makefile.mk
 include analysis/gpu/Makefile.mk
+include analysis/waits/Makefile.mk
 include analysis/attribute/Makefile.mk
 include analysis/aggregate/Makefile.mk
 include analysis/merge/Makefile.mk

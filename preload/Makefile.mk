@@ -99,3 +99,5 @@ preload/libc/libc.so: $(EMPTY_LIBC)
 	$(AM_V_GEN)echo 'INPUT($(^F))' >$@
 
 include preload/gpu/Makefile.mk
+include preload/io/Makefile.mk
+include preload/waits/Makefile.mk

@@ -25,7 +25,7 @@
 static struct pw_link recorder;
 static bool may_join; /* no pwrwrap has joined for this process: it has LD_PRELOAD alone */
 static pid_t own_pid; /* the child of a vfork, which shares these variables, has another */
-static bool is_forked, starts_paused, has_page, has_lost_message;
+static bool is_forked, starts_paused, has_page, has_lost_message, is_ending;
 static pthread_once_t attach_once = PTHREAD_ONCE_INIT;
 static void (*next_exit)(int);
 
@@ -187,8 +187,11 @@ static void attach(void)
         return;
     }
     pw_own_clock_offset_ns = page->has_histories ? pw_clock_offset_ns() : 0;
+    page->io.is_all_there_is = is_ending;
     pw_page = page;
     has_page = true;
+    if (!is_forked)
+        pw_io_move_to_page();
     struct pw_header message;
     bool may_have_resumed = is_forked && starts_paused; /* its parent; the recorder knows */
     if (send_message(PW_ATTACH, &message, sizeof message, page_fd, may_have_resumed) ==
@@ -283,6 +286,11 @@ static void at_exit(int status, void *unused)
     (void)unused;
     if (pw_self)
         pw_thread_close_regions(pw_self);
+    is_ending = true;
+    if (!has_page && is_rank_process() && pw_io_is_worth_a_page())
+        pw_thread();
+    if (has_page)
+        pw_io_locate_callers();
     if (is_rank_process())
         fcloseall(); /* the flush that exit is about to do: output must not wait for us */
     end_process(status);

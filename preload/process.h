@@ -34,3 +34,14 @@ static inline struct pw_thread *pw_thread(void)
 {
     return PW_UNLIKELY(!pw_self) ? pw_process_add_thread() : pw_self;
 }
+
+/* What a process asks of io/accounting.c. None is for signal handlers. */
+
+/* For a process's first page, which takes over what was counted without one. */
+void pw_io_move_to_page(void);
+
+/* Enters the files of new callers into the page. */
+void pw_io_locate_callers(void);
+
+/* Whether a process without a page has done enough to be given one at its end. */
+bool pw_io_is_worth_a_page(void);

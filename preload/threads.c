@@ -108,9 +108,7 @@ void pw_history_switch(struct pw_thread *thread, const struct pw_cell *cell, uin
                               pw_visit_entry(pw_host_now_ns(), left), memory_order_relaxed);
         atomic_store_explicit(&history->count, count + 1, memory_order_release);
     }
-    atomic_store_explicit(&history->open_cell,
-                          cell == &thread->unshared ? 0 : (uint32_t)(cell - pw_page->cells),
-                          memory_order_release);
+    atomic_store_explicit(&history->open_cell, pw_cell_number(thread, cell), memory_order_release);
 }
 
 void pw_thread_close_regions(struct pw_thread *thread)

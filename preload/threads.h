@@ -24,6 +24,8 @@ struct pw_thread {
     const uint16_t *call_cells;    /* the current region's cell for each call; 0 if none yet */
     struct pw_thread_sites *sites; /* NULL before its first MPI call */
     uint64_t returned_ticks;
+    uint64_t call_due_ticks,
+        due_ticks;   /* see waits/hooks.h: for the end of a call, and of all else */
     uint32_t paused; /* as this thread last saw it */
     bool traces;     /* it started MPI, so its calls go to the trace */
     uint16_t id, region;
@@ -86,9 +88,20 @@ static inline void pw_note_switch(struct pw_thread *thread, const struct pw_cell
         pw_history_switch(thread, cell, now_ticks);
 }
 
+/* Its row in the page; 0 if it is not there. */
+static inline uint16_t pw_cell_number(const struct pw_thread *thread, const struct pw_cell *cell)
+{
+    return cell == &thread->unshared ? 0 : (uint16_t)(cell - pw_page->cells);
+}
+
+/* See waits/hooks.h. */
+void pw_waits_note_switch(struct pw_thread *thread, uint64_t now_ticks);
+
 static inline void pw_switch_now(struct pw_thread *thread, struct pw_cell *cell)
 {
     uint64_t now_ticks = pw_ticks();
+    if (PW_UNLIKELY(now_ticks >= thread->due_ticks))
+        pw_waits_note_switch(thread, now_ticks);
     atomic_store_explicit(&thread->open->untimed_cell, 0, memory_order_relaxed);
     thread->last_call = PW_NO_CALL;
     pw_note_switch(thread, cell, now_ticks);

@@ -32,6 +32,7 @@ include tests/recorder/Makefile.mk
 include tests/analysis/Makefile.mk
 include tests/report/Makefile.mk
 include tests/ledger/Makefile.mk
+include tests/waits/Makefile.mk
 include tests/tools/Makefile.mk
 include tests/slurm/Makefile.mk
 include tests/project/Makefile.mk

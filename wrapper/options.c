@@ -3,6 +3,7 @@
 #include "common/priors.h"
 #include "common/quantity.h"
 #include "format/live/gpu_tools.h"
+#include "format/live/io_table.h"
 
 #include <ctype.h>
 #include <getopt.h>
@@ -25,6 +26,7 @@ enum option_id {
     NO_KOKKOS,
     GPU_KERNELS,
     NO_GPU_RANGES,
+    NO_IO,
     QUIET,
     SETTING_COUNT,
     HELP = SETTING_COUNT,
@@ -63,6 +65,7 @@ static const struct option_entry {
                      "find the energy of CUDA kernels and copies"},
     [NO_GPU_RANGES] = {"no-gpu-ranges", NULL, PW_NO_RANGES_VARIABLE,
                        "do not make regions of NVTX and ROCTx ranges"},
+    [NO_IO] = {"no-io", NULL, PW_NO_IO_VARIABLE, "do not tell file I/O and sleep from computation"},
     [QUIET] = {"quiet", NULL, "PWRWRAP_QUIET", "print no summary when the job ends (-q)"},
     [HELP] = {"help", NULL, NULL, "print this help", PW_SHOW_HELP},
     [VERSION] = {"version", NULL, NULL, "print the version", PW_SHOW_VERSION},
@@ -164,6 +167,8 @@ static int set(struct pw_options *options, enum option_id id, const char *text,
         return set_switch(&options->no_kokkos, text, error);
     case GPU_KERNELS:
         return set_switch(&options->gpu_kernels, text, error);
+    case NO_IO:
+        return set_switch(&options->no_io, text, error);
     case NO_GPU_RANGES:
         return set_switch(&options->no_gpu_ranges, text, error);
     default:

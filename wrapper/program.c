@@ -2,6 +2,7 @@
 
 #include "common/install_paths.h"
 #include "format/live/gpu_tools.h"
+#include "format/live/io_table.h"
 #include "wrapper/preloading.h"
 
 #include <errno.h>
@@ -115,6 +116,8 @@ int pw_arrange_preload(char *const *program, const struct pw_options *options,
         setenv(PW_KERNELS_VARIABLE, "1", 1);
     if (options->no_gpu_ranges)
         setenv(PW_NO_RANGES_VARIABLE, "1", 1);
+    if (options->no_io)
+        setenv(PW_NO_IO_VARIABLE, "1", 1);
     pw_offer_gpu_tools(path, setenv);
     if (set_list("LD_PRELOAD", pw_preload_list, path) < 0 ||
         set_list("ASAN_OPTIONS", pw_list_with, PW_ASAN_OPTION) < 0)

@@ -17,4 +17,6 @@ libaggregate_la_SOURCES = \
 	analysis/aggregate/site_totals.c \
 	analysis/aggregate/site_totals.h \
 	analysis/aggregate/slurm_total.c \
-	analysis/aggregate/slurm_total.h
+	analysis/aggregate/slurm_total.h \
+	analysis/aggregate/wait_totals.c \
+	analysis/aggregate/wait_totals.h

@@ -4,6 +4,7 @@
 #include "analysis/aggregate/join.h"
 #include "analysis/aggregate/power_grid.h"
 #include "analysis/aggregate/site_totals.h"
+#include "analysis/aggregate/wait_totals.h"
 #include "analysis/attribute/ownership.h"
 #include "analysis/attribute/warnings.h"
 #include "analysis/model/model.h"
@@ -20,6 +21,7 @@ struct pw_aggregate {
     struct pw_function_index function_index;
     struct pw_kernel_totals *kernels;
     struct pw_site_totals *sites;
+    struct pw_wait_totals *waits;
     struct pw_symbols *symbols;
     struct pw_power_grid *power;
     GArray *warnings;
@@ -38,6 +40,7 @@ struct pw_aggregate *pw_aggregate_create(const char *model)
     aggregate->job->complete = true;
     aggregate->kernels = pw_kernel_totals_create(aggregate->job);
     aggregate->sites = pw_site_totals_create(aggregate->job);
+    aggregate->waits = pw_wait_totals_create(aggregate->job);
     aggregate->power = pw_power_grid_create();
     aggregate->warnings = PW_ARRAY_OF(struct pw_counted_warning);
     aggregate->node_names = pw_numbering_create();
@@ -107,6 +110,7 @@ void pw_aggregate_add_result(struct pw_aggregate *aggregate, const struct pw_nod
     pw_join(&aggregate->job_index, &aggregate->function_index, aggregate->kernels, aggregate->power,
             result->job);
     pw_site_totals_add(aggregate->sites, result->job);
+    pw_wait_totals_add(aggregate->waits, &aggregate->job_index, aggregate->sites, result);
     g_array_append_vals(aggregate->warnings, result->warnings->data, result->warnings->len);
     aggregate->interposed |= result->interposed;
     aggregate->has_measured |= result->has_measured;
@@ -186,6 +190,7 @@ struct pw_job *pw_aggregate_finish(struct pw_aggregate *aggregate)
     pw_close_functions(&aggregate->function_index, aggregate->symbols);
     pw_kernel_totals_finish(aggregate->kernels);
     pw_site_totals_finish(aggregate->sites);
+    pw_wait_totals_finish(aggregate->waits);
     pw_job_make_text_valid(job);
     pw_function_index_clear(&aggregate->function_index);
     pw_job_index_clear(&aggregate->job_index);

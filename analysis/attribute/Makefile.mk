@@ -33,5 +33,9 @@ libattribute_la_SOURCES = \
 	analysis/attribute/sites/site_rows.h \
 	analysis/attribute/rows/phase_power.c \
 	analysis/attribute/rows/phase_power.h \
+	analysis/attribute/waits/io_rows.c \
+	analysis/attribute/waits/io_rows.h \
+	analysis/attribute/waits/wait_rows.c \
+	analysis/attribute/waits/wait_rows.h \
 	analysis/attribute/warnings.c \
 	analysis/attribute/warnings.h

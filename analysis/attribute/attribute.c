@@ -7,6 +7,8 @@
 #include "analysis/attribute/iterations.h"
 #include "analysis/attribute/rows/phase_power.h"
 #include "analysis/attribute/sites/site_rows.h"
+#include "analysis/attribute/waits/io_rows.h"
+#include "analysis/attribute/waits/wait_rows.h"
 #include "analysis/attribute/warnings.h"
 #include "analysis/fill/fill.h"
 #include "analysis/model/constants.h"
@@ -26,6 +28,7 @@ struct attribution {
     struct pw_rank_rows *rows;               /* by rank index */
     struct pw_cpu_per_phase **cpu_per_phase; /* by rank index */
     struct pw_code *code;                    /* NULL without functions */
+    struct pw_io_rows *io;
 };
 
 /* Adds to the domain's row, which several sockets may share. An estimate has no domain. */
@@ -39,6 +42,7 @@ static void add_split(struct attribution *attribution, const struct pw_usage *us
         pw_split_add_fill_errors(split, attribution->record, domain);
     pw_add_energy(job, attribution->rows, split, row->kind);
     pw_add_functions(attribution->code, split);
+    pw_io_rows_add_split(attribution->io, attribution->rows, split);
     pw_add_phase_power(job, attribution->rows, split);
     pw_add_power(job, row->kind, &usage->bins, split->bin_joules);
     job->joules += split->total_joules;
@@ -198,6 +202,7 @@ static void add_socket(struct attribution *attribution, int socket, struct pw_jo
         add_estimate(attribution, socket, usage, has_meter);
     pw_add_counts(attribution->job, attribution->rows, usage, record->node.events);
     pw_add_code_time(attribution->code, usage);
+    pw_io_rows_add_usage(attribution->io, attribution->rows, usage);
     pw_usage_destroy(usage);
 }
 
@@ -280,8 +285,9 @@ struct pw_node_result *pw_attribute_node(const struct pw_record *record, const c
     record = filled ? filled : record;
     pw_warn_of_meter_faults(result->warnings, &record->node);
     struct pw_code *code = pw_code_create(record, symbols, result->job);
+    struct pw_io_rows *io = pw_io_rows_create(result->job, symbols);
     add_domains(&(struct attribution){result, result->job, result->warnings, record, rows,
-                                      cpu_per_phase, code});
+                                      cpu_per_phase, code, io});
     pw_add_launches(result->job, rows, record);
     pw_attribute_gauges(result->job, record->node.name, record->node.gauges);
     pw_attribute_functions(code, rows); /* after all energy */
@@ -292,8 +298,11 @@ struct pw_node_result *pw_attribute_node(const struct pw_record *record, const c
         PW_ROW(struct pw_job_rank, result->job->ranks, rows[rank->rank_index].rank)->thread_count =
             rank->thread_count;
         pw_add_iterations(result->job, rank, &rows[rank->rank_index]);
+        g_autofree int *io_sites = pw_attribute_io(io, rank, &rows[rank->rank_index]);
+        pw_keep_snapshots(&result->waits, rank, &rows[rank->rank_index], io_sites);
         pw_rank_rows_clear(&rows[rank->rank_index]);
     }
+    pw_io_rows_destroy(io);
     pw_job_index_clear(&index);
     pw_node_result_finish(result, record);
     pw_filled_record_destroy(filled);

@@ -23,6 +23,7 @@ static struct pw_node_result *create(void)
 {
     struct pw_node_result *result = g_new0(struct pw_node_result, 1);
     pw_object_init(result, &result_schema);
+    pw_object_init(&result->waits, &pw_wait_evidence_schema);
     result->job = pw_job_create();
     return result;
 }
@@ -32,6 +33,7 @@ void pw_node_result_destroy(struct pw_node_result *result)
     if (!result)
         return;
     pw_object_clear(result, &result_schema);
+    pw_object_clear(&result->waits, &pw_wait_evidence_schema);
     pw_job_destroy(result->job);
     g_free(result);
 }
@@ -39,6 +41,7 @@ void pw_node_result_destroy(struct pw_node_result *result)
 void pw_node_result_pack(GByteArray *packed, const struct pw_node_result *result)
 {
     pw_pack_object(packed, result, &result_schema);
+    pw_pack_object(packed, &result->waits, &pw_wait_evidence_schema);
     pw_pack_object(packed, result->job, &pw_job_schema);
 }
 
@@ -46,6 +49,7 @@ struct pw_node_result *pw_node_result_unpack(struct pw_bytes *bytes)
 {
     g_autoptr(pw_node_result) result = create();
     return pw_unpack_object(bytes, result, &result_schema) &&
+                   pw_unpack_object(bytes, &result->waits, &pw_wait_evidence_schema) &&
                    pw_unpack_object(bytes, result->job, &pw_job_schema)
                ? g_steal_pointer(&result)
                : NULL;

@@ -2,6 +2,7 @@
  * anywhere. */
 #pragma once
 
+#include "analysis/waits/evidence.h"
 #include "format/job/job.h"
 #include "format/schema/pack.h"
 
@@ -10,6 +11,7 @@ struct pw_node_result {
      * Only the phases of its ranks have counts and levels. */
     struct pw_job *job;
     GArray *warnings; /* struct pw_counted_warning */
+    struct pw_wait_evidence waits;
     int32_t interposed, has_measured, has_estimated;
 };
 

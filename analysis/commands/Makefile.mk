@@ -12,7 +12,7 @@ libcommands_la_SOURCES = \
 	analysis/commands/tariff_options.h
 
 ANALYSIS_LIBS = libcommands.la libcompare.la libreport.la libfindings.la libfigures.la libmerge.la \
-	libaggregate.la libattribute.la libfill.la libgpumodel.la libmodel.la libsymbols.la libload.la \
+	libaggregate.la libattribute.la libwaits.la libfill.la libgpumodel.la libmodel.la libsymbols.la libload.la \
 	libjob.la libh5files.la libestimate.la libmachine.la \
 	$(RECORD_LIBS)
 

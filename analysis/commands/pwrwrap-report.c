@@ -2,6 +2,7 @@
 #include "analysis/commands/report_options.h"
 #include "analysis/figures/code/function_search.h"
 #include "analysis/figures/code/function_view.h"
+#include "analysis/figures/selection/selection.h"
 #include "analysis/figures/work.h"
 #include "analysis/merge/merge.h"
 
@@ -22,7 +23,10 @@ static struct pw_job *read_job(const struct pw_report_options *options, struct p
 
 static int report_run(const struct pw_report_options *options, struct pw_error *error)
 {
-    g_autoptr(pw_job) job = read_job(options, error);
+    g_autoptr(pw_job) whole = read_job(options, error);
+    g_autoptr(pw_job) part =
+        whole && options->ranks ? pw_select_ranks(whole, options->ranks, error) : NULL;
+    const struct pw_job *job = options->ranks ? part : whole;
     int row = job && options->function ? pw_find_function(job, options->function, error) : 0;
     FILE *out = job && row >= 0 ? pw_open_output(options->output, error) : NULL;
     if (!out)
@@ -54,6 +58,8 @@ static int report_steps(const struct pw_report_options *options, struct pw_error
                        options->request.by ? options->request.by : options->format->name);
     if (options->work->len > 0)
         return pw_fail(error, 0, "%s holds several runs; name one of its folders for --work", dir);
+    if (options->ranks)
+        return pw_fail(error, 0, "%s holds several runs; name one of its folders for --rank", dir);
     g_autoptr(pw_steps) steps = pw_steps_read(options->dirs, options->command.model, error);
     FILE *out = steps ? pw_open_output(options->output, error) : NULL;
     if (!out)
@@ -68,6 +74,7 @@ int main(int argc, char **argv)
     struct pw_report_options options = pw_parse_report_options(argc, argv);
     g_autoptr(GPtrArray) dirs = options.dirs;
     G_GNUC_UNUSED g_autoptr(GArray) work = options.work;
+    g_autoptr(GArray) ranks = options.ranks;
     bool has_steps = dirs->len > 1 || pw_is_folder_of_steps(options.command.dir);
     if ((has_steps ? report_steps(&options, &error) : report_run(&options, &error)) < 0) {
         pw_say("%s", error.text);

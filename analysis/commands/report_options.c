@@ -1,6 +1,7 @@
 #include "analysis/commands/report_options.h"
 
 #include "analysis/commands/tariff_options.h"
+#include "analysis/figures/selection/rank_list.h"
 #include "analysis/figures/work.h"
 
 #include <math.h>
@@ -30,6 +31,7 @@ struct words {
     char *format, *output, *by, *top, *function;
     char **work;
     struct pw_tariff_words tariff;
+    char **ranks;
     gboolean all;
 };
 
@@ -72,6 +74,19 @@ static int rows_in(const char *text)
     if (!g_ascii_string_to_signed(text, 10, 1, G_MAXINT / 2, &rows, NULL))
         pw_refuse("--top takes a number of rows, at least 1, not '%s'", text);
     return (int)rows;
+}
+
+static GArray *ranks_in(char **lists, const struct pw_format *format)
+{
+    struct pw_error error;
+    g_autofree char *text = g_strjoinv(",", lists);
+    g_strfreev(lists);
+    if (format->write == pw_report_prometheus || format->write == pw_report_folded)
+        pw_refuse("--format %s takes no --rank: it has only sums over all ranks", format->name);
+    GArray *spans = pw_parse_rank_list(text, &error);
+    if (!spans)
+        pw_refuse("%s", error.text);
+    return spans;
 }
 
 static bool is_set(const char *variable)
@@ -143,10 +158,12 @@ struct pw_report_options pw_parse_report_options(int argc, char **argv)
         {"format", 'f', 0, bytes, &words.format, "The default is text", FORMATS_IN_HELP},
         {"output", 'o', 0, bytes, &words.output, "Write to FILE", "FILE"},
         {"by", 0, 0, bytes, &words.by, "Show one table; the manual has more",
-         "rank|node|phase|region|call|site|kernel|module|function|finding"},
+         "rank|node|phase|region|call|site|wait|io|kernel|module|function|finding"},
         {"function", 0, 0, bytes, &words.function, "Show its lines, loops and instructions",
          "NAME"},
         {"top", 0, 0, bytes, &words.top, "Show N rows of a table", "N"},
+        {"rank", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &words.ranks,
+         "Show only these ranks, such as 0-3,8", "LIST"},
         {"all", 'a', 0, G_OPTION_ARG_NONE, &words.all, "Show every table, not one screen", NULL},
         {"work", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &words.work,
          "Add the energy of each unit of this work", "UNIT=AMOUNT"},
@@ -174,6 +191,10 @@ struct pw_report_options pw_parse_report_options(int argc, char **argv)
         choose_view(options.format, tidied(words.by), &options.request);
     options.request.top = words.top ? rows_in(tidied(words.top)) : 0;
     options.work = work_in(words.work);
+    options.ranks = words.ranks ? ranks_in(words.ranks, options.format) : NULL;
+    if (options.ranks && words.function)
+        pw_refuse(
+            "--function takes no --rank: instructions are stored only as sums over all ranks");
     options.request.shows_all = words.all;
     options.request.tariff = pw_parse_tariff(&words.tariff);
     if (options.request.by && words.all)

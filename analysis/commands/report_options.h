@@ -24,6 +24,7 @@ struct pw_report_options {
     const struct pw_format *format;
     const char *output;   /* NULL for stdout */
     const char *function; /* as named by --function, or NULL */
+    GArray *ranks;        /* of --rank: struct pw_rank_span; or NULL */
     struct pw_request request;
     GArray *work; /* struct pw_job_work */
 };

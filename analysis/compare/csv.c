@@ -16,7 +16,8 @@ static void write_row(struct pw_csv *csv, const struct pw_group *group, const st
 {
     static const char *const kinds[] = {
         [PW_PHASE_ITEM] = "phase", [PW_FUNCTION_ITEM] = "function", [PW_KERNEL_ITEM] = "kernel",
-        [PW_PART_ITEM] = "part",   [PW_SITE_ITEM] = "site",         [PW_MODULE_ITEM] = "module"};
+        [PW_PART_ITEM] = "part",   [PW_SITE_ITEM] = "site",         [PW_MODULE_ITEM] = "module",
+        [PW_WAIT_ITEM] = "wait"};
     static const char *const verdicts[] = {
         [PW_NO_BARS] = "", [PW_WITHIN_BARS] = "false", [PW_BEYOND_BARS] = "true"};
     pw_csv_text(csv, "group", group->name);

@@ -82,6 +82,8 @@ static json_t *item_json(const struct pw_item_change *change, const struct pw_ke
         pw_json_set(object, "label",
                     json_string(pw_kernel_label(labels, item->name, LABEL_COLUMNS)));
         pw_json_set(object, "launches", pair_json(change->calls));
+    } else if (item->kind == PW_WAIT_ITEM) {
+        json_object_update_new(object, pw_site_name_json(&item->site));
     } else if (item->kind == PW_SITE_ITEM) {
         json_object_update_new(object, pw_site_name_json(&item->site));
         pw_json_set(object, "calls", pair_json(change->calls));
@@ -89,6 +91,8 @@ static json_t *item_json(const struct pw_item_change *change, const struct pw_ke
     } else {
         json_object_update_new(object, pw_path_json(item->path));
         pw_json_set(object, item->kind == PW_PART_ITEM ? "part" : "call", pw_json_text(item->call));
+        if (item->kind == PW_PART_ITEM)
+            pw_json_set(object, "bytes", pair_json(change->bytes));
         pw_json_set(object, "calls", pair_json(change->calls));
     }
     pw_json_set(object, "seconds", pair_json(change->seconds));
@@ -99,8 +103,13 @@ static json_t *item_json(const struct pw_item_change *change, const struct pw_ke
 static json_t *pairing_json(const struct pw_comparison *comparison, const struct pw_group *group,
                             guint top)
 {
-    static const char *const kind_keys[] = {"phases", "functions", "kernels",
-                                            "parts",  "sites",     [PW_MODULE_ITEM] = "modules"};
+    static const char *const kind_keys[] = {"phases",
+                                            "functions",
+                                            "kernels",
+                                            "parts",
+                                            "sites",
+                                            [PW_MODULE_ITEM] = "modules",
+                                            [PW_WAIT_ITEM] = "waits"};
     g_autoptr(pw_kernel_labels) labels = pw_compared_kernel_labels(comparison);
     json_t *object = json_pack("{so sb}", "group", index_of(comparison, group), "exceeds_limit",
                                pw_exceeds_limit(comparison, group));

@@ -35,6 +35,14 @@ static void add_item(struct pw_compared_run *run, struct pw_items *items, const 
 }
 
 /* The key joins names with 0xff, which no name holds, since all are valid UTF-8. */
+static char *key_of_phase(const struct pw_item *item)
+{
+    GString *key = g_string_new(item->call);
+    for (guint i = 0; i < item->path->len; i++)
+        g_string_append_printf(key, "\xff%s", (const char *)item->path->pdata[i]);
+    return g_string_free(key, FALSE);
+}
+
 static void add_phases(struct pw_compared_run *run, const struct pw_job *job,
                        enum pw_item_kind kind, struct pw_items *items)
 {
@@ -43,10 +51,8 @@ static void add_phases(struct pw_compared_run *run, const struct pw_job *job,
             continue;
         struct pw_item item = {kind, pw_phase_name(job->regions, phase),
                                pw_region_path(job->regions, phase->region), phase->call, ""};
-        g_autoptr(GString) key = g_string_new(phase->call);
-        for (guint i = 0; i < item.path->len; i++)
-            g_string_append_printf(key, "\xff%s", (const char *)item.path->pdata[i]);
-        add_item(run, items, key->str, item,
+        g_autofree char *key = key_of_phase(&item);
+        add_item(run, items, key, item,
                  (struct pw_amount){
                      {phase->joules, phase->joules_error}, phase->seconds, (double)phase->calls});
     }
@@ -111,6 +117,34 @@ static void add_kernels(struct pw_compared_run *run, const GArray *kernels, stru
                                         (double)kernel->launches});
 }
 
+static void add_io_parts(struct pw_compared_run *run, const struct pw_job *job,
+                         struct pw_items *items)
+{
+    g_autoptr(GArray) parts = pw_io_parts(job, false);
+    PW_EACH (const struct pw_job_io, part, parts) {
+        struct pw_item item = {PW_PART_ITEM, pw_io_part_name(job, part),
+                               pw_region_path(job->regions, part->region),
+                               pw_io_name(job, part->site), ""};
+        g_autofree char *key = key_of_phase(&item);
+        add_item(run, items, key, item,
+                 (struct pw_amount){{part->joules, part->joules_error},
+                                    part->seconds,
+                                    (double)part->calls,
+                                    (double)part->bytes_read + (double)part->bytes_written});
+    }
+}
+
+static struct pw_amount waiting_at(const struct pw_job_site *site)
+{
+    double joules_per_second = site->seconds > 0 ? site->joules / site->seconds : 0;
+    double share = site->joules > 0 ? site->wait_joules / site->joules : 0;
+    return (struct pw_amount){
+        {site->wait_joules,
+         hypot(share * site->joules_error, site->wait_seconds_error * joules_per_second)},
+        site->wait_seconds,
+        NAN};
+}
+
 static void add_sites(struct pw_compared_run *run, const struct pw_job *job, struct pw_items *items)
 {
     g_autofree const char **keys = pw_site_keys(job, items->site_keys);
@@ -123,7 +157,13 @@ static void add_sites(struct pw_compared_run *run, const struct pw_job *job, str
                                     site->seconds,
                                     (double)site->calls,
                                     (double)site->traffic.bytes});
+        if (site->wait_seconds > 0)
+            add_item(run, items, keys[row],
+                     (struct pw_item){PW_WAIT_ITEM, pw_site_name(site), g_ptr_array_new(),
+                                      site->call, site->module, *site},
+                     waiting_at(site));
     }
+    run->item_kinds |= job->waits.snapshots > 0 ? 1U << PW_WAIT_ITEM : 0;
 }
 
 static void describe_domains(struct pw_compared_run *run, const struct pw_job *job)
@@ -185,6 +225,7 @@ struct pw_compared_run *pw_compared_run_create(const char *dir, const struct pw_
     g_auto(pw_folded_job) folded = pw_fold_parts(job);
     add_phases(run, &folded.job, PW_PHASE_ITEM, items);
     add_phases(run, job, PW_PART_ITEM, items);
+    add_io_parts(run, job, items);
     if (!ranks_only) {
         add_unowned(run, items, PW_IDLE_ROW,
                     (struct pw_figure){job->idle_joules, job->idle_joules_error});

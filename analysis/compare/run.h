@@ -12,11 +12,13 @@ enum pw_item_kind {
     PW_PART_ITEM,
     PW_SITE_ITEM,
     PW_MODULE_ITEM,
+    PW_WAIT_ITEM,
     PW_ITEM_KINDS
 };
 
-/* Something with energy, as all runs know it. A part is a phase's wait for the GPU. Idle hardware
- * and other processes count as phases. */
+/* Something with energy, as all runs know it. A part is a phase's file I/O, sleep or wait for the
+ * GPU, and a wait is a site's waiting for a partner. Idle hardware and other processes count as
+ * phases. */
 struct pw_item {
     enum pw_item_kind kind;
     const char *name;

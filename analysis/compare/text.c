@@ -115,7 +115,7 @@ static void write_totals(const struct pw_comparison *comparison, const struct pw
 
 static const char *fitted_name(const struct pw_item *item, const struct pw_kernel_labels *labels)
 {
-    if (item->kind == PW_SITE_ITEM)
+    if (item->kind == PW_SITE_ITEM || item->kind == PW_WAIT_ITEM)
         return pw_fitted_site(&item->site, ITEM_COLUMNS);
     if (item->kind == PW_FUNCTION_ITEM)
         return pw_fitted_function(item->name, ITEM_COLUMNS);
@@ -130,9 +130,13 @@ static const double NOTABLE_VECTOR_CHANGE = 0.1;
 static void write_items(const struct pw_comparison *comparison, const struct pw_group *group,
                         enum pw_item_kind kind, guint top, FILE *out)
 {
-    static const char *const titles[] = {"Phase",     "Function",
-                                         "Kernel",    "Wait for the GPU, in a phase",
-                                         "Call site", [PW_MODULE_ITEM] = "Module"};
+    static const char *const titles[] = {"Phase",
+                                         "Function",
+                                         "Kernel",
+                                         "Part of a phase",
+                                         "Call site",
+                                         [PW_MODULE_ITEM] = "Module",
+                                         [PW_WAIT_ITEM] = "Waiting for a partner"};
     static const char layout[] = "%s %9s %9s %9s %9s %8s%s";
     g_autoptr(GArray) changes = pw_item_changes(comparison, group, kind);
     if (changes->len == 0 || top == 0)

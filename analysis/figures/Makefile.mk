@@ -18,12 +18,20 @@ libfigures_la_SOURCES = \
 	analysis/figures/node_stats.h \
 	analysis/figures/parts.c \
 	analysis/figures/parts.h \
+	analysis/figures/selection/rank_list.c \
+	analysis/figures/selection/rank_list.h \
+	analysis/figures/selection/selection.c \
+	analysis/figures/selection/selection.h \
 	analysis/figures/sites.c \
 	analysis/figures/sites.h \
 	analysis/figures/sorting.c \
 	analysis/figures/sorting.h \
 	analysis/figures/totals.c \
 	analysis/figures/totals.h \
+	analysis/figures/waits/causes.c \
+	analysis/figures/waits/causes.h \
+	analysis/figures/waits/io.c \
+	analysis/figures/waits/io.h \
 	analysis/figures/wording.c \
 	analysis/figures/wording.h \
 	analysis/figures/work.c \

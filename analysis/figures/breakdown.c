@@ -7,6 +7,9 @@
 
 #include <math.h>
 
+#define LEAST_PART_SHOWN 0.01 /* of its phase's time */
+#define LEAST_PART_SECONDS 0.001
+
 static void add_figures(struct pw_breakdown_row *sum, const struct pw_breakdown_row *row)
 {
     sum->calls = (int64_t)((uint64_t)sum->calls + (uint64_t)row->calls);
@@ -37,6 +40,41 @@ GArray *pw_breakdown_by_phase(const struct pw_job *job)
         struct pw_breakdown_row row = row_of_phase(job, *index, pw_phase_name(job->regions, phase));
         g_array_append_val(breakdown, row);
     }
+    return breakdown;
+}
+
+static void split_off(const struct pw_job *job, const struct pw_job_io *part, guint place,
+                      GArray *breakdown)
+{
+    struct pw_breakdown_row *rest = PW_ROW(struct pw_breakdown_row, breakdown, place);
+    if (part->seconds < LEAST_PART_SHOWN * rest->seconds || part->seconds < LEAST_PART_SECONDS)
+        return;
+    double joules = fmax(rest->joules - part->joules, 0);
+    if (rest->joules > 0) /* what the part is unsure of beyond its share, the rest is too */
+        rest->joules_error =
+            fmax(rest->joules_error * joules / rest->joules,
+                 part->joules_error - rest->joules_error * part->joules / rest->joules);
+    rest->seconds = fmax(rest->seconds - part->seconds, 0);
+    rest->joules = joules;
+    PW_APPEND(breakdown, struct pw_breakdown_row, pw_io_part_name(job, part), rest->index, 0,
+              part->calls, part->seconds, part->joules, part->joules_error, rest->is_assumed);
+}
+
+GArray *pw_breakdown_by_part(const struct pw_job *job)
+{
+    GArray *breakdown = pw_breakdown_by_phase(job);
+    g_autoptr(GArray) parts = pw_io_parts(job, false);
+    g_autofree guint *places = g_new0(guint, job->regions->len + 1); /* by 1 + region; plus 1 */
+    for (guint i = 0; i < breakdown->len; i++) {
+        const struct pw_job_phase *phase = PW_ROW(
+            struct pw_job_phase, job->phases, PW_ROW(struct pw_breakdown_row, breakdown, i)->index);
+        if (!*phase->call)
+            places[1 + phase->region] = 1 + i;
+    }
+    PW_EACH (const struct pw_job_io, part, parts)
+        if (places[1 + part->region])
+            split_off(job, part, places[1 + part->region] - 1, breakdown);
+    pw_sort_falling(breakdown, PW_JOULES_OF(pw_breakdown_row));
     return breakdown;
 }
 

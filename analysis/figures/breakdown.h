@@ -16,6 +16,9 @@ struct pw_breakdown_row {
 GArray *pw_breakdown_by_phase(const struct pw_job *job);
 GArray *pw_breakdown_by_call(const struct pw_job *job);
 
+/* The first of those, in which file I/O and sleep that matter have rows of their own. */
+GArray *pw_breakdown_by_part(const struct pw_job *job);
+
 /* The largest regions, each with all inside it and followed by its children. */
 GArray *pw_breakdown_by_region(const GArray *regions, size_t most);
 

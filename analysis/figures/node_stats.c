@@ -95,6 +95,7 @@ static void find_outliers(GArray *node_stats)
 
 GArray *pw_node_stats_of(const struct pw_job *job)
 {
+    job = pw_whole_job(job);
     GArray *node_stats = PW_ARRAY_OF(struct pw_node_stats);
     g_array_set_clear_func(node_stats, clear_stats);
     PW_EACH (const struct pw_job_node, node, job->nodes)

@@ -1,6 +1,7 @@
 #include "analysis/figures/parts.h"
 
 #include "analysis/attribute/rows/job_index.h"
+#include "analysis/figures/wording.h"
 
 #include <math.h>
 
@@ -187,9 +188,91 @@ static void fold_job(struct pw_folded_job *folded)
     job->frames = PW_ARRAY_OF(struct pw_job_frame); /* stacks are only shown to people */
 }
 
+bool pw_is_sleep(const struct pw_job *job, int site)
+{
+    return site >= 0 && strcmp(pw_io_site_of(job, site)->kind, PW_SLEEP_KIND) == 0;
+}
+
+bool pw_is_file_io(const struct pw_job *job, int site)
+{
+    return site >= 0 && !pw_is_sleep(job, site);
+}
+
+const char *pw_io_name(const struct pw_job *job, int site)
+{
+    return pw_is_sleep(job, site) ? "sleep" : "file I/O";
+}
+
+const char *pw_io_part_name(const struct pw_job *job, const struct pw_job_io *part)
+{
+    const char *name = pw_intern_printf("(%s)", pw_io_name(job, part->site));
+    return pw_phase_name(job->regions,
+                         &(struct pw_job_phase){.region = part->region, .call = name});
+}
+
+void pw_add_io(struct pw_job_io *sum, const struct pw_job_io *io)
+{
+    pw_add_count(&sum->calls, io->calls);
+    pw_add_count(&sum->bytes_read, io->bytes_read);
+    pw_add_count(&sum->bytes_written, io->bytes_written);
+    sum->seconds += io->seconds;
+    sum->joules += io->joules;
+    sum->joules_error += io->joules_error;
+}
+
+static int by_phase(const struct pw_job_io *part, int rank, int region)
+{
+    return part->rank != rank ? (part->rank > rank) - (part->rank < rank) : part->region - region;
+}
+
+static int by_io_part(const void *left, const void *right, void *job)
+{
+    const struct pw_job_io *a = left, *b = right;
+    int order = by_phase(a, b->rank, b->region);
+    return order ? order : pw_is_sleep(job, a->site) - pw_is_sleep(job, b->site);
+}
+
+GArray *pw_io_parts(const struct pw_job *job, bool has_ranks)
+{
+    const GArray *all = job->waits.io;
+    GArray *parts = g_array_append_vals(PW_ARRAY_OF(struct pw_job_io), all->data, all->len);
+    PW_EACH (struct pw_job_io, part, parts)
+        part->rank = -1;
+    g_array_append_vals(parts, all->data, has_ranks ? all->len : 0);
+    g_array_sort_with_data(parts, by_io_part, (void *)job);
+    struct pw_job_io *rows = (void *)parts->data;
+    guint kept = 0;
+    for (guint i = 0; i < parts->len; i++) {
+        if (kept > 0 && by_io_part(&rows[kept - 1], &rows[i], (void *)job) == 0)
+            pw_add_io(&rows[kept - 1], &rows[i]);
+        else
+            rows[kept++] = rows[i];
+    }
+    return g_array_set_size(parts, kept);
+}
+
+const struct pw_job_io *pw_io_parts_of(const struct pw_folded_job *folded,
+                                       const struct pw_job_phase *phase, guint *count)
+{
+    const GArray *parts = folded->io_parts;
+    const struct pw_job_io *rows = (const void *)parts->data;
+    guint first = 0, end = *phase->call ? 0 : parts->len;
+    for (guint high = end; first < high;) {
+        guint middle = (first + high) / 2;
+        if (by_phase(&rows[middle], phase->rank, phase->region) < 0)
+            first = middle + 1;
+        else
+            high = middle;
+    }
+    for (*count = 0; first + *count < end; ++*count)
+        if (by_phase(&rows[first + *count], phase->rank, phase->region) != 0)
+            break;
+    return *count ? rows + first : NULL;
+}
+
 struct pw_folded_job pw_fold_parts(const struct pw_job *job)
 {
-    struct pw_folded_job folded = {*job, job};
+    struct pw_folded_job folded = {*job, job, .io_parts = pw_io_parts(job, true)};
     if (pw_has_gpu_waits(job))
         fold_job(&folded);
     return folded;
@@ -201,6 +284,7 @@ void pw_folded_job_clear(struct pw_folded_job *folded)
         if (field->type == PW_TABLE &&
             pw_field_table(&folded->job, field) != pw_field_table(folded->original, field))
             g_array_unref(pw_field_table(&folded->job, field));
+    g_clear_pointer(&folded->io_parts, g_array_unref);
     g_clear_pointer(&folded->parts, g_hash_table_unref);
 }
 

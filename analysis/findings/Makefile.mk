@@ -1,5 +1,6 @@
 noinst_LTLIBRARIES += libfindings.la
 libfindings_la_SOURCES = \
+	analysis/findings/causes.c \
 	analysis/findings/findings.c \
 	analysis/findings/findings.h \
 	analysis/findings/gpus.c \

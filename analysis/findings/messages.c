@@ -134,6 +134,7 @@ static void add_finding(const struct pw_job *job, GArray *floods, bool is_collec
                                      "the call only every few steps."
                                    : "Pack what goes to one rank into a buffer or a derived "
                                      "datatype, and send it as one larger message.";
+    finding.place = *site;
     name_ranks(job, worst->site, &finding);
     g_array_append_val(findings, finding);
 }

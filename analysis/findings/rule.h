@@ -18,7 +18,9 @@ struct pw_finding {
     int rank_count, ranks[PW_MOST_NAMED]; /* those to look at first */
     int node_count;
     const char *nodes[PW_MOST_NAMED];
-    const char *rank_list; /* all that it concerns, as "0-5,9"; NULL if it names none */
+    struct pw_job_site place; /* the line that it names; its call is NULL if there is none */
+    const char *covered_by;   /* the kind of another finding that says the same better, or NULL */
+    const char *rank_list;    /* all that it concerns, as "0-5,9"; NULL if it names none */
 };
 
 /* Appends a finding if the job has it. */

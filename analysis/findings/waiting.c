@@ -16,7 +16,18 @@
 
 enum { NAME_COLUMNS = 40 };
 
-static const char *remedy_for_call(const char *call)
+/* Of the energy in communication, from which on waiting is what to work on. */
+#define MOSTLY_WAITING 0.5
+
+static double waiting_joules(const struct pw_job *job)
+{
+    double joules = 0;
+    PW_EACH (const struct pw_job_site, site, job->sites)
+        joules += g_str_has_suffix(site->call, "inalize") ? 0 : site->wait_joules;
+    return joules;
+}
+
+static const char *remedy_for_call(const char *call, bool may_be_waiting)
 {
     if (strcmp(call, "MPI_Barrier") == 0)
         return "Remove barriers that are not needed, balance the work before them, or use fewer "
@@ -25,6 +36,8 @@ static const char *remedy_for_call(const char *call)
                              0))
         return "Call collectives less often, overlap nonblocking ones with work, or use fewer "
                "ranks.";
+    if (!may_be_waiting)
+        return "Send less data, in fewer messages, overlap them with work, or use fewer ranks.";
     return "Post receives early, send fewer and larger messages, overlap them with work, or use "
            "fewer ranks.";
 }
@@ -41,13 +54,22 @@ void pw_find_mpi_wait(const struct pw_job *job, GArray *findings)
     if (!worst || !(joules > LEAST_MPI_SHARE * job->rank_joules) ||
         seconds < LEAST_WAIT_SECONDS * job->ranks->len)
         return;
+    bool is_known = job->waits.snapshots > 0;
+    double wait_joules = fmin(waiting_joules(job), joules);
+    const char *evidence = pw_intern_printf(
+        "Communication takes %.0f%% of the ranks' energy, at %s per rank%s. The most, %s, is in "
+        "%s.",
+        pw_percent(joules, job->rank_joules), pw_si(joules / seconds, "W"),
+        is_known ? pw_intern_printf(", and %.0f%% of it is waiting for a partner",
+                                    pw_percent(wait_joules, joules))
+                 : "",
+        pw_si(worst->joules, "J"), pw_clipped(pw_phase_name(job->regions, worst), NAME_COLUMNS));
     PW_APPEND(findings, struct pw_finding, "mpi-wait", "Ranks spend energy waiting in MPI", joules,
-              pw_intern_printf("Communication takes %.0f%% of the ranks' energy, at %s per rank. "
-                               "The most, %s, is in %s.",
-                               pw_percent(joules, job->rank_joules), pw_si(joules / seconds, "W"),
-                               pw_si(worst->joules, "J"),
-                               pw_clipped(pw_phase_name(job->regions, worst), NAME_COLUMNS)),
-              remedy_for_call(worst->call));
+              evidence,
+              wait_joules > MOSTLY_WAITING * joules
+                  ? "Balance the work of each step, or overlap communication with work. --by wait "
+                    "shows who waits for whom."
+                  : remedy_for_call(worst->call, !is_known));
 }
 
 /* The phase in which the rank works longest beyond the mean rank, with its waits for a GPU. */
@@ -158,4 +180,45 @@ void pw_find_start_up(const struct pw_job *job, GArray *findings)
                     "and its libraries on a fast file system."
                   : "Do more steps in each launch, restart from prepared input, or read it in "
                     "parallel.");
+}
+
+static bool names_rank(const struct pw_finding *finding, int rank)
+{
+    for (int i = 0; i < finding->rank_count; i++)
+        if (finding->ranks[i] == rank)
+            return true;
+    return false;
+}
+
+/* Returns the largest of the findings with a line if together they account for half of it. */
+static struct pw_finding *cover_of(const struct pw_finding *twin, GArray *findings)
+{
+    struct pw_finding *largest = NULL;
+    double joules = 0;
+    PW_EACH (struct pw_finding, finding, findings) {
+        if (!finding->place.call ||
+            (twin->rank_count > 0 && !names_rank(finding, twin->ranks[0])) ||
+            !(g_str_has_prefix(finding->kind, "late-") || strcmp(finding->kind, "serial-io") == 0 ||
+              (twin->rank_count == 0 && pw_is_mpi_call(finding->place.call))))
+            continue;
+        largest = largest && largest->joules >= finding->joules ? largest : finding;
+        joules += finding->joules;
+    }
+    return joules >= twin->joules / 2 ? largest : NULL;
+}
+
+void pw_cover_twins(GArray *findings)
+{
+    PW_EACH (struct pw_finding, twin, findings) {
+        bool is_imbalance = strcmp(twin->kind, "imbalance") == 0;
+        struct pw_finding *cover =
+            is_imbalance || strcmp(twin->kind, "mpi-wait") == 0 ? cover_of(twin, findings) : NULL;
+        if (!cover)
+            continue;
+        twin->covered_by = cover->kind;
+        twin->remedy = cover->remedy;
+        if (is_imbalance && strcmp(cover->kind, "serial-io") != 0)
+            cover->evidence =
+                pw_intern_printf("%s Imbalance: r%s", cover->evidence, twin->evidence + 1);
+    }
 }

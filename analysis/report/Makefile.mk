@@ -27,6 +27,7 @@ libreport_la_SOURCES = \
 	analysis/report/html/sites_view.c \
 	analysis/report/html/time_views.c \
 	analysis/report/html/views.h \
+	analysis/report/html/waits_view.c \
 	analysis/report/json/assembly.c \
 	analysis/report/json/assembly.h \
 	analysis/report/json/functions.c \
@@ -42,6 +43,8 @@ libreport_la_SOURCES = \
 	analysis/report/json/sites.h \
 	analysis/report/json/stream.c \
 	analysis/report/json/stream.h \
+	analysis/report/json/waits.c \
+	analysis/report/json/waits.h \
 	analysis/report/json/work.c \
 	analysis/report/json/work.h \
 	analysis/report/report.h \
@@ -63,6 +66,7 @@ libreport_la_SOURCES = \
 	analysis/report/text/terminal.c \
 	analysis/report/text/terminal.h \
 	analysis/report/text/text.c \
+	analysis/report/text/wait_tables.c \
 	analysis/report/text/work_table.c \
 	analysis/report/trace/phases.c \
 	analysis/report/trace/phases.h \
@@ -105,7 +109,8 @@ WEB_ASSETS = \
 	analysis/report/web/run/regions.js \
 	analysis/report/web/run/report.css \
 	analysis/report/web/run/sites.js \
-	analysis/report/web/run/sums.js
+	analysis/report/web/run/sums.js \
+	analysis/report/web/run/waits.js
 
 nodist_libreport_la_SOURCES = analysis/report/assets.c
 analysis/report/assets.c: analysis/report/html/embed.sh $(WEB_ASSETS) Makefile

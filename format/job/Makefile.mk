@@ -9,4 +9,6 @@ libjob_la_SOURCES = \
 	format/job/job_kernels.c \
 	format/job/job_kernels.h \
 	format/job/job_sites.c \
-	format/job/job_sites.h
+	format/job/job_sites.h \
+	format/job/job_waits.c \
+	format/job/job_waits.h

@@ -178,7 +178,16 @@ const struct pw_schema pw_job_schema = PW_SCHEMA(
     PW_TABLE_OF("phase_power", phase_power, phase_power_schema),
     PW_TABLE_OF("work", work, work_schema), PW_FIELD("build_id", build_id, ""),
     PW_FIELD("loaded_modules", loaded_modules, ""),
-    PW_FIELD("omp_num_threads", omp_num_threads, ""));
+    PW_FIELD("omp_num_threads", omp_num_threads, ""),
+    PW_TABLE_OF("io_sites", waits.io_sites, pw_job_io_site_schema),
+    PW_TABLE_OF("rank_io", waits.io, pw_job_io_schema),
+    PW_TABLE_OF("waits", waits.rows, pw_job_wait_schema),
+    PW_TABLE_OF("rank_waits", waits.ranks, pw_job_rank_wait_schema),
+    PW_FIELD("snapshot_count", waits.snapshots, ""),
+    PW_FIELD("snapshot_seconds", waits.period_seconds, "s"),
+    PW_FIELD("clock_offset_seconds", waits.clock_offset_seconds, "s"),
+    PW_FIELD("clock_error_seconds", waits.clock_error_seconds, "s"),
+    PW_FIELD("clocks_compared", waits.clocks_compared, ""));
 #undef PW_STRUCT
 
 struct pw_job *pw_job_create(void)
@@ -324,6 +333,7 @@ static bool is_sound(const struct pw_job *job)
             return false;
     return has_sound_phases(job, job->phases) && has_sound_phases(job, job->rank_phases) &&
            has_sound_functions(job) && has_sound_sites(job) &&
+           pw_job_waits_are_valid(&job->waits, job->regions, job->phases, job->sites) &&
            has_sound_kernel_shares(job, job->region_kernels) &&
            has_sound_kernel_shares(job, job->rank_kernels);
 }

@@ -7,6 +7,7 @@
 #include "format/job/job_functions.h"
 #include "format/job/job_kernels.h"
 #include "format/job/job_sites.h"
+#include "format/job/job_waits.h"
 #include "format/record/record.h"
 
 #define PW_JOB_FORMAT "pwrwrap job"
@@ -182,7 +183,18 @@ struct pw_job {
     /* Not stored: what the user has given to a report. */
     const struct pw_ceilings *ceilings; /* NULL without --ceilings */
     const double *slowdown_percent;     /* NULL for the default */
+
+    struct pw_job_waits waits;
+
+    /* Not stored. Under --rank: the job that this is a part of, and its ranks as "0-3,8". */
+    const struct pw_job *whole;
+    const char *selection;
 };
+
+static inline const struct pw_job *pw_whole_job(const struct pw_job *job)
+{
+    return job->whole ? job->whole : job;
+}
 
 extern const struct pw_schema pw_job_schema;
 

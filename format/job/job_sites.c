@@ -14,7 +14,8 @@ const struct pw_schema pw_job_site_schema = PW_SCHEMA(
     PW_FIELD("call", call, ""), PW_FIELD("function", function, ""), PW_FIELD("file", file, ""),
     PW_FIELD("module", module, ""), PW_FIELD("line", line, ""), PW_FIELD("offset", offset, "B"),
     FIGURES, PW_FIELD("rank_count", rank_count, ""), PW_FIELD("has_wait", has_wait, ""),
-    PW_FIELD("wait_seconds", wait_seconds, "s"), PW_FIELD("wait_joules", wait_joules, "J"));
+    PW_FIELD("wait_seconds", wait_seconds, "s"), PW_FIELD("wait_joules", wait_joules, "J"),
+    PW_FIELD("wait_seconds_error", wait_seconds_error, "s"));
 #undef PW_STRUCT
 
 #define PW_STRUCT struct pw_job_site_place

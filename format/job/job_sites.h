@@ -23,8 +23,8 @@ struct pw_job_site {
     double seconds, joules, joules_error;
     struct pw_traffic traffic;
     int32_t rank_count; /* that have called it */
-    int32_t has_wait;   /* else nothing is known of the next two */
-    double wait_seconds, wait_joules;
+    int32_t has_wait;   /* else nothing is known of the rest */
+    double wait_seconds, wait_joules, wait_seconds_error;
 };
 
 /* An address and the site that it was found to be, kept for a later merge that lacks the file. */

@@ -8,9 +8,11 @@ liblink_la_SOURCES = \
 	format/live/work.h \
 	format/live/gpu_waits.def \
 	format/live/hooks.h \
+	format/live/io_table.h \
 	format/live/link.c \
 	format/live/link.h \
 	format/live/mpi_calls.def \
 	format/live/page.h \
-	format/live/sites.h
+	format/live/sites.h \
+	format/live/wait_notes.h
 liblink_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden

@@ -70,7 +70,7 @@ struct pw_options {
     double sample_hz;                       /* of --sample-source; 0: the default */
     double delay_seconds, duration_seconds; /* the window that is profiled; 0: no bound */
     bool sample_source, start_paused, require_sensors, quiet, no_kokkos;
-    bool gpu_kernels, no_gpu_ranges;
+    bool gpu_kernels, no_gpu_ranges, no_io;
     bool has_other_nvtx_tool, has_other_cuda_tool; /* by the environment */
 };
 

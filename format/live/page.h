@@ -6,7 +6,9 @@
 #pragma once
 
 #include "format/live/gpu_trace.h"
+#include "format/live/io_table.h"
 #include "format/live/sites.h"
+#include "format/live/wait_notes.h"
 #include "format/live/work.h"
 
 #include <stdatomic.h>
@@ -140,6 +142,8 @@ struct pw_page {
     struct pw_page_work work;
     struct pw_gpu_trace gpu_trace;
     struct pw_page_sites sites;
+    struct pw_io_table io;
+    struct pw_wait_notes waits;
     struct pw_phase_history histories[]; /* by thread */
 };
 

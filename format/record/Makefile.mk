@@ -26,7 +26,9 @@ librecord_la_SOURCES = \
 	format/record/spool_failure.c \
 	format/record/spool_failure.h \
 	format/record/spool_read.c \
-	format/record/spool_write.c
+	format/record/spool_write.c \
+	format/record/waits/snapshots.c \
+	format/record/waits/snapshots.h
 librecord_la_LIBADD = $(ZLIB_LIBS)
 
 RECORD_LIBS = librecord.la liblink.la libschema.la libtext.la libcommon.la

@@ -11,6 +11,7 @@
 #include "format/record/owner.h"
 #include "format/record/series.h"
 #include "format/record/sites.h"
+#include "format/record/waits/snapshots.h"
 
 enum { PW_MAX_SOCKETS = 256, PW_MAX_LOCAL_RANKS = 8192, PW_MAX_RANKS = 1 << 24 };
 enum { PW_GAP_CLASSES = 12, PW_CHECKPOINTS = 32, PW_PHASES_PER_RANK_INTERVAL = 32 };
@@ -238,6 +239,8 @@ struct pw_rank {
     const char *precise_kind, *precise_reason; /* "ibs" or "pebs"; or empty, and why */
     GArray *site_modules, *sites, *site_sizes, *partners;
     GArray *work;
+    GArray *io;
+    struct pw_snapshots snapshots;
 
     /* The times in these name phases by their index above. */
     struct pw_series intervals;

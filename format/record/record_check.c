@@ -117,6 +117,38 @@ static bool has_valid_sites(const struct pw_rank *rank)
     return true;
 }
 
+static bool has_valid_io(const struct pw_rank *rank)
+{
+    PW_EACH (const struct pw_io, io, rank->io)
+        if (!pw_is_row_or_none(rank->phases, io->phase) ||
+            !pw_is_row_or_none(rank->site_modules, io->module) ||
+            !is_within(io->offset, 0, INT64_MAX / 2) || io->calls < 0 || io->bytes_read < 0 ||
+            io->bytes_written < 0)
+            return false;
+    return true;
+}
+
+static bool has_valid_snapshots(const struct pw_rank *rank)
+{
+    const struct pw_snapshots *snapshots = &rank->snapshots;
+    struct pw_strata strata = snapshots->strata;
+    PW_EACH (const struct pw_activity, activity, snapshots->activities)
+        if (!pw_is_row_or_none(rank->phases, activity->phase) ||
+            !pw_is_row_or_none(rank->io, activity->io) ||
+            !pw_is_row_or_none(rank->sites, activity->site))
+            return false;
+    PW_EACH (const struct pw_snapshot, snapshot, snapshots->rows)
+        if (!pw_is_row_or_none(snapshots->activities, snapshot->activity))
+            return false;
+    PW_EACH (const struct pw_sync, sync, snapshots->syncs)
+        if (!is_within(sync->start_unix_ns, 0, INT64_MAX / 2) ||
+            !is_within(sync->end_unix_ns, 0, INT64_MAX / 2))
+            return false;
+    return strata.level == 0 ||
+           (is_within(strata.level, PW_LOWEST_LEVEL, PW_HIGHEST_LEVEL + 1) &&
+            is_within(strata.first, 0, (INT64_MAX / 2 >> strata.level) - snapshots->rows->len));
+}
+
 static bool has_valid_tables(const struct pw_rank *rank)
 {
     if (!pw_tree_is_valid(rank->regions, offsetof(struct pw_region, parent)))
@@ -144,6 +176,7 @@ static bool has_valid_tables(const struct pw_rank *rank)
         if (!pw_is_row(rank->phases, level->phase))
             return false;
     return is_within(rank->last_phase, -1, rank->phases->len) && has_valid_sites(rank) &&
+           has_valid_io(rank) && has_valid_snapshots(rank) &&
            pw_gpu_uses_are_valid(rank->gpu_times, rank->phases->len) &&
            pw_object_is_valid(rank, &pw_rank_schema) && pw_rank_samples_are_valid(rank);
 }

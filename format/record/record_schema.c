@@ -195,5 +195,11 @@ const struct pw_schema pw_rank_schema = PW_SCHEMA(
     PW_TABLE_OF("sites", sites, pw_rank_site_schema),
     PW_TABLE_OF("site_sizes", site_sizes, pw_site_size_schema),
     PW_TABLE_OF("partners", partners, pw_partner_schema), PW_TABLE_OF("work", work, work_schema),
-    PW_FIELD("build_id", build_id, ""), PW_FIELD("thread_count", thread_count, ""));
+    PW_FIELD("build_id", build_id, ""), PW_FIELD("thread_count", thread_count, ""),
+    PW_TABLE_OF("io", io, pw_io_schema), PW_FIELD("snapshot_level", snapshots.strata.level, ""),
+    PW_FIELD("first_stratum", snapshots.strata.first, ""),
+    PW_TABLE_OF("snapshots", snapshots.rows, pw_snapshot_schema),
+    PW_TABLE_OF("activities", snapshots.activities, pw_activity_schema),
+    PW_TABLE_OF("syncs", snapshots.syncs, pw_sync_schema),
+    PW_TABLE_OF("groups", snapshots.groups, pw_group_id_schema));
 #undef PW_STRUCT

@@ -2,6 +2,8 @@ noinst_LTLIBRARIES += libranks.la
 libranks_la_SOURCES = \
 	recorder/ranks/call_graph.c \
 	recorder/ranks/call_graph.h \
+	recorder/ranks/io/io_reader.c \
+	recorder/ranks/io/io_reader.h \
 	recorder/ranks/local_rank.c \
 	recorder/ranks/local_rank.h \
 	recorder/ranks/overhead.c \
@@ -22,5 +24,7 @@ libranks_la_SOURCES = \
 	recorder/ranks/program.h \
 	recorder/ranks/site_reader.c \
 	recorder/ranks/site_reader.h \
+	recorder/ranks/snapshot_log.c \
+	recorder/ranks/snapshot_log.h \
 	recorder/ranks/unrecorded.c \
 	recorder/ranks/unrecorded.h

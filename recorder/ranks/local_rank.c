@@ -98,12 +98,20 @@ static bool has_live_lead(const struct pw_local_rank *local)
     return local->pages.lead && !local->pages.lead->frozen_ticks;
 }
 
+void pw_local_rank_drain_notes(struct pw_local_rank *local, const struct pw_moment *now)
+{
+    if (local->pages.lead && !local->ended)
+        pw_snapshot_log_drain(&local->snapshots, local->pages.lead, local->recording, now);
+}
+
 static void set_lead(struct pw_local_rank *local, struct pw_page_reader *reader)
 {
     struct pw_moment now = pw_recording_now(local->recording);
     if (local->pages.lead)
         pw_call_graph_drain(&local->graph, local->pages.lead->page, &now, 0);
+    pw_local_rank_drain_notes(local, &now);
     local->pages.lead = reader;
+    pw_local_rank_drain_notes(local, &now);
     local->graph.read_count = 0;
     pw_recording_note_change(local->recording);
 }
@@ -172,7 +180,7 @@ void pw_local_rank_attach(struct pw_local_rank *local, pid_t pid, int page_fd)
     local->next_placement_ns =
         MIN(local->next_placement_ns, pw_recording_now(local->recording).ns + SETTLING_NS);
     pw_recording_note_change(local->recording);
-    if (has_live_lead(local))
+    if (has_live_lead(local) || (pages->lead && reader->page->io.is_all_there_is))
         return;
     set_lead(local, reader);
     if (local->process.proc_fd < 0)
@@ -379,6 +387,7 @@ void pw_local_rank_end(struct pw_local_rank *local, bool said_goodbye)
     pw_processes_count_reaped(&local->processes);
     pw_local_rank_measure(local, &now);
     end_all_pages(local, said_goodbye);
+    pw_local_rank_drain_notes(local, &now);
     pw_local_rank_collect(local);
     pw_unrecorded_end(&local->unrecorded, local->rank);
     pw_perf_close(&local->perf);

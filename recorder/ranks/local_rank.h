@@ -4,6 +4,7 @@
 #include "recorder/ranks/call_graph.h"
 #include "recorder/ranks/pages.h"
 #include "recorder/ranks/program.h"
+#include "recorder/ranks/snapshot_log.h"
 #include "recorder/ranks/unrecorded.h"
 #include "sensors/counters/perf.h"
 
@@ -23,6 +24,7 @@ struct pw_local_rank {
     struct pw_pages pages;
     struct pw_unrecorded_state unrecorded;
     struct pw_call_graph graph;
+    struct pw_snapshot_log snapshots;
 
     struct pw_processes processes;
     GBytes *environment; /* of its latest process, where the node may have GPUs; else empty */
@@ -72,6 +74,9 @@ void pw_local_rank_toggle_period(struct pw_local_rank *local);
 
 /* Looks again at where it runs, if that is due. */
 void pw_local_rank_place(struct pw_local_rank *local, const struct pw_moment *now);
+
+/* Takes in what it has noted about waiting. */
+void pw_local_rank_drain_notes(struct pw_local_rank *local, const struct pw_moment *now);
 
 /* Brings up to date what samples do not: calls, warnings, the state of counters. */
 void pw_local_rank_collect(struct pw_local_rank *local);

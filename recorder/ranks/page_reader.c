@@ -17,6 +17,16 @@ static int phase_of_cell(void *reader, guint cell)
     return pw_page_reader_phase_of_cell(reader, cell);
 }
 
+static int attributed_phase(void *reader, guint cell)
+{
+    return pw_page_reader_attributed_phase(reader, cell);
+}
+
+static int module_row(void *reader, guint module)
+{
+    return pw_site_reader_module(((struct pw_page_reader *)reader)->sites, module);
+}
+
 struct pw_page_reader *pw_page_reader_create(int page_fd, pid_t pid, struct pw_phase_index *index)
 {
     struct stat status;
@@ -34,6 +44,7 @@ struct pw_page_reader *pw_page_reader_create(int page_fd, pid_t pid, struct pw_p
                .index = index, .region_rows = PW_ARRAY_OF(int),
                .cells = PW_ARRAY_OF(struct known_cell), .work = PW_ARRAY_OF(double));
     reader->sites = pw_site_reader_create(page, index->rank, phase_of_cell, reader);
+    reader->io = (struct pw_io_reader){page, index->rank, attributed_phase, module_row, reader};
     return reader;
 }
 
@@ -44,6 +55,7 @@ void pw_page_reader_destroy(struct pw_page_reader *reader)
     g_array_unref(reader->cells);
     pw_site_reader_destroy(reader->sites);
     g_array_unref(reader->work);
+    pw_io_reader_clear(&reader->io);
     g_free(reader);
 }
 
@@ -112,6 +124,13 @@ int pw_page_reader_phase_of_cell(struct pw_page_reader *reader, guint cell)
     return cell < count_cells(reader) && is_learnt(reader, cell)
                ? PW_ROW(struct known_cell, reader->cells, cell)->phase
                : PW_UNMARKED;
+}
+
+int pw_page_reader_attributed_phase(struct pw_page_reader *reader, guint cell)
+{
+    int phase = pw_page_reader_phase_of_cell(reader, cell);
+    bool is_paused = reader->is_outside_period || (!cell && reader->page->paused);
+    return phase < 0 && is_paused ? pw_index_unmarked(reader->index, PW_IN_MPI, true) : phase;
 }
 
 /* The cell of the untimed call that the thread of an open cell is in; else 0. */
@@ -204,6 +223,7 @@ void pw_page_reader_collect(struct pw_page_reader *reader)
     pw_site_reader_collect(reader->sites, reader->frozen_ticks ? reader->frozen_ticks : pw_ticks(),
                            reader->is_outside_period);
     collect_work(reader);
+    pw_io_reader_collect(&reader->io, reader->frozen_ticks ? reader->frozen_ticks : pw_ticks());
     collect_faults(reader->page, rank->warnings);
 }
 

@@ -3,6 +3,7 @@
  * Callers hold the recorder's lock. */
 #pragma once
 
+#include "recorder/ranks/io/io_reader.h"
 #include "recorder/ranks/phase_index.h"
 #include "recorder/ranks/site_reader.h"
 #include "recorder/state/recording.h"
@@ -13,7 +14,7 @@ enum { PW_UNMARKED = -1 }; /* in place of a phase: in no region and no MPI call 
 
 struct pw_page_reader {
     const struct pw_page *page;
-    _Atomic uint32_t *samples; /* the one word of it that the recorder writes */
+    _Atomic uint32_t *samples; /* the recorder writes this, and the head of the notes */
     bool has_histories;
     bool is_outside_period; /* all then counts as paused, whatever the page says */
     pid_t pid;
@@ -21,6 +22,7 @@ struct pw_page_reader {
     struct pw_phase_index *index;
     GArray *region_rows, *cells;
     struct pw_site_reader *sites;
+    struct pw_io_reader io;
     GArray *work; /* each of the page's sums, as far as the rank has it */
 };
 
@@ -29,6 +31,9 @@ void pw_page_reader_destroy(struct pw_page_reader *reader);
 
 /* The row that the cell's time goes to now, or PW_UNMARKED. */
 int pw_page_reader_phase_of_cell(struct pw_page_reader *reader, guint cell);
+
+/* The same, but unmarked time in a pause has the row of (paused). Cell 0 is unmarked. */
+int pw_page_reader_attributed_phase(struct pw_page_reader *reader, guint cell);
 
 /* Counts the calls so far. While outside the profiled period, all later ones go to (paused). */
 void pw_page_reader_set_outside(struct pw_page_reader *reader, bool is_outside);

@@ -202,9 +202,11 @@ void pw_rank_sampler_drain_calls(struct pw_rank_sampler *sampler,
 {
     struct pw_local_rank *local = sampler->local;
     sampler->drained_calls = sampler->lead ? sampler->lead->trace_count : 0;
-    if (local->pages.lead && sampling->socket == local->home)
-        pw_call_graph_drain(&local->graph, local->pages.lead->page, &sampling->now,
-                            (double)TRACED_CALLS_PER_SECOND / local->recording->local_ranks->len);
+    if (!local->pages.lead || sampling->socket != local->home)
+        return;
+    pw_call_graph_drain(&local->graph, local->pages.lead->page, &sampling->now,
+                        (double)TRACED_CALLS_PER_SECOND / local->recording->local_ranks->len);
+    pw_local_rank_drain_notes(local, &sampling->now);
 }
 
 static void add_cycles(struct pw_use *use, const struct pw_scaled_count *count,

@@ -167,4 +167,9 @@ def test_the_library_needs_libc_alone_and_exports_only_its_interface(sandbox):
     of_gpus = "InitializeInjectionNvtx2 roctxRangePushA roctxRangePop roctxRangeStartA"
     of_gpus += " roctxRangeStop cuptiSubscribe cuptiSubscribe_v2 cuptiActivityRegisterCallbacks"
     of_loader = {"_end", "_edata", "__bss_start", "__gmon_start__"}
-    assert others - of_loader == {*of_libc.split(), *of_gpus.split()}
+    table = (sandbox.source / "preload/io/functions.def").read_text()
+    of_io = set(re.findall(r"^(?!WITH_)[A-Z]+\((\w+)", table, re.M))
+    of_io |= set(re.findall(r"^(?:PRINT|SCAN)\(\w+, (\w+)", table, re.M))
+    for suffix, name in re.findall(r"^WITH_(\w+)\(\w+, (\w+)", table, re.M):
+        of_io |= {name, name + {"64": "64", "UNLOCKED": "_unlocked"}[suffix]}
+    assert others - of_loader == {*of_libc.split(), *of_gpus.split(), *of_io}

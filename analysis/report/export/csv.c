@@ -7,6 +7,8 @@
 #include "analysis/figures/node_stats.h"
 #include "analysis/figures/parts.h"
 #include "analysis/figures/sites.h"
+#include "analysis/figures/waits/causes.h"
+#include "analysis/figures/waits/io.h"
 #include "analysis/figures/wording.h"
 #include "analysis/figures/work.h"
 #include "analysis/findings/findings.h"
@@ -29,6 +31,11 @@ struct table {
 #define NUMBER(name, value) pw_csv_number(&table->csv, name, value)
 #define COUNT(name, value) pw_csv_count(&table->csv, name, value)
 #define FLAG(name, value) pw_csv_flag(&table->csv, name, value)
+
+static const char *or_empty(const char *text)
+{
+    return text ? text : "";
+}
 
 static double positive(double value)
 {
@@ -96,6 +103,24 @@ static void add_gpu_use(struct table *table, const struct pw_job_phase *phase)
     }
 }
 
+static void add_io_parts(struct table *table, const struct pw_job_phase *phase)
+{
+    struct pw_job_io sums[2] = {0};
+    guint count = 0;
+    const struct pw_job_io *parts =
+        phase->call ? pw_io_parts_of(table->folded, phase, &count) : NULL;
+    for (guint i = 0; i < count; i++)
+        sums[pw_is_sleep(table->job, parts[i].site)] = parts[i];
+    if (table->job->waits.io_sites->len == 0)
+        return;
+    NUMBER("io_seconds", sums[0].seconds);
+    NUMBER("io_joules", sums[0].joules);
+    COUNT("io_bytes_read", (double)sums[0].bytes_read);
+    COUNT("io_bytes_written", (double)sums[0].bytes_written);
+    NUMBER("sleep_seconds", sums[1].seconds);
+    NUMBER("sleep_joules", sums[1].joules);
+}
+
 static void write_phase(struct table *table, const void *row)
 {
     const struct pw_job_phase *phase = row;
@@ -112,6 +137,7 @@ static void write_phase(struct table *table, const void *row)
     }
     add_levels_and_counts(table, phase);
     add_gpu_use(table, phase);
+    add_io_parts(table, phase);
     end_row(table, phase->joules);
 }
 
@@ -229,7 +255,46 @@ static void write_site(struct table *table, const void *row)
     COUNT("received_bytes", (double)site->traffic.received_bytes);
     NUMBER("wait_seconds", site->has_wait ? site->wait_seconds : NAN);
     NUMBER("wait_joules", site->has_wait ? site->wait_joules : NAN);
+    NUMBER("wait_seconds_error", site->has_wait ? site->wait_seconds_error : NAN);
     end_row(table, site->joules);
+}
+
+static void write_wait(struct table *table, const void *row)
+{
+    const struct pw_job_wait *wait = row;
+    const struct pw_job *job = table->folded->original;
+    bool is_row = table->csv.has_names;
+    add_site(table, is_row ? PW_ROW(struct pw_job_site, job->sites, wait->site)
+                           : &(struct pw_job_site){0});
+    TEXT("kind", wait->kind);
+    COUNT("cause_rank", wait->cause_rank < 0 ? NAN : (double)wait->cause_rank);
+    TEXT("cause_phase", is_row ? pw_cause_phase_name(job, wait) : "");
+    TEXT("cause_function", is_row ? or_empty(pw_cause_function(job, wait)) : "");
+    NUMBER("seconds", wait->seconds);
+    NUMBER("joules", wait->joules);
+    end_row(table, wait->joules);
+}
+
+static GArray *all_causes(const struct pw_job *job)
+{
+    return pw_sum_waits(job, job->waits.rows, PW_BY_CAUSE);
+}
+
+static void write_io(struct table *table, const void *row)
+{
+    const struct pw_job_io *io = row;
+    const struct pw_job_io_site *site =
+        table->csv.has_names ? pw_io_site_of(table->job, io->site) : &(struct pw_job_io_site){0};
+    struct pw_job_site place = pw_io_place(site);
+    COUNT("rank", io->rank);
+    add_region(table, io->region);
+    TEXT("kind", site->kind);
+    add_site(table, &place);
+    COUNT("calls", (double)io->calls);
+    COUNT("bytes_read", (double)io->bytes_read);
+    COUNT("bytes_written", (double)io->bytes_written);
+    add_energy(table, io->seconds, io->joules, io->joules_error);
+    end_row(table, io->joules);
 }
 
 static void write_size(struct table *table, const void *row)
@@ -364,6 +429,11 @@ static void write_rank(struct table *table, const void *row)
     NUMBER("interposer_seconds", positive(rank->interposer_seconds));
     COUNT("iterations", positive((double)rank->iterations));
     NUMBER("joules_per_iteration", rank->iterations ? rank->joules_per_iteration : NAN);
+    const struct pw_job_rank_wait *waits = pw_rank_wait_of(table->job, rank->rank);
+    NUMBER("wait_seconds", waits ? waits->seconds : NAN);
+    NUMBER("wait_joules", waits ? waits->joules : NAN);
+    NUMBER("caused_wait_seconds", waits ? waits->caused_seconds : NAN);
+    NUMBER("caused_wait_joules", waits ? waits->caused_joules : NAN);
     end_row(table, rank->joules);
 }
 
@@ -457,6 +527,9 @@ static void write_finding(struct table *table, const void *row)
     NUMBER("share", finding->joules / table->job->joules);
     TEXT("evidence", finding->evidence);
     TEXT("remedy", finding->remedy);
+    TEXT("file", or_empty(finding->place.file));
+    COUNT("line", positive(finding->place.line));
+    TEXT("covered_by", or_empty(finding->covered_by));
     end_row(table, finding->joules);
 }
 
@@ -488,7 +561,7 @@ static void write_stretch(struct table *table, const void *row)
 static void write_job(struct table *table, const void *row)
 {
     (void)row;
-    const struct pw_job *job = table->job;
+    const struct pw_job *job = pw_whole_job(table->job);
     struct pw_overhead overhead = pw_overhead_of(job);
     struct pw_own_energy own = pw_own_energy_of(job);
     TEXT("command", job->command);
@@ -588,6 +661,8 @@ static const struct view {
     {"phase", write_phase, .offset = offsetof(struct pw_job, phases)},
     {"call", write_call, pw_breakdown_by_call},
     {"site", write_site, all_sites},
+    {"wait", write_wait, all_causes},
+    {"io", write_io, .offset = offsetof(struct pw_job, waits.io), .table = "io"},
     {"size", write_size, .offset = offsetof(struct pw_job, site_sizes)},
     {"partner", write_partner, matrix_cells},
     {"region", write_region, all_regions},
@@ -606,7 +681,7 @@ static const struct view {
     {"level", write_level, all_levels},
     {"gauge", write_gauge, .offset = offsetof(struct pw_job, gauges)},
     {"counter", write_counter, all_counts},
-    {"finding", write_finding, pw_find_all},
+    {"finding", write_finding, pw_find_with_twins},
     {"tag", write_tag, .offset = offsetof(struct pw_job, tags)},
     {"warning", write_warning, .offset = offsetof(struct pw_job, warnings)},
 };
@@ -621,7 +696,7 @@ static void write_view(struct table *table, const struct view *view)
 {
     /* Findings look at waits for a GPU, which only the original has as phases. */
     const struct pw_job *job =
-        view->make_rows == pw_find_all ? table->folded->original : table->job;
+        view->make_rows == pw_find_with_twins ? table->folded->original : table->job;
     g_autoptr(GArray) rows = view->make_rows
                                  ? view->make_rows(job)
                                  : g_array_ref(G_STRUCT_MEMBER(GArray *, job, view->offset));
@@ -637,7 +712,7 @@ static void write_table(const struct pw_job *job, const struct pw_request *reque
                         const struct view *view, struct pw_csv csv)
 {
     g_autoptr(GArray) level_kinds = pw_level_kinds(job->levels);
-    struct pw_overhead overhead = pw_overhead_of(job);
+    struct pw_overhead overhead = pw_overhead_of(pw_whole_job(job));
     g_auto(pw_folded_job) folded = pw_fold_parts(job);
     struct table table = {csv,         &folded.job,
                           request,     pw_components_of(job),

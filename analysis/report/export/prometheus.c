@@ -100,7 +100,7 @@ static void add_places(struct pw_metrics *metrics, const struct pw_job *job)
 void pw_report_prometheus(const struct pw_job *job, const struct pw_request *request, FILE *out)
 {
     struct pw_metrics *metrics = pw_metrics_create();
-    g_autoptr(GArray) findings = pw_find_all(job);
+    g_autoptr(GArray) findings = pw_find_with_twins(job);
     pw_metrics_identify(metrics, "job_id", job->id); /* a scrape sets the label "job" itself */
     add_job(metrics, job, &request->tariff);
     PW_EACH (const struct pw_finding, finding, findings)

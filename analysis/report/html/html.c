@@ -10,7 +10,8 @@ void pw_report_html(const struct pw_job *job, const struct pw_request *request, 
     static const char *const assets[] = {PW_WEB "totals.js", PW_WEB "narrowing.js", PW_WEB "run/",
                                          NULL};
     static pw_view *const views[] = {PW_VIEWS};
-    json_t *data = json_pack("{s{}}", "by_rank");
+    json_t *data = json_pack("{s{} ss?}", "by_rank", "picked_ranks", job->selection);
+    job = pw_whole_job(job);
     pw_json_set(data, "job", pw_job_json(job, &request->tariff));
     pw_json_set(data, "findings", pw_findings_json(job));
     pw_json_set(data, "warnings", pw_warnings_json(job->warnings));

@@ -8,6 +8,7 @@
 #include "analysis/report/json/objects.h"
 #include "analysis/report/json/sites.h"
 #include "analysis/report/json/stream.h"
+#include "analysis/report/json/waits.h"
 #include "analysis/report/json/work.h"
 #include "analysis/report/report.h"
 
@@ -40,7 +41,8 @@ static json_t *phase_json(const struct pw_folded_job *folded, const struct pw_jo
     const struct pw_job *job = &folded->job;
     json_t *object = pw_region_json(job->regions, phase->region);
     pw_json_set_phase(object, job, phase, components);
-    pw_json_set(object, "parts", parts_json(pw_parts_of(folded, phase)));
+    pw_json_set(object, "parts",
+                pw_json_append_io_parts(parts_json(pw_parts_of(folded, phase)), folded, phase));
     return object;
 }
 
@@ -76,6 +78,7 @@ static json_t *rank_json(const struct pw_folded_job *folded, const struct pw_job
     for (int i = 0; i < rank->phase_count; i++)
         json_array_append_new(phases, phase_json(folded, pw_rank_phase(job, rank, i), components));
     pw_json_set_rank(object, rank);
+    pw_json_set_rank_waits(object, job, rank->rank);
     pw_json_set(object, "main_loop", loop_json(job, rank));
     pw_json_set(object, "phases", phases);
     pw_json_set(object, "kernels", pw_json_rank_kernels(job, rank));
@@ -113,13 +116,21 @@ static void write_energy(struct pw_json_stream *stream, const struct pw_folded_j
     }
 }
 
+static json_t *selection_json(const struct pw_job *job)
+{
+    return job->whole ? json_pack("{ss si so}", "ranks", job->selection, "rank_count",
+                                  job->ranks->len, "joules", pw_json_number(job->rank_joules))
+                      : NULL;
+}
+
 static void write_job(const struct pw_job *job, const struct pw_request *request, FILE *out)
 {
     struct pw_json_stream stream = {out};
     g_auto(pw_folded_job) folded = pw_fold_parts(job);
     g_autoptr(GArray) node_stats = pw_node_stats_of(job);
     pw_stream_value(&stream, "format_version", json_integer(1));
-    pw_stream_value(&stream, "job", pw_job_json(job, &request->tariff));
+    pw_stream_value(&stream, "job", pw_job_json(pw_whole_job(job), &request->tariff));
+    pw_stream_value(&stream, "selection", selection_json(job));
     pw_stream_value(&stream, "findings", pw_findings_json(job));
     pw_stream_rows(&stream, "nodes", node_stats, pw_node_json);
     pw_stream_rows(&stream, "sources", job->sources, pw_source_json);
@@ -128,6 +139,8 @@ static void write_job(const struct pw_job *job, const struct pw_request *request
     pw_stream_rows(&stream, "events", job->events, pw_event_json);
     write_energy(&stream, &folded);
     pw_stream_sites(&stream, job);
+    pw_stream_value(&stream, "waiting", pw_waiting_json(job));
+    pw_stream_value(&stream, "io", pw_io_json(job));
     pw_stream_value(&stream, "kernels", pw_json_kernels(job));
     pw_stream_value(&stream, "sampling", pw_json_sampling(job));
     pw_stream_value(&stream, "modules", pw_json_modules(job));

@@ -142,6 +142,14 @@ json_t *pw_job_json(const struct pw_job *job, const struct pw_tariff *tariff)
     return object;
 }
 
+json_t *pw_place_json(const struct pw_job_site *site)
+{
+    site = site->call ? site : &(struct pw_job_site){"", "", "", ""};
+    return json_pack("{so so so so so}", "call", pw_json_text(site->call), "function",
+                     pw_json_text(site->function), "file", pw_json_text(site->file), "line",
+                     pw_json_count(site->line), "module", pw_json_text(site->module));
+}
+
 static json_t *finding_json(const struct pw_job *job, const struct pw_finding *finding)
 {
     json_t *ranks = json_array(), *nodes = json_array();
@@ -158,10 +166,14 @@ static json_t *finding_json(const struct pw_job *job, const struct pw_finding *f
 
 json_t *pw_findings_json(const struct pw_job *job)
 {
-    g_autoptr(GArray) findings = pw_find_all(job);
+    g_autoptr(GArray) findings = pw_find_with_twins(job);
     json_t *list = json_array();
-    PW_EACH (const struct pw_finding, finding, findings)
-        json_array_append_new(list, finding_json(job, finding));
+    PW_EACH (const struct pw_finding, finding, findings) {
+        json_t *object = finding_json(job, finding);
+        json_object_update_new(object, pw_place_json(&finding->place));
+        pw_json_set(object, "covered_by", json_pack("s?", finding->covered_by));
+        json_array_append_new(list, object);
+    }
     return list;
 }
 

@@ -51,6 +51,9 @@ json_t *pw_tags_json(const GArray *tags);
 json_t *pw_path_json(const GPtrArray *names);
 json_t *pw_region_json(const GArray *regions, int region);
 
+/* {call, function, file, line, module}. All are null if the site has no call. */
+json_t *pw_place_json(const struct pw_job_site *site);
+
 json_t *pw_job_json(const struct pw_job *job, const struct pw_tariff *tariff);
 json_t *pw_findings_json(const struct pw_job *job);
 json_t *pw_warnings_json(const GArray *warnings);

@@ -2,6 +2,8 @@
 
 #include "analysis/figures/sites.h"
 #include "analysis/figures/sorting.h"
+#include "analysis/figures/waits/causes.h"
+#include "analysis/report/json/waits.h"
 
 static json_t *index_or_null(int64_t index)
 {
@@ -50,6 +52,8 @@ json_t *pw_site_json(const struct pw_job *job, int row)
                 site->has_wait ? pw_json_number(site->wait_seconds) : json_null());
     pw_json_set(object, "wait_joules",
                 site->has_wait ? pw_json_number(site->wait_joules) : json_null());
+    pw_json_set_number(object, "wait_seconds_error",
+                       site->has_wait ? site->wait_seconds_error : NAN);
     pw_json_set(object, "sizes", sizes_json(job, row));
     return object;
 }
@@ -76,8 +80,12 @@ void pw_stream_sites(struct pw_json_stream *stream, const struct pw_job *job)
 {
     g_autoptr(GArray) order = pw_indices_by(job->sites, PW_JOULES_OF(pw_job_site));
     pw_stream_list(stream, "sites");
-    PW_EACH (const int, row, order)
-        pw_stream_item(stream, pw_site_json(job, *row));
+    g_autoptr(GPtrArray) causes = pw_causes_by_site(job);
+    PW_EACH (const int, row, order) {
+        json_t *object = pw_site_json(job, *row);
+        pw_json_set(object, "waits_for", pw_waits_for_json(job, causes->pdata[*row]));
+        pw_stream_item(stream, object);
+    }
     pw_stream_list(stream, "rank_matrix");
     PW_EACH (const struct pw_job_flow, flow, job->rank_matrix)
         pw_stream_item(stream, flow_json(job, flow, false));

@@ -51,6 +51,9 @@ static void add_breakdown_of_total(const struct pw_job *job, const char *title, 
                                    guint top, GString *out)
 {
     pw_breakdown_pool(breakdown, top);
+    if (job->ranks->len < pw_whole_job(job)->ranks->len)
+        PW_APPEND(breakdown, struct pw_breakdown_row, "(other ranks)", .seconds = NAN,
+                  .joules = job->whole->rank_joules - job->rank_joules, .joules_error = NAN);
     if (job->idle_joules > LEAST_SHARE_SHOWN * job->joules)
         PW_APPEND(breakdown, struct pw_breakdown_row, PW_IDLE_ROW, .seconds = NAN,
                   .joules = job->idle_joules, .joules_error = job->idle_joules_error);
@@ -62,16 +65,19 @@ static void add_breakdown_of_total(const struct pw_job *job, const char *title, 
 
 void pw_text_phases(const struct pw_job *job, guint top, GString *out)
 {
-    g_autoptr(GArray) breakdown = pw_breakdown_by_phase(job);
-    add_breakdown_of_total(job, "Phase, over all ranks", breakdown, top, out);
+    g_autoptr(GArray) breakdown = pw_breakdown_by_part(job);
+    add_breakdown_of_total(job, pw_intern_printf("Phase, over %s", pw_text_scope(job)), breakdown,
+                           top, out);
 }
 
 void pw_text_calls(const struct pw_job *job, guint top, GString *out)
 {
     g_autoptr(GArray) breakdown = pw_breakdown_by_call(job);
-    add_breakdown_of_total(
-        job, pw_has_gpu_waits(job) ? "MPI call or wait for the GPU" : "MPI call, over all ranks",
-        breakdown, top, out);
+    add_breakdown_of_total(job,
+                           pw_has_gpu_waits(job)
+                               ? "MPI call or wait for the GPU"
+                               : pw_intern_printf("MPI call, over %s", pw_text_scope(job)),
+                           breakdown, top, out);
 }
 
 void pw_text_regions(const struct pw_job *job, guint top, GString *out)

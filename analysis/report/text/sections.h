@@ -23,13 +23,20 @@ typedef void pw_text_table(const struct pw_job *job, guint top, GString *out);
 
 pw_text_table pw_text_phases, pw_text_calls, pw_text_regions, pw_text_ranks, pw_text_nodes;
 pw_text_table pw_text_sites, pw_text_sizes, pw_text_partners;
-pw_text_table pw_text_modules, pw_text_functions, pw_text_lines, pw_text_threads;
+pw_text_table pw_text_modules, pw_text_waits, pw_text_io;
+pw_text_table pw_text_functions, pw_text_lines, pw_text_threads;
 pw_text_table pw_text_kernels, pw_text_kernels_briefly; /* with two lines a row at most, or one */
 pw_text_table pw_text_work;
 pw_text_table pw_text_domains, pw_text_levels, pw_text_gauges, pw_text_counters;
 
 /* All that --function shows. */
 void pw_text_function(const struct pw_function_view *view, GString *out);
+
+/* What a table's figures are sums over. */
+static inline const char *pw_text_scope(const struct pw_job *job)
+{
+    return job->whole ? "these ranks" : "all ranks";
+}
 
 static inline void pw_text_rest(guint count, guint shown, GString *out)
 {

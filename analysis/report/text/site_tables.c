@@ -31,8 +31,9 @@ void pw_text_sites(const struct pw_job *job, guint top, GString *out)
     g_autoptr(GArray) sites = pw_top_rows(job->sites, PW_JOULES_OF(pw_job_site), G_MAXUINT);
     if (sites->len == 0)
         return;
-    PRINT("\n%-*s %8s %8s %8s %8s %8s %8s %6s\n", TITLE_COLUMNS, "Site, of all ranks", "Calls",
-          "Bytes", "Time", "Waiting", "Energy", PW_BAR_HEADING, "Share");
+    PRINT("\n%-*s %8s %8s %8s %8s %8s %8s %6s\n", TITLE_COLUMNS,
+          job->whole ? "Site" : "Site, of all ranks", "Calls", "Bytes", "Time", "Waiting", "Energy",
+          PW_BAR_HEADING, "Share");
     struct pw_job_site rest = {.joules_error = NAN};
     for (guint i = 0; i < sites->len; i++) {
         const struct pw_job_site *site = PW_ROW(struct pw_job_site, sites, i);

@@ -47,6 +47,8 @@ static const struct view {
     {"phase", pw_text_phases, 20, ""},
     {"call", pw_text_calls, 10, ""},
     {"site", pw_text_sites, 10, NEEDS_MPI},
+    {"wait", pw_text_waits, 8, NEEDS_MPI},
+    {"io", pw_text_io, 8, ": it had no file I/O or sleep, or was recorded with --no-io"},
     {"size", pw_text_sizes, 24, NEEDS_MPI},
     {"partner", pw_text_partners, 8, NEEDS_MPI},
     {"region", pw_text_regions, 30, ": mark some with pwrwrap_region_begin"},
@@ -70,9 +72,18 @@ const char *pw_text_view(size_t index)
     return index < G_N_ELEMENTS(views) ? views[index].name : NULL;
 }
 
+static void add_selection(const struct pw_job *job, GString *out)
+{
+    if (job->whole)
+        pw_add_labelled(out, "Showing", 2, "rank%s %s, with %s of all ranks' %s",
+                        job->ranks->len > 1 ? "s" : "", job->selection,
+                        pw_si(job->rank_joules, "J"), pw_si(job->whole->rank_joules, "J"));
+}
+
 static void write_all(const struct pw_job *job, const struct pw_request *request, GString *out)
 {
-    pw_text_heading(job, &request->tariff, PW_ANY_LINES, out);
+    pw_text_heading(pw_whole_job(job), &request->tariff, PW_ANY_LINES, out);
+    add_selection(job, out);
     for (size_t i = 0; i < G_N_ELEMENTS(views); i++)
         views[i].add(job, request->top ? request->top : views[i].top, out);
     add_warnings(job->warnings, G_MAXUINT, G_MAXUINT, out);
@@ -82,12 +93,13 @@ static void write_view(const struct pw_job *job, const struct pw_request *reques
                        const struct view *view, guint top, GString *out)
 {
     g_string_truncate(out, 0);
-    pw_text_brief_heading(job, &request->tariff, out);
+    pw_text_brief_heading(pw_whole_job(job), &request->tariff, out);
+    add_selection(job, out);
     size_t length = out->len;
     view->add(job, top, out);
     if (out->len == length)
         pw_add_labelled(out, "Empty", PW_ANY_LINES, "this run has nothing to show by %s%s",
-                        view->name, view->advice);
+                        view->name, job->whole ? " for these ranks alone" : view->advice);
     if (job->warnings->len)
         g_string_append_printf(out, "--all shows %s\n", pw_plural(job->warnings->len, "warning"));
 }
@@ -157,7 +169,7 @@ static void add_more_hint(const struct overview *overview, GString *out)
     if (findings > 0 || warnings > 0)
         g_string_append(text, ", --by finding|rank|...");
     else
-        g_string_append_printf(text, ", --by %ssite|rank|node|phase|region|finding, --format html",
+        g_string_append_printf(text, ", --by %ssite|wait|rank|phase|region|finding, --format html",
                                overview->job->kernels->len > 0 ? "kernel|" : "");
     pw_add_labelled(out, "More", 1, "%s", text->str);
 }
@@ -166,7 +178,8 @@ static void write_overview(const struct overview *overview, GString *out)
 {
     const struct pw_job *job = overview->job;
     const int *amounts = overview->amounts;
-    pw_text_heading(job, &overview->request->tariff, 1, g_string_truncate(out, 0));
+    pw_text_heading(pw_whole_job(job), &overview->request->tariff, 1, g_string_truncate(out, 0));
+    add_selection(job, out);
     pw_text_phases(job, overview->request->top ? overview->request->top : amounts[PHASES], out);
     if (amounts[KERNELS])
         pw_text_kernels_briefly(job, amounts[KERNELS], out);

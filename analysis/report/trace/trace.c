@@ -6,6 +6,7 @@
 #include "analysis/figures/kernel_labels.h"
 #include "analysis/figures/kernels.h"
 #include "analysis/figures/parts.h"
+#include "analysis/figures/sorting.h"
 #include "analysis/figures/wording.h"
 #include "analysis/load/fragments.h"
 #include "analysis/model/domain_energy.h"
@@ -231,6 +232,11 @@ static void write_node(const struct pw_record *record, void *context)
         if (gauge->column >= 0 && gauge->seconds > 0)
             write_gauge(trace, &record->timeline, gauge);
     PW_EACH_RANK (rank, record) {
+        guint row = pw_first_of_rank(trace->job->ranks, rank->rank);
+        if (trace->job->whole &&
+            (row == trace->job->ranks->len ||
+             PW_ROW(struct pw_job_rank, trace->job->ranks, row)->rank != rank->rank))
+            continue;
         write_rank(trace, rank);
         trace->rank_count++;
     }

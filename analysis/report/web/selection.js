@@ -116,8 +116,12 @@ function showSection(id) {
   node?.focus({ preventScroll: true });
 }
 
+// A page that was written with --rank opens with those ranks picked.
+let firstAddress = data.picked_ranks ? `rank=${data.picked_ranks}` : "";
+
 function readAddress() {
-  const pairs = [...new URLSearchParams(location.hash.slice(1))];
+  const pairs = [...new URLSearchParams(location.hash.slice(1) || firstAddress)];
+  firstAddress = "";
   const named = pairs.filter(([, text]) => text);
   const changes = [...grouped(named, ([kind]) => kind)].map(([kind, own]) => [kind, own.map(([, text]) => text)]);
   unknownPicks = named.filter(([kind, text]) => keysOf(kind, text).length === 0).map((pair) => pair.join(" "));

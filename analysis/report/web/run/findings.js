@@ -2,6 +2,8 @@
 
 const LONGEST_OPEN_LIST = 120;
 
+data.findings = data.findings.filter((finding) => !finding.covered_by);
+
 // The section that has this kind in its `evidence`, and what to pick there.
 function evidenceLink(finding) {
   const target = sections.find((each) => each.evidence?.[finding.kind]);

@@ -1,0 +1,201 @@
+#include "recorder/ranks/snapshot_log.h"
+
+#include "common/clock.h"
+
+/* Snapshots of 16 bytes: 2 MB in a recorder, and 40 MB in a merge. */
+enum {
+    MOST_OF_RANK = 4096,
+    LEAST_OF_RANK = 64,
+    MOST_OF_NODE = 128 << 10,
+    MOST_OF_JOB = 2560 << 10
+};
+enum { RANKS_AT_LOWEST_LEVEL = 16 }; /* more would cost too much at the start */
+enum { MOST_SYNCS = 128 };
+
+struct drain {
+    struct pw_snapshot_log *log;
+    struct pw_page_reader *reader;
+    struct pw_snapshots *snapshots;
+    guint capacity;
+    int64_t unix_ns;
+};
+
+guint pw_snapshot_capacity(int local_ranks, int job_ranks)
+{
+    guint capacity = MOST_OF_RANK;
+    while (capacity > LEAST_OF_RANK && ((int64_t)capacity * local_ranks > MOST_OF_NODE ||
+                                        (int64_t)capacity * job_ranks > MOST_OF_JOB))
+        capacity /= 2;
+    return capacity;
+}
+
+static uint16_t *slot_of(const struct drain *drain, const struct pw_activity *activity)
+{
+    uint64_t at = (uint64_t)activity->phase << 40 ^ (uint64_t)activity->io << 20 ^
+                  (uint64_t)activity->site ^ (uint64_t)activity->call.flags << 60;
+    for (int i = 0; i < PW_NOTED_PARTNERS; i++)
+        at = 31 * at + (uint64_t)activity->call.ranks[i];
+    for (at = pw_hash_number(at + (uint64_t)activity->call.group + (uint64_t)activity->call.root);;
+         at++) {
+        uint16_t *slot = &drain->log->slots[at % drain->log->slot_count];
+        if (!*slot || memcmp(PW_ROW(struct pw_activity, drain->snapshots->activities, *slot - 1),
+                             activity, sizeof *activity) == 0)
+            return slot;
+    }
+}
+
+static int find_or_add(const struct drain *drain, const struct pw_activity *activity, guint limit)
+{
+    GArray *activities = drain->snapshots->activities;
+    if (!drain->log->slots)
+        drain->log->slots = g_new0(uint16_t, drain->log->slot_count);
+    uint16_t *slot = slot_of(drain, activity);
+    if (!*slot && activities->len < limit)
+        *slot = (uint16_t)g_array_append_vals(activities, activity, 1)->len;
+    return *slot - 1;
+}
+
+/* A rank with ever new partners has the last quarter of the room for activities without them. */
+static int activity_row(const struct drain *drain, struct pw_activity activity)
+{
+    guint limit = MIN(drain->capacity, drain->log->slot_count) / 2;
+    int row = find_or_add(drain, &activity, limit - limit / 4);
+    if (row >= 0)
+        return row;
+    if (activity.call.sources | activity.call.destinations)
+        activity.call.flags |= PW_MORE_PARTNERS;
+    activity.call = (struct pw_call_partners){activity.call.flags, activity.call.group, -1};
+    return find_or_add(drain, &activity, limit);
+}
+
+static void drop_unused_activities(const struct drain *drain)
+{
+    struct pw_snapshots *snapshots = drain->snapshots;
+    g_autoptr(GArray) old = g_array_append_vals(
+        PW_ARRAY_OF(struct pw_activity), snapshots->activities->data, snapshots->activities->len);
+    g_array_set_size(snapshots->activities, 0);
+    g_clear_pointer(&drain->log->slots, g_free);
+    PW_EACH (struct pw_snapshot, snapshot, snapshots->rows)
+        if (snapshot->activity >= 0)
+            snapshot->activity =
+                find_or_add(drain, PW_ROW(struct pw_activity, old, snapshot->activity), old->len);
+}
+
+static void make_room(const struct drain *drain, int local_ranks)
+{
+    struct pw_snapshots *snapshots = drain->snapshots;
+    struct pw_strata *strata = &snapshots->strata;
+    int64_t span_ns = drain->unix_ns - drain->log->start_unix_ns;
+    int level = MAX(strata->level, PW_LOWEST_LEVEL);
+    while (level < PW_HIGHEST_LEVEL &&
+           ((span_ns >> level) + 2 > drain->capacity ||
+            local_ranks > (int64_t)RANKS_AT_LOWEST_LEVEL << (level - PW_LOWEST_LEVEL)))
+        level++;
+    if (snapshots->rows->len == 0)
+        *strata = (struct pw_strata){level, drain->log->start_unix_ns >> level};
+    if (strata->level == level)
+        return;
+    while (strata->level < level)
+        g_array_set_size(snapshots->rows, pw_thin_snapshots((void *)snapshots->rows->data,
+                                                            snapshots->rows->len, strata));
+    drop_unused_activities(drain);
+}
+
+static float seconds_between(int64_t start_ns, int64_t end_ns)
+{
+    return (float)pw_seconds(MAX(end_ns - start_ns, 0));
+}
+
+/* The rank has come back to MPI. */
+static void end_time_outside(const struct drain *drain, const struct pw_wait_note *note)
+{
+    struct pw_snapshots *snapshots = drain->snapshots;
+    struct pw_strata strata = snapshots->strata;
+    int64_t first = pw_next_stratum(strata.level, drain->log->awaited_unix_ns) - strata.first;
+    int site = pw_site_reader_row(drain->reader->sites, note->site);
+    for (int64_t row = MAX(first, 0); row < snapshots->rows->len; row++) {
+        struct pw_snapshot *snapshot = PW_ROW(struct pw_snapshot, snapshots->rows, row);
+        if (snapshot->activity < 0)
+            continue;
+        struct pw_activity activity =
+            *PW_ROW(struct pw_activity, snapshots->activities, snapshot->activity);
+        activity.site = site;
+        activity.call = note->call;
+        activity.call.flags &= ~PW_IN_CALL;
+        int with_call = activity_row(drain, activity);
+        snapshot->activity = with_call < 0 ? snapshot->activity : with_call;
+        snapshot->until_seconds =
+            seconds_between(pw_instant_ns(strata.level, strata.first + row), note->since_ns);
+    }
+    drain->log->awaited_unix_ns = 0;
+}
+
+static int activity_of(const struct drain *drain, const struct pw_wait_note *note)
+{
+    struct pw_page_reader *reader = drain->reader;
+    bool is_call = note->call.flags & PW_IN_CALL;
+    return activity_row(
+        drain, (struct pw_activity){pw_page_reader_attributed_phase(reader, note->cell),
+                                    note->io ? pw_io_reader_row(&reader->io, note->io - 1U) : -1,
+                                    is_call ? pw_site_reader_row(reader->sites, note->site) : -1,
+                                    is_call ? note->call : (struct pw_call_partners){0}});
+}
+
+static void add_snapshots(const struct drain *drain, const struct pw_wait_note *note)
+{
+    GArray *rows = drain->snapshots->rows;
+    struct pw_strata strata = drain->snapshots->strata;
+    int64_t stratum = MAX(pw_next_stratum(strata.level, note->start_ns), strata.first + rows->len);
+    int64_t end = pw_next_stratum(strata.level, note->end_ns);
+    if (stratum >= end)
+        return;
+    int activity = activity_of(drain, note);
+    if (!(note->call.flags & PW_IN_CALL) && !drain->log->awaited_unix_ns)
+        drain->log->awaited_unix_ns = pw_instant_ns(strata.level, stratum);
+    while (strata.first + rows->len < stratum)
+        PW_APPEND(rows, struct pw_snapshot, PW_UNKNOWN_ACTIVITY);
+    for (; stratum < end; stratum++) {
+        int64_t instant_ns = pw_instant_ns(strata.level, stratum);
+        PW_APPEND(rows, struct pw_snapshot, activity, (int32_t)note->syncs,
+                  seconds_between(MIN(note->since_ns, note->start_ns), instant_ns),
+                  seconds_between(instant_ns, note->end_ns));
+    }
+}
+
+/* The application can overwrite a note, so its times are kept within the run. */
+static void add_note(const struct drain *drain, struct pw_wait_note note)
+{
+    int64_t start_ns = drain->log->start_unix_ns, end_ns = MAX(drain->unix_ns, start_ns);
+    note.start_ns = CLAMP(note.start_ns, start_ns, end_ns);
+    note.since_ns = CLAMP(note.since_ns, start_ns, end_ns);
+    note.end_ns = CLAMP(note.end_ns, start_ns, end_ns);
+    if (note.call.flags & PW_IN_CALL && drain->log->awaited_unix_ns)
+        end_time_outside(drain, &note);
+    add_snapshots(drain, &note);
+    if (note.compares_clocks && drain->snapshots->syncs->len < MOST_SYNCS)
+        PW_APPEND(drain->snapshots->syncs, struct pw_sync, note.syncs, note.since_ns, note.end_ns);
+}
+
+void pw_snapshot_log_drain(struct pw_snapshot_log *log, struct pw_page_reader *reader,
+                           const struct pw_recording *recording, const struct pw_moment *now)
+{
+    struct pw_wait_notes *notes = &((struct pw_page *)reader->page)->waits;
+    int local_ranks = (int)recording->local_ranks->len;
+    uint64_t count = notes->count, first = notes->first, read = notes->read_count;
+    struct drain drain = {log, reader, &reader->index->rank->snapshots,
+                          pw_snapshot_capacity(local_ranks, recording->record->run.ranks),
+                          pw_clock_ns(CLOCK_REALTIME)};
+    if (!log->start_unix_ns)
+        *log = (struct pw_snapshot_log){drain.unix_ns, .slot_count = drain.capacity};
+    make_room(&drain, local_ranks);
+    for (uint64_t at = MAX(read, first); at < count && at - first < PW_MAX_NOTES; at++)
+        add_note(&drain, notes->notes[at - first]);
+    notes->read_count = count;
+    notes->level = (uint32_t)drain.snapshots->strata.level;
+    notes->ticks_per_ns = 1e-9 / now->seconds_per_tick;
+
+    GArray *groups = drain.snapshots->groups;
+    uint32_t group_count = notes->group_count;
+    while (groups->len < MIN(group_count, PW_MAX_GROUPS))
+        PW_APPEND(groups, struct pw_group_id, notes->groups[groups->len]);
+}
