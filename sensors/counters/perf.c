@@ -1,5 +1,7 @@
 #include "sensors/counters/perf.h"
 
+#include "sensors/topology/platform.h"
+
 #include <errno.h>
 #include <string.h>
 #include <sys/param.h>
@@ -95,6 +97,8 @@ static void open_all(struct pw_perf *perf, const struct pw_event_list *list, str
             leader = event->fd >= 0 ? i : leader;
         }
         event->errnum = event->fd < 0 ? errno : 0;
+        if (list->events[i].attr.type != PERF_TYPE_SOFTWARE)
+            event->errnum = pw_hardware_counter_errno(event->errnum);
         event->leader = leader;
         open_on_other_kinds(perf, list, i, target);
     }

@@ -2,6 +2,7 @@
 
 #include "common/file.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -10,6 +11,7 @@
 #include <unistd.h>
 
 #define PCI_FOLDER "sys/bus/pci/devices"
+#define PMU_FOLDER "sys/bus/event_source/devices"
 #define LOAD_COMMAND "modprobe "
 
 enum { NAME_SIZE = 64 };
@@ -196,4 +198,22 @@ void pw_fit_uncore_remedy(struct pw_problem *problem, const struct pw_platform *
         *problem = own;
     }
     pw_fit_remedy(problem, platform, asks_for_driver ? PW_NEEDS_X86 | PW_NEEDS_BARE_METAL : 0);
+}
+
+static bool is_guest_without_counters(int root_fd)
+{
+    PW_EACH_NAME (unit, root_fd, PMU_FOLDER, "*")
+        if (strncmp(unit, "cpu", 3) == 0 || strncmp(unit, "armv", 4) == 0)
+            return false;
+    return exists(root_fd, PMU_FOLDER) && *pw_find_platform(root_fd).hypervisor;
+}
+
+int pw_hardware_counter_errno(int errnum)
+{
+    int root_fd = errnum == EACCES || errnum == EPERM ? pw_open_sysroot(NULL) : -1;
+    if (root_fd < 0)
+        return errnum;
+    bool lacks_counters = is_guest_without_counters(root_fd);
+    close(root_fd);
+    return lacks_counters ? ENOENT : errnum;
 }

@@ -28,3 +28,7 @@ void pw_fit_remedy(struct pw_problem *problem, const struct pw_platform *platfor
 
 /* The same for the counters of a socket, such as those of its memory controllers. */
 void pw_fit_uncore_remedy(struct pw_problem *problem, const struct pw_platform *platform);
+
+/* The kernel checks permission first, so in a virtual machine a denial can hide that the processor
+ * shows no counters. It then gives ENOENT for such an errno, and any other as it is. */
+int pw_hardware_counter_errno(int errnum);

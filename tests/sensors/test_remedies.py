@@ -65,3 +65,12 @@ def test_in_a_container_a_file_is_opened_on_the_host(sandbox, xeon, open_sensors
     sandbox.zone("intel-rapl:0", "package-0").chmod(0)
     source = open_sensors(prefix=as_user()).sources["powercap"]
     assert source["command"].startswith("chmod") and "on the host" in source["remedy"]
+
+
+def test_no_sysctl_is_offered_for_counters_that_a_guest_does_not_have(sandbox, xeon):
+    denier = sandbox.compile("stand_ins/deny_perf.c", None, compiler="cc")
+    xeon.set("proc/cpuinfo", "vendor_id : GenuineIntel\nflags : fpu hypervisor")
+    xeon.set("sys/bus/event_source/devices/software/type", 1)
+    sandbox.run(denier, "pwrwrap", "-o", "run", "--events", "cycles,task-clock", "true")
+    reasons = {event["name"]: event["reason"] for event in sandbox.report()["events"]}
+    assert "does not offer it" in reasons["cycles"] and "sysctl" in reasons["task-clock"]

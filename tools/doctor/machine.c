@@ -131,7 +131,7 @@ static void check_virtualisation(struct pw_diagnosis *diagnosis)
         PW_ADD_CHECK(diagnosis, "virtualisation", "ok", "no hypervisor is seen");
     if (container)
         PW_ADD_CHECK(diagnosis, "container", diagnosis->trustworthy ? "ok" : "warning", container,
-                     diagnosis->trustworthy
+                     diagnosis->trustworthy || *hypervisor
                          ? NULL
                          : "a container may hide the sensors: mount "
                            "/sys/devices/virtual/powercap, and allow perf_event_open");

@@ -3,7 +3,6 @@
 #include "common/file.h"
 #include "common/text/escape.h"
 #include "sensors/counters/perf.h"
-#include "sensors/counters/pmu.h"
 #include "sensors/counters/uncore.h"
 #include "sensors/polling/polled_gauges.h"
 #include "sensors/topology/slurm_config.h"
@@ -11,7 +10,6 @@
 
 #include <errno.h>
 #include <math.h>
-#include <unistd.h>
 
 static bool is_faulty(const struct pw_meter_check *tested)
 {
@@ -124,23 +122,11 @@ static const char *perf_command(const struct pw_diagnosis *diagnosis, int errnum
     return is_barred ? "sysctl kernel.perf_event_paranoid=2" : NULL;
 }
 
-/* The kernel checks permission first, so a denial may hide that there is nothing to permit. */
-static bool is_guest_without_counters(const struct pw_diagnosis *diagnosis)
-{
-    PW_EACH_NAME (unit, diagnosis->root_fd, PW_PMU_FOLDER, "*")
-        if (g_str_has_prefix(unit, "cpu") || g_str_has_prefix(unit, "armv"))
-            return false;
-    return *diagnosis->platform.hypervisor &&
-           faccessat(diagnosis->root_fd, PW_PMU_FOLDER, F_OK, 0) == 0;
-}
-
 static void judge_counter(struct pw_diagnosis *diagnosis, const char *name,
                           const struct pw_perf_event *event)
 {
-    bool is_denied = event->errnum == EACCES || event->errnum == EPERM;
-    if (event->fd < 0 && is_denied && is_guest_without_counters(diagnosis)) {
-        PW_ADD_CHECK(diagnosis, name, "absent", pw_perf_explain(ENOENT));
-    } else if (event->fd < 0) {
+    if (event->fd < 0) {
+        bool is_denied = event->errnum == EACCES || event->errnum == EPERM;
         PW_ADD_CHECK(diagnosis, name, is_denied ? "blocked" : "absent",
                      pw_perf_explain(event->errnum), NULL, perf_command(diagnosis, event->errnum));
     } else if (event->count.total > 0) {
