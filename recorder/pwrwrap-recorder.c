@@ -76,9 +76,7 @@ int main(void)
         dup2(waiter_fd, STDOUT_FILENO);
         dup2(waiter_fd, STDERR_FILENO); /* for the loader, if the finisher does not start */
     }
-    int result = pw_recorder_save(&recorder, &error);
-    pw_slurm_energy_end(&recorder.slurm_energy);
-    if (result == 0)
+    if (pw_recorder_save(&recorder, &error) == 0)
         become_finisher(&recorder.claim, waiter_fd >= 0, &error);
     dprintf(STDOUT_FILENO, "pwrwrap: warning: %s; the run is incomplete\n", error.text);
     return EXIT_FAILURE;

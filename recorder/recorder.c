@@ -145,6 +145,7 @@ void pw_recorder_end_rank(struct pw_recorder *recorder, struct pw_local_rank *lo
         pw_samplers_stop(recorder->samplers);
         pw_node_log_pause(recorder->node_log);
     }
+    pw_slurm_energy_end_rank(&recorder->slurm_energy, said_goodbye, recorder->live_count == 0);
 }
 
 int pw_recorder_save(struct pw_recorder *recorder, struct pw_error *error)

@@ -126,18 +126,28 @@ static bool is_whole(const struct pw_slurm_energy *energy, const char *name)
     return true;
 }
 
-/* The node that ends first asks. The others keep their part of the step alive until it has. */
-void pw_slurm_energy_end(struct pw_slurm_energy *energy)
+/* The node that comes first asks, and the others hold their ranks until it has. */
+static void take_end_reading(struct pw_slurm_energy *energy, bool is_sound)
 {
-    if (!energy->dir || !is_whole(energy, PW_SLURM_START_FILE))
-        return;
     int fd = create(energy, PW_SLURM_END_FILE);
     if (fd >= 0) {
-        g_autofree char *rows = ask_sstat(&energy->reading);
+        g_autofree char *rows = is_sound ? ask_sstat(&energy->reading) : NULL;
         write_and_close(fd, &energy->reading, rows);
         return;
     }
     int64_t deadline_ns = errno == EEXIST ? pw_now_ns() + TIMEOUT_MS * PW_NS_PER_MS : 0;
     while (pw_now_ns() < deadline_ns && !is_whole(energy, PW_SLURM_END_FILE))
         pw_sleep_ms(RETRY_MS);
+}
+
+/* Slurm keeps a node's energy with one of its tasks, and sstat silently leaves out those that have
+ * ended. So a step is read before any rank goes. mpirun's tasks are daemons, which outlive them. */
+void pw_slurm_energy_end_rank(struct pw_slurm_energy *energy, bool is_waiting, bool is_last)
+{
+    bool is_step = energy->dir && *energy->reading.step;
+    if (!energy->dir || !(is_step || is_last))
+        return;
+    if (is_whole(energy, PW_SLURM_START_FILE))
+        take_end_reading(energy, is_waiting || !is_step);
+    energy->dir = NULL;
 }

@@ -17,5 +17,5 @@ void pw_slurm_energy_start(struct pw_slurm_energy *energy, struct pw_record *rec
                            const struct pw_launch *launch, const struct pw_claim *claim,
                            int root_fd);
 
-/* While the node's last rank waits, since Slurm can only be asked about a step that still runs. */
-void pw_slurm_energy_end(struct pw_slurm_energy *energy);
+/* For each rank that ends. If it has said goodbye, it is waiting for this to return. */
+void pw_slurm_energy_end_rank(struct pw_slurm_energy *energy, bool is_waiting, bool is_last);

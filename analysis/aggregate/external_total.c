@@ -5,8 +5,6 @@
 #include <math.h>
 #include <string.h>
 
-#define TOPIC "outside total"
-
 /* Slurm's marks for "no value" are the largest numbers of 64 bits. */
 static const double LEAST_JOULES = 1e-6, MOST_JOULES = 1e18;
 
@@ -83,7 +81,7 @@ static void undo_scaling(struct pw_job *job)
         scale(job, 1 / job->external_scale);
     job->external_scale = 0;
     for (guint i = job->warnings->len; i-- > 0;)
-        if (strcmp(PW_ROW(struct pw_warning, job->warnings, i)->topic, TOPIC) == 0)
+        if (strcmp(PW_ROW(struct pw_warning, job->warnings, i)->topic, PW_EXTERNAL_TOPIC) == 0)
             g_array_remove_index(job->warnings, i);
 }
 
@@ -93,7 +91,7 @@ void pw_set_external_total(struct pw_job *job, double joules, const char *source
     undo_scaling(job);
     if (joules > 0 && job->joules > 0 && strcmp(job->energy_kind, "estimated") == 0) {
         job->external_scale = joules / job->joules;
-        pw_warn(job->warnings, TOPIC,
+        pw_warn(job->warnings, PW_EXTERNAL_TOPIC,
                 pw_intern_printf("estimates are scaled by %.4g, from %s to the outside total of %s "
                                  "(%s)",
                                  job->external_scale, pw_si(job->joules, "J"), pw_si(joules, "J"),

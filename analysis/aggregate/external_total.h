@@ -3,6 +3,8 @@
 
 #include "format/job/job.h"
 
+#define PW_EXTERNAL_TOPIC "outside total" /* of a warning that any new total removes */
+
 /* The sources of a total. Slurm's never replaces the user's. */
 #define PW_USER_TOTAL "user"
 #define PW_SLURM_TOTAL "slurm"

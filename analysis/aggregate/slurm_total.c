@@ -13,6 +13,9 @@ enum { MOST_SACCT_CALLS = 4, SACCT_TIMEOUT_MS = 5000 };
 /* Readings must cover this share of the estimate, which stands in for the remainder. */
 static const double LEAST_COVERED = 0.5;
 
+/* No meter of Slurm's resolves less than this, so nodes that end within it end together. */
+#define RESOLUTION_NS (100 * PW_NS_PER_MS)
+
 /* Slurm takes a node's energy from its BMC when that reading is some 10 s old. */
 static const double LEAST_SECONDS_BY_BMC = 100;
 
@@ -36,8 +39,13 @@ static bool load_start(const struct pw_job *job, const char *dir, struct pw_slur
         if (!start->is_exclusive && node->held_cpu_count > 0 &&
             node->held_cpu_count < node->cpu_count)
             return false;
+    return true;
+}
+
+static bool is_too_short(const struct pw_job *job, const struct pw_slurm_reading *start)
+{
     bool is_by_bmc = strstr(start->energy_type, "ipmi") || strstr(start->energy_type, "xcc");
-    return !is_by_bmc || job->seconds >= LEAST_SECONDS_BY_BMC;
+    return is_by_bmc && job->seconds < LEAST_SECONDS_BY_BMC;
 }
 
 static GHashTable *node_names_of(const struct pw_job *job)
@@ -102,20 +110,48 @@ static double share_before(const struct pw_job *job, int64_t unix_ns)
     return all > 0 ? fmin(within / all, 1) : 1;
 }
 
-void pw_take_slurm_readings(struct pw_job *job, const char *dir)
+static void set_total(struct pw_job *job, double joules, const struct pw_slurm_reading *start,
+                      double share)
 {
-    g_auto(pw_slurm_reading) start = {0}, end = {0};
-    if (!load_start(job, dir, &start) || !pw_slurm_reading_load(dir, PW_SLURM_END_FILE, &end))
-        return;
-    double joules = joules_between(job, &start, &end);
-    /* The first rank waits for the reading at the start, so nothing of note comes before it. */
-    double share = share_before(job, end.unix_ns);
-    if (joules == 0 || share < LEAST_COVERED)
-        return;
-    const char *origin = pw_intern_printf("Slurm's accounting, by %s", start.energy_type);
+    const char *origin = pw_intern_printf("Slurm's accounting, by %s", start->energy_type);
     if (share < 0.99)
         origin = pw_intern_printf("%s, for the first %.0f%% of it", origin, 100 * share);
     pw_set_external_total(job, joules / share, PW_SLURM_TOTAL, origin);
+}
+
+/* Returns why not, or NULL. */
+static const char *take_readings(struct pw_job *job, const char *dir,
+                                 const struct pw_slurm_reading *start)
+{
+    g_auto(pw_slurm_reading) end = {0};
+    if (is_too_short(job, start))
+        return "the run is too short for readings from a BMC";
+    /* A rank that was killed while Slurm was being asked may have taken its node's energy along. */
+    if (!job->complete || !pw_slurm_reading_load(dir, PW_SLURM_END_FILE, &end))
+        return "the run did not finish";
+    double joules = joules_between(job, start, &end);
+    /* The first rank waits for the reading at the start, so nothing of note comes before it. */
+    double share = share_before(job, end.unix_ns + RESOLUTION_NS);
+    if (joules == 0)
+        return "sstat gave no energy for the run's nodes";
+    if (share < LEAST_COVERED)
+        return "a rank ended long before the others";
+    set_total(job, joules, start, share);
+    return NULL;
+}
+
+void pw_take_slurm_readings(struct pw_job *job, const char *dir)
+{
+    g_auto(pw_slurm_reading) start = {0};
+    if (!load_start(job, dir, &start))
+        return;
+    const char *why_not = take_readings(job, dir, &start);
+    if (why_not && strcmp(job->energy_kind, "estimated") == 0)
+        pw_warn(job->warnings, PW_EXTERNAL_TOPIC,
+                pw_intern_printf("Slurm's accounting is not used, since %s%s", why_not,
+                                 *start.step && !is_too_short(job, &start)
+                                     ? "; a later pwrwrap-merge asks sacct"
+                                     : ""));
 }
 
 static bool may_call_sacct(void)
@@ -128,7 +164,8 @@ void pw_ask_sacct(struct pw_job *job, const char *dir)
 {
     g_auto(pw_slurm_reading) start = {0};
     if (*job->external_source || strcmp(job->energy_kind, "estimated") != 0 ||
-        !load_start(job, dir, &start) || !*start.step || !may_call_sacct())
+        !load_start(job, dir, &start) || !*start.step || is_too_short(job, &start) ||
+        !may_call_sacct())
         return;
     g_autofree char *cluster = g_strconcat("--clusters=", job->owner.cluster, NULL);
     const char *words[] = {"sacct", "-nP",      "--format=" PW_SLURM_COLUMNS ",ElapsedRaw",
@@ -142,7 +179,6 @@ void pw_ask_sacct(struct pw_job *job, const char *dir)
             fabs(step->seconds - job->seconds) <=
                 MOST_EXTRA_SECONDS + MOST_EXTRA_SHARE * job->seconds &&
             take_nodes(left, step) && g_hash_table_size(left) == 0)
-            pw_set_external_total(job, step->joules, PW_SLURM_TOTAL,
-                                  pw_intern_printf("Slurm's accounting, by %s", start.energy_type));
+            set_total(job, step->joules, &start, 1);
     }
 }

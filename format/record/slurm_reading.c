@@ -49,7 +49,7 @@ bool pw_slurm_reading_load(const char *dir, const char *name, struct pw_slurm_re
     if (g_strv_length(cells) < 4 || cells[1][strspn(cells[1], "0123456789.")])
         return false;
     *reading = (struct pw_slurm_reading){
-        MAX(g_ascii_strtoll(cells[0], NULL, 10), 0), g_intern_string(cells[1]),
+        CLAMP(g_ascii_strtoll(cells[0], NULL, 10), 0, INT64_MAX / 2), g_intern_string(cells[1]),
         pw_valid_text(cells[2]), strcmp(cells[3], "exclusive") == 0, pw_slurm_steps_of(rows)};
     return true;
 }

@@ -59,6 +59,13 @@ def test_a_steps_total_anchors_its_estimate_unasked_and_with_few_calls(login, sp
         assert login.report()["job"]["outside_joules"] == joules
 
 
+def test_a_node_whose_first_task_ends_early_is_still_counted(login, spend):
+    script = f"""[ $SLURM_LOCALID = 1 ] || exec {spend(700, "a", 2)}
+        until grep -q ^end run/slurm-end.txt; do sleep 0.02; done"""
+    login.run("srun", "-N2", "-n4", "--exclusive", "pwrwrap", "-o", "run", "sh", "-c", script)
+    assert "|n[1-2]|1400\n" in (login.folder / "run/slurm-end.txt").read_text()
+
+
 def test_a_launch_inside_a_step_gets_only_what_was_drawn_meanwhile(login, spend):
     script = f"""{spend(9000, "before")}
         {need("mpirun.openmpi")} -n 1 pwrwrap -o mpirun {spend(300, "a")}
@@ -78,14 +85,17 @@ def test_it_is_not_asked_where_nodes_are_shared_or_have_a_meter(login, spend):
     assert not calls()
 
 
-def test_sacct_is_asked_once_for_a_step_that_sstat_has_missed(login):
-    watch(login, "sstat", "exit 1")
+def test_sacct_is_asked_once_for_a_step_that_was_killed(login, spend):
+    script = f"{spend(700, 'a')}; kill -9 $$"
     login.run(
-        "srun", "-wn1", "--exclusive", "pwrwrap", "-o", "run", "awk", "BEGIN { while (i++ < 1e6); }"
+        "srun", "-wn1", "--exclusive", "pwrwrap", "-o", "run", "sh", "-c", script, check=False
     )
     calls = watch(login, "sacct", 'echo "$4|n1|1234|1"')
     assert [login.report()["job"]["joules"] for _ in range(2)] == [pytest.approx(1234)] * 2
-    assert len(calls()) == 1
+    assert len(calls()) == 1 and not warnings_with(login.report(), "is not used")
+    watch(login, "sacct", "exit 1")
+    (login.folder / "run/job.h5").unlink()
+    assert warnings_with(login.report(), "not used, since the run did not finish")
 
 
 def test_the_doctor_lists_it(login):
