@@ -88,6 +88,18 @@ static int describe(char *const *arguments, struct pw_join *request, struct pw_e
     return 0;
 }
 
+/* The prolog's variables name the job's GPUs, and /proc does not show us our own. */
+static void give_environment(struct pw_local_rank *local)
+{
+    GString *text = g_string_new(NULL);
+    for (char **entry = environ; *entry; entry++)
+        g_string_append_len(text, *entry, (gssize)strlen(*entry) + 1);
+    g_mutex_lock(&local->recording->lock);
+    g_bytes_unref(local->environment);
+    local->environment = g_string_free_to_bytes(text);
+    g_mutex_unlock(&local->recording->lock);
+}
+
 static int start(struct allocation *allocation, char *const *arguments, struct pw_error *error)
 {
     static struct pw_join request;
@@ -103,6 +115,7 @@ static int start(struct allocation *allocation, char *const *arguments, struct p
         pw_recorder_add_rank(recorder, &request, (struct pw_process_handle){getpid(), -1}, error);
     if (!local)
         return -1;
+    give_environment(local);
     pw_job_processes_init(&allocation->processes, local);
     allocation->is_batch = number(arguments[PW_ALLOCATION_IS_BATCH]);
     allocation->limit_unix_seconds = number(arguments[PW_ALLOCATION_LIMIT]);

@@ -14,8 +14,10 @@ static double rank_joules_on(const struct pw_job_node *node)
     return fmax(node->joules - node->idle_joules - node->other_joules, 0);
 }
 
-bool pw_is_shared_node(const struct pw_job_node *node)
+bool pw_is_shared_node(const struct pw_job *job, const struct pw_job_node *node)
 {
+    if (job->owner.is_allocation && node->held_cpu_count >= node->cpu_count)
+        return false; /* whatever else ran there is the system, for which the job pays */
     return node->other_joules >
            fmin(SHARED_OF_NODE * node->joules, SHARED_OF_RANKS * rank_joules_on(node));
 }
@@ -36,9 +38,9 @@ struct pw_own_energy pw_own_energy_of(const struct pw_job *job)
     double rank_joules = 0, whole_joules = 0;
     guint shared_count = 0;
     PW_EACH (const struct pw_job_node, node, job->nodes) {
-        shared_count += pw_is_shared_node(node);
-        rank_joules += pw_is_shared_node(node) ? rank_joules_on(node) : 0;
-        whole_joules += pw_is_shared_node(node) ? 0 : node->joules;
+        shared_count += pw_is_shared_node(job, node);
+        rank_joules += pw_is_shared_node(job, node) ? rank_joules_on(node) : 0;
+        whole_joules += pw_is_shared_node(job, node) ? 0 : node->joules;
     }
     if (shared_count == 0)
         return (struct pw_own_energy){job->joules, pw_total_error_joules(job)};

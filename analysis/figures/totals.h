@@ -7,7 +7,7 @@
 #define PW_JOULES_PER_KWH 3.6e6
 
 /* Whether other processes drew enough there to matter. */
-bool pw_is_shared_node(const struct pw_job_node *node);
+bool pw_is_shared_node(const struct pw_job *job, const struct pw_job_node *node);
 
 /* The figure to quote: the ranks' energy on the nodes that others shared, and all of the other
  * nodes'. What meters counted has no bar. */

@@ -1,8 +1,14 @@
 """The plugin's record of a whole allocation, on a real cluster with two users."""
 
 import json
+import os
 import stat
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
 
+import h5py
 import pytest
 from support.cluster import NODES, as_user, cluster, login  # noqa: F401
 from support.harness import wait_until
@@ -34,6 +40,32 @@ def spend_while_waiting(login, counter, jobs, joules):
     login.wait_for_jobs()
 
 
+@pytest.fixture
+def steady_watts(site):
+    """The counter rises evenly, so that any stretch of time has a known energy."""
+    watts, done, start = 100, threading.Event(), time.monotonic()
+
+    def count():
+        with site.open("r+b", buffering=0) as file:
+            while not done.wait(0.005):
+                os.pwrite(file.fileno(), b"%020d" % ((time.monotonic() - start) * watts * 1e6), 0)
+
+    thread = threading.Thread(target=count)
+    thread.start()
+    yield watts
+    done.set()
+    thread.join()
+
+
+def recorders_of(job):
+    """Their folders in /proc."""
+    found = []
+    for path in Path("/proc").glob("[0-9]*/cmdline"):
+        with suppress(OSError):
+            found += [path.parent] * (f"\0{job}.allocation\0".encode() in path.read_bytes())
+    return found
+
+
 def ledger_by_user(login):
     login.run("pwrwrap-ledger", "add", "ledger.db", "energy")
     text = login.run(
@@ -49,7 +81,12 @@ def test_a_job_without_srun_is_counted_on_all_its_nodes_and_as_its_user(login, s
     )
     folder = login.folder / f"energy/nobody/{job}"
     wait_until(lambda: any(b"awk" in spool.read_bytes() for spool in folder.glob("*/*.spool")))
+    recorders = recorders_of(job)
+    assert len(recorders) == len(NODES)
+    for recorder in recorders:  # the kernel gives root the files of one that cannot be traced
+        assert (recorder.owner(), (recorder / "fd").owner()) == ("nobody", "root")
     spend_while_waiting(login, site, [job], 50)
+    wait_until(lambda: not recorders_of(job))
     made = [folder.parent, folder, *folder.rglob("*")]
     assert {path.owner() for path in made} == {"nobody"}
     assert not any(path.stat().st_mode & stat.S_IRWXO for path in made)
@@ -79,10 +116,14 @@ def test_steps_are_a_part_of_the_allocation_and_may_not_read_its_counters(login,
         ("daemon", job, 0)
     }
     whole = json.loads(login.run("pwrwrap-report", "--format", "json", "energy").stdout)
-    assert whole["job"]["joules"] == pytest.approx(100)
+    assert whole["job"]["joules"] == runs[f"{job}.allocation"]["own_joules"] == pytest.approx(100)
+    (row,) = ledger_by_user(login).values()
+    assert (row["user"], row["jobs"], row["joules"]) == ("daemon", 1, pytest.approx(100))
+    seconds = runs[f"{job}.allocation"]["seconds"]
+    assert row["node_hours"] * 3600 == pytest.approx(2 * seconds, abs=seconds / 2)
 
 
-def test_two_users_who_share_a_node_pay_for_it_once(login, site):
+def test_two_users_who_share_a_node_pay_for_it_once(login, steady_watts):
     jobs = [
         login.submit(
             f"{work}; srun sh -c '{WAIT}'",
@@ -94,11 +135,28 @@ def test_two_users_who_share_a_node_pay_for_it_once(login, site):
         )
         for user, work in zip(USERS, (BURN, "true"))
     ]
-    spend_while_waiting(login, site, jobs, 60)
+    wait_until(lambda: all((login.folder / f"up.{job}").exists() for job in jobs))
+    (login.folder / "go").touch()
+    login.wait_for_jobs()
     busy, idle = (login.report(f"energy/{u}/{j}/{j}.allocation") for u, j in zip(USERS, jobs))
-    assert [run["job"]["joules"] for run in (busy, idle)] == [pytest.approx(60)] * 2
+    assert [run["job"]["mean_watts"] for run in (busy, idle)] == [
+        pytest.approx(steady_watts, rel=0.2)
+    ] * 2
     assert [run["nodes"][0]["held_cpu_count"] for run in (busy, idle)] == [1, 1]
     assert busy["ranks"][0]["cpu_seconds"] > idle["ranks"][0]["cpu_seconds"]
+    rows = ledger_by_user(login)
+    assert {user: row["jobs"] for user, row in rows.items()} == dict.fromkeys(USERS, 1)
+    starts = [
+        h5py.File(path)["node"].attrs["started_unix_ns"] / 1e9
+        for job in jobs
+        for path in login.folder.glob(f"energy/*/*/{job}.allocation/rank-0.h5")
+    ]
+    ends = [start + run["job"]["seconds"] for start, run in zip(starts, (busy, idle))]
+    drawn = steady_watts * (max(ends) - min(starts))
+    assert sum(row["joules"] for row in rows.values()) == pytest.approx(drawn, rel=0.2)
+    assert (
+        sum(row["joules"] for row in rows.values()) < busy["job"]["joules"] + idle["job"]["joules"]
+    )
 
 
 def test_arrays_heterogeneous_jobs_and_requeues(login):

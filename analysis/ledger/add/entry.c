@@ -201,7 +201,7 @@ static struct pw_entry_reading host_of(const struct pw_job *job, const struct pw
         .cpu_seconds = stats->cpu_seconds,
         .cpus = fmax(MAX(stats->ranks->len, 1), stats->cpu_seconds / seconds),
         .held_cpus = MAX(node->held_cpu_count, 0),
-        .shared = pw_is_shared_node(node)};
+        .shared = pw_is_shared_node(job, node)};
 }
 
 static GHashTable *domains_by_node(const GArray *domains)

@@ -7,6 +7,24 @@
 
 #include <math.h>
 
+static void add_owner(const struct pw_job *job, int most_lines, GString *out)
+{
+    const struct pw_owner *owner = &job->owner;
+    const char *const facts[][2] = {
+        {"user", owner->user},
+        {"account", owner->account},
+        {"name", owner->name},
+        {"partition", owner->partition},
+        {"QOS", owner->qos},
+        {"exit status", job->has_exit_status ? pw_intern_printf("%d", job->exit_status) : ""}};
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(facts); i++)
+        if (*facts[i][1])
+            g_string_append_printf(text, "%s%s %s", text->len ? ", " : "", facts[i][0],
+                                   facts[i][1]);
+    pw_add_labelled(out, "Batch", MAX(most_lines, 2), "%s", text->str);
+}
+
 static void add_job(const struct pw_job *job, int most_lines, GString *out)
 {
     pw_add_labelled(out, "Command", most_lines, "%s", job->command);
@@ -15,6 +33,8 @@ static void add_job(const struct pw_job *job, int most_lines, GString *out)
                     pw_plural(job->rank_count, "rank"),
                     threads > 1 ? pw_intern_printf(" x %d threads", threads) : "",
                     pw_plural(job->node_count, "node"), job->started);
+    if (*job->owner.batch_id && (most_lines > 1 || job->owner.is_allocation))
+        add_owner(job, most_lines, out);
     g_autoptr(GString) tags = g_string_new(NULL);
     PW_EACH (const struct pw_tag, tag, job->tags)
         g_string_append_printf(tags, "%s%s=%s", tags->len ? ", " : "", tag->key, tag->value);
