@@ -273,7 +273,7 @@ function showChanges(kind, title, headline = `Change by ${title.toLowerCase()}`)
     () => changesView(pairing, kind, title),
   ]);
   const draw = () => [
-    lead(`From ${baseline.name}${shown.length > 1 ? "" : ` ${views[0][0]}`}, summed over ranks. Errors and whiskers are half of a 95% interval.`),
+    lead(`From ${baseline.name}${shown.length > 1 ? "" : ` ${views[0][0]}`}, summed over ranks. ${ERROR_TEXT}`),
     choice(Object.fromEntries(views)),
   ];
   section({ id: kind, title: headline, draw });

@@ -180,10 +180,17 @@ function stairLine(frame, steps, value) {
   return svg("polyline", { class: "series", points: stairs(frame, steps, value).join(" ") });
 }
 
-// A dashed level, and its name.
+// The rightMargin of a plot that has a level.
+function roomForLevel() {
+  return isNarrow() ? 20 : 104;
+}
+
+// A dashed level, with its name beside the frame if there is room.
 function addLevel(frame, value, text) {
   const y = frame.y(value || 0);
-  frame.add(line(frame.left, y, frame.right, y, "guide"), label(frame.right - 4, y - 9, text, "end"));
+  const hasRoom = frame.right + 6 + textWidth(text) <= pageWidth();
+  frame.add(line(frame.left, y, frame.right, y, "guide"),
+    hasRoom ? label(frame.right + 6, y, text) : label(frame.right - 4, y - 9, text, "end"));
 }
 
 // For a table, from [text, colour]. A chart has its legend inside it.
@@ -201,7 +208,7 @@ function roomForNames(names) {
 // A plot whose rows have `names`, and `figures` in a column at the right. On a narrow screen both
 // are above their row. The frame also has rowY(index), the row's middle, and target(index).
 function rowChart({ names, figures = [], pitch = 24, topMargin = 10, ...more }) {
-  const above = isNarrow() ? 15 : 0;
+  const above = isNarrow() ? 18 : 0;
   const margins = isNarrow()
     ? { left: 14, rightMargin: 14 }
     : { left: roomForNames(names), rightMargin: 20 + Math.max(largest(figures, textWidth), 0) };
@@ -210,7 +217,7 @@ function rowChart({ names, figures = [], pitch = 24, topMargin = 10, ...more }) 
   const rowTop = (index) => frame.top + index * (pitch + above);
   const rowY = (index) => rowTop(index) + above + pitch / 2;
   names.forEach((name, index) => {
-    const [y, figure] = [above ? rowTop(index) + 9 : rowY(index), figures[index] ?? ""];
+    const [y, figure] = [above ? rowTop(index) + 10 : rowY(index), figures[index] ?? ""];
     frame.add(
       above
         ? label(frame.left, y, fitted(name, frame.right - frame.left - textWidth(figure) - 10))

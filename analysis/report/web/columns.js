@@ -5,6 +5,7 @@
 // with a `kind` picks its keyOf(row). One that `isSavedOnly` is in the CSV file alone.
 
 const ERROR_TITLE = "± error";
+const ERROR_TEXT = "An error is half of a 95% interval, and a whisker all of it.";
 
 function textColumn(title, value, more = {}) {
   return { title, value, show: (text) => text ?? ABSENT, isText: true, ...more };

@@ -169,7 +169,7 @@ function choice(views) {
     again();
   };
   const switches = () => (medium.isPrint
-    ? note(el("b", null, `${chosen}. `), `Not printed: ${labels.filter((text) => text !== chosen).join("; ")}.`)
+    ? el("p", { class: "note unprinted" }, el("b", null, `${chosen}. `), `Not printed: ${labels.filter((text) => text !== chosen).join("; ")}.`)
     : el("div", { class: "choice" },
       labels.map((text) => button(text, choose(text), { "aria-pressed": `${text === chosen}` }))));
   const outer = part.chosen;

@@ -63,7 +63,7 @@ function table(allColumns, rows, { limit = 12, arrange = null } = {}) {
     const onclick = () => change({ sortedBy: idOf(column), isDescending });
     const order = isSorted && (state.isDescending ? "descending" : "ascending");
     return el("th", { scope: "col", class: column.isText && "text", "aria-sort": order, onclick },
-      medium.isPrint ? column.title : button(column.title, null));
+      medium.isPrint ? column.title : button(column.title, null, { class: column.title.length < 10 && "short" }));
   }
 
   function footing(all, shown) {

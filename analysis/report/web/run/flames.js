@@ -44,11 +44,16 @@ function callTree(byPhase) {
   return root;
 }
 
+function withoutTemplates(name) {
+  const simpler = name.replace(/<[^<>]*>/g, "");
+  return simpler === name ? name : withoutTemplates(simpler);
+}
+
 // A C++ name that does not fit keeps its class and member.
 function frameLabel(name, width) {
   const room = Math.floor((width - 6) / FRAME_LETTER_WIDTH);
   const short = name.length <= room || !name.includes("::") ? name
-    : name.replace(/<.*>/, "").replace(/(\w)\(.*/, "$1").split("::").slice(-2).join("::");
+    : withoutTemplates(name).replace(/(\w)\(.*/, "$1").split("::").slice(-2).join("::");
   return short.length > room ? `${[...short].slice(0, room - 1).join("")}…` : short;
 }
 

@@ -7,6 +7,7 @@ function iterationChart(loop) {
     x: { label: "Iteration", max: lastOf(steps).to, isWhole: true, isTight: true },
     y: { label: "Energy per iteration", unit: "J", max: 1.05 * largest(steps, (step) => step.joules) },
     height: 230,
+    rightMargin: roomForLevel(),
   });
   const joules = (step) => step.joules;
   frame.add(band(frame, steps, () => 0, joules, colour(0), 0.12), stairLine(frame, steps, joules));

@@ -32,6 +32,7 @@ function nodeChart(hasNode) {
     x: { label: "Node", min: -0.5, max: total - 0.5, isWhole: true, isTight: true, tickText },
     y: { label: "Own power", unit: "W", min: Math.max(low - margin, 0), max: high + margin, isTight: true },
     height: 240,
+    rightMargin: roomForLevel(),
     onRange: (from, to) => select({ node: nodes.filter(({ index }) => index >= from && index <= to).map((node) => node.name) }),
   });
   const medians = nodes.map((node) => node.peer_watts).filter(isShown).sort((a, b) => a - b);

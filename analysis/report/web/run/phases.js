@@ -158,7 +158,7 @@ function drawPhases() {
   const call = data.calls.some((entry) => entry.task === "gpu_wait") ? "call" : "MPI call";
   const scope = phaseScope();
   return [
-    lead(scopeText(scope), " A rank is in one phase at a time.", !scope.stretch && " Errors and whiskers are half of a 95% interval."),
+    lead(scopeText(scope), " A rank is in one phase at a time. ", scope.stretch ? "A stretch has no error bars of its own." : ERROR_TEXT),
     choice({
       "By phase": () => entriesView("Phase", scope.rows, scope),
       ...(data.calls.length > 1 && { [`By ${call}`]: () => entriesView(capitalised(call), callRows(scope), scope) }),

@@ -102,6 +102,7 @@ function powerChart(stretch, layers, hasLine) {
     x: { label: "Time", unit: "s", min: stretch.from, max: stretch.to, isTight: true },
     y: { label: "Power", unit: "W", max: 1.02 * largest(steps, (step) => watts(step, layers)) },
     height: 270,
+    rightMargin: roomForLevel(),
     legend: [
       ...layers.map(({ name, fill, joules }) => [`${name} ${si(joulesWithin(stretch, joules), "J")}`, fill]),
       hasLine && ["Line: the picked phases", "var(--ink)"],

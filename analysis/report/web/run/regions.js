@@ -41,7 +41,7 @@ function drawRegions() {
   const isPartial = (scope.stretch || hasPickedRanks()) && scope.rows.some((row) => row.isRest);
   return [
     lead("Each with all that is inside it. ", scopeText(scope)),
-    table([{ ...column, show: (path, region) => [twig(region), column.show(path, region)] }, ...energyColumns(scope)],
+    table([{ ...column, show: (path, region) => el("span", { class: "branch" }, twig(region), column.show(path, region)) }, ...energyColumns(scope)],
       regionTree(scope), { limit: 30, arrange }),
     isPartial && note(`${si(scope.rows.find((row) => row.isRest).joules, "J")} of smaller phases is in none of these rows.`),
     largestNote(rows.length, total),
