@@ -24,7 +24,7 @@ noinst_PROGRAMS =
 lib_LTLIBRARIES =
 noinst_LTLIBRARIES =
 noinst_DATA =
-EXTRA_DIST = LICENSE README.md autogen.sh docs scripts ruff.toml .clang-format .clang-tidy
+EXTRA_DIST = LICENSE README.md autogen.sh docs scripts biome.json ruff.toml .clang-format .clang-tidy
 EXTRA_PROGRAMS =
 EXTRA_LTLIBRARIES =
 BUILT_SOURCES =
@@ -95,3 +95,4 @@ extras: all
 
 format:
 	cd $(srcdir) && git ls-files -z '*.[ch]' '*.cpp' | xargs -0 clang-format -i && ruff format .
+	cd $(srcdir) && git ls-files -z '*.js' | xargs -0 biome format --write

@@ -33,6 +33,10 @@ def measure_ledger(launcher: Launcher) -> None:
     subprocess.run([sys.executable, Path(__file__).with_name("ledger.py"), launcher.build])
 
 
+def measure_page(launcher: Launcher) -> None:
+    subprocess.run([sys.executable, Path(__file__).with_name("page.py"), launcher.build])
+
+
 PARTS = {
     "calls": calls.measure,
     "jobs": jobs.measure,
@@ -41,6 +45,7 @@ PARTS = {
     "gpus": gpus.measure,
     "samples": samples.measure,
     "files": measure_files,
+    "page": measure_page,
     "ledger": measure_ledger,
 }
 

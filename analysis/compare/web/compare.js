@@ -27,7 +27,8 @@ function timeWithError(group) {
 // The top.
 
 function changeTile(title, change, show) {
-  const side = (key) => show(change[key]) + (change[`${key}_error`] > 0 ? ` ± ${show(change[`${key}_error`])}` : "");
+  const side = (key) =>
+    show(change[key]) + (change[`${key}_error`] > 0 ? ` ± ${show(change[`${key}_error`])}` : "");
   return [title, percentChange(change.percent), `${side("before")} to ${side("after")}`];
 }
 
@@ -37,22 +38,29 @@ function pairTiles(pairing) {
   return tiles([
     changeTile(ENERGY, pairing.joules, (joules) => si(joules, "J")),
     changeTile("Time", pairing.seconds, duration),
-    changeTile("Mean power", { before, after, percent: 100 * (after / before - 1) }, (w) => si(w, "W")),
+    changeTile("Mean power", { before, after, percent: 100 * (after / before - 1) }, (w) =>
+      si(w, "W"),
+    ),
     changeTile("Energy × time", pairing.energy_delay_product, (value) => si(value, "J·s")),
   ]);
 }
 
 // Which of the two used less, and by how much of the other's energy.
 function outcome({ group, joules }) {
-  if (joules.change === 0) return `${groups[group].name} and ${baseline.name} used the same energy.`;
+  if (joules.change === 0)
+    return `${groups[group].name} and ${baseline.name} used the same energy.`;
   const [less, more] = joules.change < 0 ? [groups[group], baseline] : [baseline, groups[group]];
   const saved = Math.abs(joules.change);
-  return `${less.name} used ${withError(saved, joules.change_error, "J")} less than ${more.name},` +
-    ` which is ${percent(saved, Math.max(joules.before, joules.after))} less. That ${verdict(joules)}.`;
+  return (
+    `${less.name} used ${withError(saved, joules.change_error, "J")} less than ${more.name},` +
+    ` which is ${percent(saved, Math.max(joules.before, joules.after))} less. That ${verdict(joules)}.`
+  );
 }
 
 function sweepOutcome() {
-  const against = pairings.has(thriftiest) ? outcome(pairings.get(thriftiest)) : `No other used less than ${baseline.name}.`;
+  const against = pairings.has(thriftiest)
+    ? outcome(pairings.get(thriftiest))
+    : `No other used less than ${baseline.name}.`;
   return `${against} Changes are against ${baseline.name}.`;
 }
 
@@ -80,8 +88,12 @@ function showHeading() {
   const title = isSweep
     ? `${plural(data.runs.length, "run")}${data.group_by.length ? ` by ${data.group_by.join(", ")}` : ""}`
     : `${baseline.name} → ${groups[data.comparisons[0].group].name}`;
-  heading(title, [isSweep ? sweepOutcome() : outcome(data.comparisons[0]), badges],
-    isSweep ? bestTiles() : pairTiles(data.comparisons[0]), warningList(data.warnings));
+  heading(
+    title,
+    [isSweep ? sweepOutcome() : outcome(data.comparisons[0]), badges],
+    isSweep ? bestTiles() : pairTiles(data.comparisons[0]),
+    warningList(data.warnings),
+  );
 }
 
 function totalsChart() {
@@ -99,8 +111,14 @@ function totalsChart() {
 
 function paddedAxis(label, unit, key) {
   const reach = (group, sign) => Math.max(group[key] + sign * (group[`${key}_error`] || 0), 0);
-  const low = Math.min(smallest(groups, (g) => reach(g, -1)), smallest(data.runs, (run) => run[key]));
-  const high = Math.max(largest(groups, (g) => reach(g, 1)), largest(data.runs, (run) => run[key]));
+  const low = Math.min(
+    smallest(groups, (g) => reach(g, -1)),
+    smallest(data.runs, (run) => run[key]),
+  );
+  const high = Math.max(
+    largest(groups, (g) => reach(g, 1)),
+    largest(data.runs, (run) => run[key]),
+  );
   const pad = 0.08 * Math.max(high - low, 0.05 * high);
   return { label, unit, min: Math.max(low - pad, 0), max: high + pad, isTight: true };
 }
@@ -127,17 +145,26 @@ function names(frame) {
   const taken = groups.flatMap((group) => {
     const [x, y] = centre(group);
     const reach = y - frame.y(group.joules + (group.joules_error ?? 0));
-    const upright = [-1, -0.5, 0.5, 1].map((part) => ({ left: x - 4, right: x + 4, y: y + part * reach }));
+    const upright = [-1, -0.5, 0.5, 1].map((part) => ({
+      left: x - 4,
+      right: x + 4,
+      y: y + part * reach,
+    }));
     return [{ left: x - 24, right: x + 24, y }, ...upright];
   });
   const isFree = (spot) =>
-    spot.left > frame.left && spot.right < frame.right && spot.y > frame.top && spot.y < frame.bottom &&
+    spot.left > frame.left &&
+    spot.right < frame.right &&
+    spot.y > frame.top &&
+    spot.y < frame.bottom &&
     taken.every((t) => t.right < spot.left || t.left > spot.right || Math.abs(t.y - spot.y) > 13);
   return [thriftiest, ...groups.filter((group) => group !== thriftiest)].map((group) => {
     const [[x, y], text] = [centre(group), shortName(group)];
     const width = textWidth(text) + 4;
     const spot = [-14, 14]
-      .flatMap((dy) => [x + 10, x - 10 - width].map((left) => ({ left, right: left + width, y: y + dy })))
+      .flatMap((dy) =>
+        [x + 10, x - 10 - width].map((left) => ({ left, right: left + width, y: y + dy })),
+      )
       .find(isFree);
     if (!spot) return null;
     taken.push(spot);
@@ -177,10 +204,17 @@ function tradeOffChart() {
     legend: families.map((family, index) => [family, colour(index)]),
   });
   const front = groups.filter((group) => group.efficient).sort((a, b) => a.seconds - b.seconds);
-  const points = front.map((group) => `${frame.x(group.seconds)},${frame.y(group.joules)}`).join(" ");
+  const points = front
+    .map((group) => `${frame.x(group.seconds)},${frame.y(group.joules)}`)
+    .join(" ");
   const dot = (run) =>
-    svg("circle", { cx: frame.x(run.seconds), cy: frame.y(run.joules), r: 2.5, opacity: 0.4,
-      fill: colourOf(groups[run.group]) });
+    svg("circle", {
+      cx: frame.x(run.seconds),
+      cy: frame.y(run.joules),
+      r: 2.5,
+      opacity: 0.4,
+      fill: colourOf(groups[run.group]),
+    });
   frame.add(
     svg("polyline", { class: "guide", points, fill: "none" }),
     data.runs.map(dot),
@@ -196,7 +230,9 @@ function remarksOn(group) {
     group === thriftiest && "least energy",
     group.ties_with_best && "as little, within the bars",
     !group.complete && "incomplete",
-  ].filter(isShown).join(", ");
+  ]
+    .filter(isShown)
+    .join(", ");
 }
 
 function drawSettings() {
@@ -207,14 +243,17 @@ function drawSettings() {
     numberColumn("Time", (group) => group.seconds, duration),
     hasRepeats && errorColumn((group) => group.seconds_error, duration, "s"),
     siColumn(ENERGY, (group) => group.joules, "J"),
-    groups.some((group) => group.joules_error !== null) && errorColumn((group) => group.joules_error),
+    groups.some((group) => group.joules_error !== null) &&
+      errorColumn((group) => group.joules_error),
     numberColumn("Change", (group) => pairings.get(group)?.joules.percent, percentChange, "%"),
     siColumn("Mean power", (group) => group.joules / group.seconds, "W"),
     textColumn("Remarks", remarksOn),
   ];
   return [
-    lead("Lower and further left is better. The ring marks the least energy, and the dashes join what ",
-      "nothing else beats in both. Bars are 95% intervals of the mean, and small dots single runs."),
+    lead(
+      "Lower and further left is better. The ring marks the least energy, and the dashes join what ",
+      "nothing else beats in both. Bars are 95% intervals of the mean, and small dots single runs.",
+    ),
     tradeOffChart(),
     table(columns, groups, { limit: 24 }),
   ];
@@ -228,8 +267,11 @@ function changeBar({ name, label, joules }) {
     value: joules.change,
     error: joules.change_error,
     fill: joules.significant ? (joules.change < 0 ? LESS : MORE) : UNCLEAR,
-    details: [`${si(joules.before, "J")} to ${si(joules.after, "J")}`, `The change ${verdict(joules)}`,
-      label && label !== name && name],
+    details: [
+      `${si(joules.before, "J")} to ${si(joules.after, "J")}`,
+      `The change ${verdict(joules)}`,
+      label && label !== name && name,
+    ],
   };
 }
 
@@ -238,25 +280,41 @@ function changesView(pairing, kind, title) {
   const columns = [
     textColumn(title, (row) => row.name, { show: (name, row) => row.label ?? name }),
     kind === "functions" && textColumn("Module", (row) => row.module),
-    ...(kind === "sites" ? [
-      textColumn("Function", (row) => row.function, { show: (name) => shortened(name, 40) }),
-      siColumn("Bytes before", (row) => row.bytes.before, "B"),
-      siColumn("Bytes after", (row) => row.bytes.after, "B"),
-    ] : []),
+    ...(kind === "sites"
+      ? [
+          textColumn("Function", (row) => row.function, { show: (name) => shortened(name, 40) }),
+          siColumn("Bytes before", (row) => row.bytes.before, "B"),
+          siColumn("Bytes after", (row) => row.bytes.after, "B"),
+        ]
+      : []),
     numberColumn("Time before", (row) => row.seconds.before, duration),
     numberColumn("Time after", (row) => row.seconds.after, duration),
     siColumn("Before", (row) => row.joules.before, "J"),
     siColumn("After", (row) => row.joules.after, "J"),
-    { ...energyColumn("Change", (row) => row.joules.change), show: (joules) => signed(si(joules, "J")) },
+    {
+      ...energyColumn("Change", (row) => row.joules.change),
+      show: (joules) => signed(si(joules, "J")),
+    },
     errorColumn((row) => row.joules.change_error),
     numberColumn("Percent", (row) => row.joules.percent, percentChange, "%"),
-    ...["before", "after"].map((when) => rows.some((row) => Number.isFinite(row.vector_share?.[when])) &&
-      numberColumn(`Vectorised ${when}`, (row) => row.vector_share[when], percent)),
+    ...["before", "after"].map(
+      (when) =>
+        rows.some((row) => Number.isFinite(row.vector_share?.[when])) &&
+        numberColumn(`Vectorised ${when}`, (row) => row.vector_share[when], percent),
+    ),
     textColumn("Beyond the bars", (row) => (row.joules.significant ? "yes" : "no")),
   ];
   return [
-    barChart(`Change in energy by ${title.toLowerCase()}`, { label: "Change in energy", unit: "J", isSigned: true },
-      rows.slice(0, BARS_SHOWN).map(changeBar), [["less energy", LESS], ["more energy", MORE], ["within the error bars", UNCLEAR]]),
+    barChart(
+      `Change in energy by ${title.toLowerCase()}`,
+      { label: "Change in energy", unit: "J", isSigned: true },
+      rows.slice(0, BARS_SHOWN).map(changeBar),
+      [
+        ["less energy", LESS],
+        ["more energy", MORE],
+        ["within the error bars", UNCLEAR],
+      ],
+    ),
     table(columns, rows, { limit: BARS_SHOWN }),
     pairing.left_out[kind] > 0 &&
       note(`${plural(pairing.left_out[kind], "smaller change")} left out; see --top.`),
@@ -273,25 +331,36 @@ function showChanges(kind, title, headline = `Change by ${title.toLowerCase()}`)
     () => changesView(pairing, kind, title),
   ]);
   const draw = () => [
-    lead(`From ${baseline.name}${shown.length > 1 ? "" : ` ${views[0][0]}`}, summed over ranks. ${ERROR_TEXT}`),
+    lead(
+      `From ${baseline.name}${shown.length > 1 ? "" : ` ${views[0][0]}`}, summed over ranks. ${ERROR_TEXT}`,
+    ),
     choice(Object.fromEntries(views)),
   ];
   section({ id: kind, title: headline, draw });
 }
 
 function drawRuns() {
-  const tagsOf = (run) => Object.entries(run.tags).map((tag) => tag.join("=")).join(" ");
-  return table([
-    textColumn("Folder", (run) => run.dir),
-    textColumn("Command", (run) => run.command),
-    textColumn("Tags", tagsOf),
-    numberColumn("Ranks", (run) => run.ranks),
-    numberColumn("Nodes", (run) => run.nodes),
-    numberColumn("Time", (run) => run.seconds, duration),
-    siColumn(ENERGY, (run) => run.joules, "J"),
-    { ...numberColumn("pwrwrap’s cost", (run) => run.overhead.share, percent), show: (share) => percent(share, 1, 2) },
-    textColumn("Covers", (run) => `${run.domains} (${run.energy_kind})`),
-  ], data.runs);
+  const tagsOf = (run) =>
+    Object.entries(run.tags)
+      .map((tag) => tag.join("="))
+      .join(" ");
+  return table(
+    [
+      textColumn("Folder", (run) => run.dir),
+      textColumn("Command", (run) => run.command),
+      textColumn("Tags", tagsOf),
+      numberColumn("Ranks", (run) => run.ranks),
+      numberColumn("Nodes", (run) => run.nodes),
+      numberColumn("Time", (run) => run.seconds, duration),
+      siColumn(ENERGY, (run) => run.joules, "J"),
+      {
+        ...numberColumn("pwrwrap’s cost", (run) => run.overhead.share, percent),
+        show: (share) => percent(share, 1, 2),
+      },
+      textColumn("Covers", (run) => `${run.domains} (${run.energy_kind})`),
+    ],
+    data.runs,
+  );
 }
 
 showHeading();

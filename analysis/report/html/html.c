@@ -3,7 +3,7 @@
 #include "analysis/report/html/by_rank.h"
 #include "analysis/report/html/views.h"
 
-enum { MOST_DATA_BYTES = 2700 * 1000 }; /* with the scripts, a page stays under 3 MB */
+enum { MOST_DATA_BYTES = 2650 * 1000 }; /* with the scripts, a page stays under 3 MB */
 
 void pw_report_html(const struct pw_job *job, const struct pw_request *request, FILE *out)
 {

@@ -3,6 +3,8 @@
 #include <glib.h>
 #include <string.h>
 
+#define ESCAPED_BRACKET "\\u003c"
+
 enum { LONGEST_TEXT = 160 };
 
 enum { JSON_FLAGS = JSON_COMPACT | JSON_REAL_PRECISION(15) };
@@ -61,7 +63,7 @@ static int write_data(const char *text, size_t size, void *out)
 {
     for (const char *at = text; at < text + size; at++)
         if (*at == '<')
-            fputs("\\u003c", out);
+            fputs(ESCAPED_BRACKET, out);
         else
             putc(*at, out);
     return 0;
@@ -87,9 +89,18 @@ void pw_page_write(const char *const *assets, const json_t *data, FILE *out)
     }
 }
 
+static int count_data(const char *text, size_t size, void *total)
+{
+    for (const char *at = text; at < text + size; at++)
+        *(size_t *)total += *at == '<' ? strlen(ESCAPED_BRACKET) : 1;
+    return 0;
+}
+
 size_t pw_page_size_of(const json_t *value)
 {
-    return json_dumpb(value, NULL, 0, JSON_FLAGS);
+    size_t size = 0;
+    json_dump_callback(value, count_data, &size, JSON_FLAGS);
+    return size;
 }
 
 static void shorten_text(json_t *value)

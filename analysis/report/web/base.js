@@ -11,14 +11,18 @@ function unpacked(column, length) {
   const [bytes, number] = [atob(column.base64), new DataView(new ArrayBuffer(8))];
   const values = new Array(length);
   for (let row = 0; row < length; row++) {
-    for (let i = 0; i < column.bytes; i++) number.setUint8(i, bytes.charCodeAt(row * column.bytes + i));
+    for (let i = 0; i < column.bytes; i++)
+      number.setUint8(i, bytes.charCodeAt(row * column.bytes + i));
     values[row] = Number.isNaN(number.getFloat64(0)) ? null : number.getFloat64(0);
   }
   return values;
 }
 
 function unpackedRows({ length, columns }) {
-  const lists = Object.entries(columns).map(([key, column]) => ({ key, values: unpacked(column, length) }));
+  const lists = Object.entries(columns).map(([key, column]) => ({
+    key,
+    values: unpacked(column, length),
+  }));
   return Array.from({ length }, (_, index) => {
     const row = Object();
     for (const { key, values } of lists) row[key] = values[index];
@@ -34,6 +38,7 @@ function filled(node, attributes, children) {
     if (name.startsWith("on")) node.addEventListener(name.slice(2), value);
     else if (isShown(value)) node.setAttribute(name, value);
   }
+  if (children.length === 0) return node;
   for (const child of children.flat(Infinity).filter(isShown)) node.append(child);
   return node;
 }
@@ -84,6 +89,15 @@ function grouped(rows, key) {
 
 function byEnergy(rows) {
   return [...rows].sort((a, b) => b.joules - a.joules);
+}
+
+// A function that works out its result at the first call.
+function once(compute) {
+  let result;
+  return () => {
+    result ??= compute();
+    return result;
+  };
 }
 
 function lastOf(rows) {
@@ -164,8 +178,13 @@ function capitalised(text) {
 // Lists of numbers, such as "0-3,8", and their [first, last] pairs.
 
 function rangesOf(text) {
-  const matches = text.split(/[,\s]+/).filter(Boolean).map((part) => part.match(/^(\d+)(?:[-–](\d+))?$/));
-  return matches.every(Boolean) ? matches.map(([, first, last = first]) => [Number(first), Number(last)]) : [];
+  const matches = text
+    .split(/[,\s]+/)
+    .filter(Boolean)
+    .map((part) => part.match(/^(\d+)(?:[-–](\d+))?$/));
+  return matches.every(Boolean)
+    ? matches.map(([, first, last = first]) => [Number(first), Number(last)])
+    : [];
 }
 
 // The pairs must be in order. Those that touch are joined.
@@ -175,5 +194,7 @@ function rangeList(ranges, separator = ",") {
     if (lastOf(joined)?.[1] === first - 1) lastOf(joined)[1] = last;
     else joined.push([first, last]);
   }
-  return joined.map(([first, last]) => (first === last ? `${first}` : `${first}-${last}`)).join(separator);
+  return joined
+    .map(([first, last]) => (first === last ? `${first}` : `${first}-${last}`))
+    .join(separator);
 }

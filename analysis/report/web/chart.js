@@ -36,11 +36,15 @@ function logScale(axis, from, to) {
   const [min, max] = axis.isTight ? ends : [Math.floor(ends[0]), Math.ceil(ends[1])];
   const linear = scale({ min, max, isWhole: true, isTight: true }, from, to);
   const text = (value) => {
-    const { prefix, divisor } = value < 1000 && value >= 0.001 ? { prefix: "", divisor: 1 } : prefixFor(value);
+    const { prefix, divisor } =
+      value < 1000 && value >= 0.001 ? { prefix: "", divisor: 1 } : prefixFor(value);
     return `${Number((value / divisor).toPrecision(3))}${prefix}`;
   };
   return Object.assign((value) => linear(Math.log10(value)), {
-    ticks: linear.ticks.map(({ value }) => ({ value: 10 ** value, text: (axis.tickText || text)(10 ** value) })),
+    ticks: linear.ticks.map(({ value }) => ({
+      value: 10 ** value,
+      text: (axis.tickText || text)(10 ** value),
+    })),
     title: axis.unit ? `${axis.label} (${axis.unit})` : axis.label,
     valueAt: (position) => 10 ** linear.valueAt(position),
   });
@@ -70,6 +74,11 @@ function scale(axis, from, to) {
   });
 }
 
+// Short numbers make a chart quicker to draw, and its file smaller.
+function rounded(pixels) {
+  return Math.round(100 * pixels) / 100;
+}
+
 function line(x1, y1, x2, y2, kind) {
   return svg("line", { x1, y1, x2, y2, class: kind });
 }
@@ -79,8 +88,9 @@ function label(x, y, text, anchor = "start", more = {}) {
 }
 
 function box(x1, y1, x2, y2, more = {}) {
-  const [width, height] = [Math.abs(x2 - x1), Math.abs(y2 - y1)];
-  return svg("rect", { x: Math.min(x1, x2), y: Math.min(y1, y2), width, height, ...more });
+  const [x, y] = [rounded(Math.min(x1, x2)), rounded(Math.min(y1, y2))];
+  const [width, height] = [rounded(Math.max(x1, x2) - x), rounded(Math.max(y1, y2) - y)];
+  return svg("rect", { x, y, width, height, ...more });
 }
 
 function horizontalAxis({ x, left, right, top, bottom }) {
@@ -108,7 +118,12 @@ function legendMarks(entries) {
   const nodes = entries.filter(isShown).map(([whole, fill]) => {
     const text = fitted(whole, pageWidth() - 16);
     if (x > 0 && x + 16 + textWidth(text) > pageWidth()) [x, y] = [0, y + LINE_HEIGHT];
-    const entry = svg("g", { class: "key" }, box(x, y - 5, x + 10, y + 5, { fill, rx: 2 }), label(x + 16, y, text));
+    const entry = svg(
+      "g",
+      { class: "key" },
+      box(x, y - 5, x + 10, y + 5, { fill, rx: 2 }),
+      label(x + 16, y, text),
+    );
     x += 36 + textWidth(text);
     return entry;
   });
@@ -120,8 +135,17 @@ function legendMarks(entries) {
 function drawing(title, height, keys) {
   const key = legendMarks(keys);
   const size = { width: pageWidth(), height: height + key.height };
-  const chart = svg("svg", { class: "chart", ...size, viewBox: `0 0 ${size.width} ${size.height}`, role: "group", "aria-label": title },
-    key.nodes);
+  const chart = svg(
+    "svg",
+    {
+      class: "chart",
+      ...size,
+      viewBox: `0 0 ${size.width} ${size.height}`,
+      role: "group",
+      "aria-label": title,
+    },
+    key.nodes,
+  );
   const node = el("figure", null, chart, el("div", { class: "tools" }, chartButtons(chart, title)));
   return { node, chart, top: key.height, add: (...nodes) => filled(chart, null, nodes) };
 }
@@ -137,17 +161,31 @@ function sketch({ title, height, legend: keys = [] }) {
 // add(...marks), pointer(event)}; the last gives the pointer's place in the chart's coordinates.
 // Marks in a matrix come perRow to a row. onRange(from, to) gets a dragged stretch of the x axis.
 function plot({
-  title, x, y = null, height = 280, left = isNarrow() ? 56 : 64, rightMargin = 20, topMargin = 10,
-  legend: keys = [], perRow = 1, onRange = null,
+  title,
+  x,
+  y = null,
+  height = 280,
+  left = isNarrow() ? 56 : 64,
+  rightMargin = 20,
+  topMargin = 10,
+  legend: keys = [],
+  perRow = 1,
+  onRange = null,
 }) {
   const { chart, top, ...holder } = drawing(title, height, keys);
-  const edges = { left, right: pageWidth() - rightMargin, top: top + topMargin, bottom: top + height - 44 };
+  const edges = {
+    left,
+    right: pageWidth() - rightMargin,
+    top: top + topMargin,
+    bottom: top + height - 44,
+  };
   const frame = {
     ...holder,
     ...edges,
     x: scale(x, left, edges.right),
     y: y && scale(y, edges.bottom, edges.top),
-    pointer: (event) => new DOMPoint(event.clientX, event.clientY).matrixTransform(chart.getScreenCTM().inverse()),
+    pointer: (event) =>
+      new DOMPoint(event.clientX, event.clientY).matrixTransform(chart.getScreenCTM().inverse()),
   };
   frame.add(y && verticalAxis(frame), horizontalAxis(frame));
   const brush = onRange && createBrush(frame, chart, onRange);
@@ -159,14 +197,17 @@ function plot({
 // An error bar between two points, level or upright, with a cap at each end.
 function whisker(x1, y1, x2, y2) {
   const cap = (x, y) => (y1 === y2 ? `M${x} ${y - 3.5}v7` : `M${x - 3.5} ${y}h7`);
-  return svg("path", { class: "whisker", d: `M${x1} ${y1}L${x2} ${y2}${cap(x1, y1)}${cap(x2, y2)}` });
+  return svg("path", {
+    class: "whisker",
+    d: `M${x1} ${y1}L${x2} ${y2}${cap(x1, y1)}${cap(x2, y2)}`,
+  });
 }
 
 // The corners of steps, from {from, to}, at the heights that value(step) gives.
 function stairs(frame, steps, value) {
   return steps.flatMap((step) => {
-    const y = frame.y(value(step) || 0);
-    return [`${frame.x(step.from)},${y}`, `${frame.x(step.to)},${y}`];
+    const y = rounded(frame.y(value(step) || 0));
+    return [step.from, step.to].map((x) => `${rounded(frame.x(x))},${y}`);
   });
 }
 
@@ -189,13 +230,16 @@ function roomForLevel() {
 function addLevel(frame, value, text) {
   const y = frame.y(value || 0);
   const hasRoom = frame.right + 6 + textWidth(text) <= pageWidth();
-  frame.add(line(frame.left, y, frame.right, y, "guide"),
-    hasRoom ? label(frame.right + 6, y, text) : label(frame.right - 4, y - 9, text, "end"));
+  frame.add(
+    line(frame.left, y, frame.right, y, "guide"),
+    hasRoom ? label(frame.right + 6, y, text) : label(frame.right - 4, y - 9, text, "end"),
+  );
 }
 
 // For a table, from [text, colour]. A chart has its legend inside it.
 function legend(entries) {
-  const entry = ([text, fill]) => el("span", null, el("span", { class: "swatch", style: `background: ${fill}` }), text);
+  const entry = ([text, fill]) =>
+    el("span", null, el("span", { class: "swatch", style: `background: ${fill}` }), text);
   return el("div", { class: "legend" }, entries.filter(isShown).map(entry));
 }
 
@@ -222,22 +266,29 @@ function rowChart({ names, figures = [], pitch = 24, topMargin = 10, ...more }) 
       above
         ? label(frame.left, y, fitted(name, frame.right - frame.left - textWidth(figure) - 10))
         : label(frame.left - 8, y, fitted(name, frame.left - 10), "end"),
-      figure !== "" && label(above ? frame.right : pageWidth() - 2, y, figure, "end", { class: "figure" }));
+      figure !== "" &&
+        label(above ? frame.right : pageWidth() - 2, y, figure, "end", { class: "figure" }),
+    );
   });
-  const target = (index) => box(0, rowTop(index), pageWidth(), rowTop(index + 1), { class: "target" });
+  const target = (index) =>
+    box(0, rowTop(index), pageWidth(), rowTop(index + 1), { class: "target" });
   return { ...frame, rowY, target };
 }
 
 // Whether other things of its kinds are picked, and this {kind: values} is not.
 function isPassedOver(picks) {
-  return Object.entries(picks ?? {}).some(([kind, values]) => picked(kind).size > 0 && !isPicked(kind, values));
+  return Object.entries(picks ?? {}).some(
+    ([kind, values]) => picked(kind).size > 0 && !isPicked(kind, values),
+  );
 }
 
 function barPieces(frame, y, bar) {
   const opacity = isPassedOver(bar.pick) && 0.3;
   let end = 0;
-  return (bar.pieces ?? [bar]).map(({ value, fill }) =>
-    box(frame.x(end), y - 8, frame.x((end += value)), y + 8, { class: "bar", fill, opacity }));
+  return (bar.pieces ?? [bar]).map(({ value, fill }) => {
+    end += value;
+    return box(frame.x(end - value), y - 8, frame.x(end), y + 8, { class: "bar", fill, opacity });
+  });
 }
 
 // Level bars, from {name, value, error, fill, details, pick}. The axis is {label, unit, isSigned};
@@ -260,7 +311,8 @@ function barChart(title, axis, bars, keys = []) {
     frame.add(
       barPieces(frame, y, bar),
       bar.error > 0 && whisker(frame.x(low(bar)), y, frame.x(high(bar)), y),
-      tooltip(frame.target(index), () => [bar.name, figure(bar), ...(bar.details || [])], bar.pick));
+      tooltip(frame.target(index), () => [bar.name, figure(bar), ...(bar.details || [])], bar.pick),
+    );
   });
   if (isSigned) frame.add(line(frame.x(0), frame.top, frame.x(0), frame.bottom, "axis"));
   return frame.node;

@@ -13,9 +13,18 @@ function textColumn(title, value, more = {}) {
 
 // Rows without a key show their name. after(row) is put beside it.
 function pickColumn(title, kind, keyOf = (row) => row.key, more = {}) {
-  const { value = (row) => keyOf(row) ?? row.name, show = (text, _row) => `${text ?? ABSENT}`, after = (_row) => null } = more;
+  const {
+    value = (row) => keyOf(row) ?? row.name,
+    show = (text, _row) => `${text ?? ABSENT}`,
+    after = (_row) => null,
+  } = more;
   return {
-    title, kind, keyOf, isText: true, ...more, value,
+    title,
+    kind,
+    keyOf,
+    isText: true,
+    ...more,
+    value,
     show: (shown, row) => [pickable(kind, keyOf(row), show(shown, row)), after(row)],
   };
 }
@@ -28,7 +37,8 @@ function rankColumn(title, keyOf, more = {}) {
 function numberColumn(title, value, show = count, unit = null) {
   const isShare = show === percent || show === signedPercent;
   return {
-    title, value,
+    title,
+    value,
     show: (number) => show(number),
     unit: unit ?? (show === duration ? "s" : isShare ? "%" : null),
     saved: isShare ? (share) => 100 * share : null,
@@ -50,9 +60,17 @@ function errorColumn(value, show = (error) => si(error, "J"), unit = "J") {
 
 // A percentage of the whole, with a bar. Parts of a whole of 1 are each row's own, and do not add.
 function shareColumn(title, value, whole) {
-  const meter = (part) => el("span", { style: `width: ${clamped((100 * part) / whole || 0, 0, 100)}%` });
+  const meter = (part) =>
+    el("span", { style: `width: ${clamped((100 * part) / whole || 0, 0, 100)}%` });
   const show = (part) => [percent(part, whole), el("span", { class: "meter" }, meter(part))];
-  return { title, value, show, unit: "%", saved: (part) => (100 * part) / whole, adds: whole !== 1 };
+  return {
+    title,
+    value,
+    show,
+    unit: "%",
+    saved: (part) => (100 * part) / whole,
+    adds: whole !== 1,
+  };
 }
 
 const NATURAL_ORDER = new Intl.Collator("en", { numeric: true });
@@ -71,11 +89,16 @@ function rowOrder(column, isDescending) {
 function rowFilter(columns, text) {
   const ranks = columns.find((column) => column.kind === "rank");
   const ranges = ranks ? rangesOf(text) : [];
-  if (ranges.length > 0) return (row) => ranges.some(([first, last]) => ranks.value(row) >= first && ranks.value(row) <= last);
+  if (ranges.length > 0)
+    return (row) =>
+      ranges.some(([first, last]) => ranks.value(row) >= first && ranks.value(row) <= last);
   const words = text.toLowerCase().split(/\s+/);
   const searched = columns.filter((column) => column.isText);
   return (row) => {
-    const own = searched.map((column) => column.value(row) ?? "").join("\n").toLowerCase();
+    const own = searched
+      .map((column) => column.value(row) ?? "")
+      .join("\n")
+      .toLowerCase();
     return words.every((word) => own.includes(word));
   };
 }
@@ -83,14 +106,20 @@ function rowFilter(columns, text) {
 // The headings and the rows, for a CSV file.
 function savedLines(columns, rows) {
   const nameOf = ({ title, unit }, index) =>
-    (title === ERROR_TITLE ? `${columns[index - 1].title} error` : title) + (unit ? ` (${unit})` : "");
+    (title === ERROR_TITLE ? `${columns[index - 1].title} error` : title) +
+    (unit ? ` (${unit})` : "");
   const field = (column, value) => (column.saved && isShown(value) ? column.saved(value) : value);
-  return [columns.map(nameOf), ...rows.map((row) => columns.map((column) => field(column, column.value(row))))];
+  return [
+    columns.map(nameOf),
+    ...rows.map((row) => columns.map((column) => field(column, column.value(row)))),
+  ];
 }
 
 // The energy, with its error, follows the first column so that a phone shows it.
 function narrowOrder(columns) {
-  const energy = columns.find((column) => column.unit === "J" && column.adds) ?? columns.find((column) => column.unit === "J");
+  const energy =
+    columns.find((column) => column.unit === "J" && column.adds) ??
+    columns.find((column) => column.unit === "J");
   const at = columns.indexOf(energy);
   if (at < 1) return columns;
   const moved = columns.slice(at, columns[at + 1]?.title === ERROR_TITLE ? at + 2 : at + 1);
@@ -101,6 +130,10 @@ function narrowOrder(columns) {
 function printedGroups(columns) {
   const most = 10;
   const size = Math.ceil((columns.length - 1) / Math.ceil((columns.length - 1) / most));
-  const groups = grouped(columns.slice(1), (column) => Math.floor((columns.indexOf(column) - 1) / size));
-  return columns.length > 1 ? [...groups.values()].map((group) => [columns[0], ...group]) : [columns];
+  const groups = grouped(columns.slice(1), (column) =>
+    Math.floor((columns.indexOf(column) - 1) / size),
+  );
+  return columns.length > 1
+    ? [...groups.values()].map((group) => [columns[0], ...group])
+    : [columns];
 }

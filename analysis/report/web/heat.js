@@ -1,7 +1,13 @@
 // The colours of heat maps.
 
 // It rises steadily in lightness, so it needs no sense of hue.
-const VIRIDIS = [[68, 1, 84], [59, 82, 139], [33, 145, 140], [94, 201, 98], [253, 231, 37]];
+const VIRIDIS = [
+  [68, 1, 84],
+  [59, 82, 139],
+  [33, 145, 140],
+  [94, 201, 98],
+  [253, 231, 37],
+];
 const COLOUR_BAR_ROOM = 28; // the topMargin of a plot that has one
 
 // Each gives a cell's paint and that of its text, at a share from 0 to 1 of the way up its scale.
@@ -9,7 +15,9 @@ const COLOUR_BAR_ROOM = 28; // the topMargin of a plot that has one
 function rising(share) {
   const place = clamped(share || 0, 0, 1) * (VIRIDIS.length - 1);
   const step = Math.min(Math.floor(place), VIRIDIS.length - 2);
-  const mixed = VIRIDIS[step].map((low, i) => Math.round(low + (VIRIDIS[step + 1][i] - low) * (place - step)));
+  const mixed = VIRIDIS[step].map((low, i) =>
+    Math.round(low + (VIRIDIS[step + 1][i] - low) * (place - step)),
+  );
   return { paint: { fill: `rgb(${mixed.join(",")})` }, ink: share > 0.55 ? "#000" : "#fff" };
 }
 
@@ -27,7 +35,12 @@ function addColourBar(frame, { shade, low, high, text }) {
   frame.add(
     box(left, y - 5, right, y + 5, { class: "ground" }),
     Array.from({ length: slices }, (_, i) =>
-      box(left + i * sliceWidth, y - 5, left + (i + 1) * sliceWidth, y + 5, { class: "swath", ...shade((i + 0.5) / slices).paint })),
+      box(left + i * sliceWidth, y - 5, left + (i + 1) * sliceWidth, y + 5, {
+        class: "swath",
+        ...shade((i + 0.5) / slices).paint,
+      }),
+    ),
     label(left - 6, y, text(low), "end", { class: "tick" }),
-    label(right + 6, y, text(high), "start", { class: "tick" }));
+    label(right + 6, y, text(high), "start", { class: "tick" }),
+  );
 }

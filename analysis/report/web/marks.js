@@ -35,11 +35,17 @@ function hideTooltip() {
 // A finger cannot hover, nor hit a narrow mark. So its tooltip stays, and has buttons.
 function touchButtons(mark) {
   const all = marksOf(mark.closest(".part"));
-  const step = (by) => () => showTooltip(all[clamped(all.indexOf(mark) + by, 0, all.length - 1)], null, true);
+  const step = (by) => () =>
+    showTooltip(all[clamped(all.indexOf(mark) + by, 0, all.length - 1)], null, true);
   const { action } = marks.get(mark);
-  return el("p", null, button("‹", step(-1), { "aria-label": "Previous" }), button("›", step(1), { "aria-label": "Next" }),
+  return el(
+    "p",
+    null,
+    button("‹", step(-1), { "aria-label": "Previous" }),
+    button("›", step(1), { "aria-label": "Next" }),
     action && button("Pick", () => act(mark, false)),
-    action && typeof action !== "function" && button("Add", () => act(mark, true)));
+    action && typeof action !== "function" && button("Add", () => act(mark, true)),
+  );
 }
 
 // Beside the pointer's event or, without one, beside the mark.
@@ -49,14 +55,21 @@ function showTooltip(mark, event, hasButtons = false) {
   currentMark = mark;
   mark.classList.add("current");
   tooltipBox.replaceChildren();
-  filled(tooltipBox, null, [hasButtons && touchButtons(mark),
-    marks.get(mark).lines().filter(isShown).map((text) => el("div", null, text))]);
+  filled(tooltipBox, null, [
+    hasButtons && touchButtons(mark),
+    marks
+      .get(mark)
+      .lines()
+      .filter(isShown)
+      .map((text) => el("div", null, text)),
+  ]);
   tooltipBox.classList.toggle("touch", hasButtons);
   tooltipBox.hidden = false;
   if (staysPut) return;
   const { left, right, top, bottom } = mark.getBoundingClientRect();
   const [x, y] = event ? [event.clientX, event.clientY] : [(left + right) / 2, (top + bottom) / 2];
-  const place = (at, size, room) => clamped(at + size + 28 > room ? at - size - 14 : at + 14, 0, room - size);
+  const place = (at, size, room) =>
+    clamped(at + size + 28 > room ? at - size - 14 : at + 14, 0, room - size);
   tooltipBox.style.left = `${place(x, tooltipBox.offsetWidth, innerWidth)}px`;
   tooltipBox.style.top = `${place(y, tooltipBox.offsetHeight, innerHeight)}px`;
 }
@@ -68,7 +81,7 @@ function markUnder(event) {
 document.addEventListener("pointerdown", (event) => (isTouching = event.pointerType !== "mouse"));
 
 document.addEventListener("pointermove", (event) => {
-  if (event.pointerType === "touch") return;
+  if (event.pointerType === "touch" || event.composedPath().includes(tooltipBox)) return;
   if (markUnder(event)) showTooltip(markUnder(event), event);
   else if (event.pointerType === "mouse") hideTooltip();
 });
@@ -107,41 +120,61 @@ function createBrush(frame, chart, onRange) {
 function listenForDrags(frame, chart, brush) {
   let start = null;
   const end = () => (start = null);
-  filled(chart, {
-    onpointerdown: (event) => (start = event.button === 0 ? frame.pointer(event).x : null),
-    onpointermove: (event) => {
-      if (start === null || event.buttons === 0) return;
-      const { x } = frame.pointer(event);
-      if (Math.abs(x - start) < LEAST_DRAG) return brush.hide();
-      chart.setPointerCapture(event.pointerId);
-      chart.focus({ preventScroll: true });
-      brush.show(start, x);
+  filled(
+    chart,
+    {
+      onpointerdown: (event) => (start = event.button === 0 ? frame.pointer(event).x : null),
+      onpointermove: (event) => {
+        if (start === null || event.buttons === 0) return;
+        const { x } = frame.pointer(event);
+        if (Math.abs(x - start) < LEAST_DRAG) return brush.hide();
+        chart.setPointerCapture(event.pointerId);
+        chart.focus({ preventScroll: true });
+        brush.show(start, x);
+      },
+      onpointerup: () => end() ?? brush.finish(),
+      onpointercancel: () => end() ?? brush.hide(),
     },
-    onpointerup: () => end() ?? brush.finish(),
-    onpointercancel: () => end() ?? brush.hide(),
-  }, []);
+    [],
+  );
   chart.classList.add("draggable");
 }
 
 // A chart is one stop for the Tab key. Arrows go from mark to mark, with Shift to choose a stretch
 // if there is a brush, and Enter picks.
 function listenForKeys(chart, state, perRow, brush) {
-  const steps = new Map(Object.entries({
-    ArrowLeft: -1, ArrowRight: 1, ArrowUp: -perRow, ArrowDown: perRow,
-    PageUp: -10 * perRow, PageDown: 10 * perRow, Home: -Infinity, End: Infinity,
-  }));
+  const steps = new Map(
+    Object.entries({
+      ArrowLeft: -1,
+      ArrowRight: 1,
+      ArrowUp: -perRow,
+      ArrowDown: perRow,
+      PageUp: -10 * perRow,
+      PageDown: 10 * perRow,
+      Home: -Infinity,
+      End: Infinity,
+    }),
+  );
   let anchor = null;
 
   function move(all, step, isChoosing) {
-    anchor = isChoosing ? anchor ?? all[state.index] ?? all[0] : null;
-    state.index = clamped(chart.contains(currentMark) || !Number.isFinite(step) || isChoosing
-      ? state.index + step : state.index, 0, all.length - 1);
+    anchor = isChoosing ? (anchor ?? all[state.index] ?? all[0]) : null;
+    state.index = clamped(
+      chart.contains(currentMark) || !Number.isFinite(step) || isChoosing
+        ? state.index + step
+        : state.index,
+      0,
+      all.length - 1,
+    );
     const mark = all[state.index];
     mark.scrollIntoView({ block: "nearest" });
     showTooltip(mark, null);
     if (!anchor) return brush?.hide();
     const boxes = [anchor, mark].map((each) => each.getBBox());
-    brush.show(smallest(boxes, (b) => b.x + b.width / 4), largest(boxes, (b) => b.x + 0.75 * b.width));
+    brush.show(
+      smallest(boxes, (b) => b.x + b.width / 4),
+      largest(boxes, (b) => b.x + 0.75 * b.width),
+    );
   }
 
   function leave() {
@@ -153,7 +186,12 @@ function listenForKeys(chart, state, perRow, brush) {
   function onkeydown(event) {
     const all = marksOf(chart);
     if (event.key === "Escape") leave();
-    if (all.length === 0 || event.altKey || !(steps.has(event.key) || ["Enter", " "].includes(event.key))) return;
+    if (
+      all.length === 0 ||
+      event.altKey ||
+      !(steps.has(event.key) || ["Enter", " "].includes(event.key))
+    )
+      return;
     event.preventDefault();
     if (chart.contains(currentMark)) state.index = all.indexOf(currentMark);
     if (steps.has(event.key)) move(all, steps.get(event.key), brush && event.shiftKey);

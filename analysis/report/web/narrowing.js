@@ -3,7 +3,8 @@
 // Ranks. In a very large job a row may stand for a run of them, from `rank` to `last`.
 
 const rankRows = unpackedRows(data.ranks.rows);
-rankRows.forEach((row, index) => Object.assign(row, { index, last: row.rank + row.span }));
+for (const [index, row] of rankRows.entries())
+  Object.assign(row, { index, last: row.rank + row.span });
 
 function rankRowsIn(first, last) {
   let [low, high] = [0, rankRows.length];
@@ -17,7 +18,10 @@ function rankRowsIn(first, last) {
 }
 
 function rankList(rows, separator = ",") {
-  return rangeList(rows.map((row) => [row.rank, row.last]).sort((a, b) => a[0] - b[0]), separator);
+  return rangeList(
+    rows.map((row) => [row.rank, row.last]).sort((a, b) => a[0] - b[0]),
+    separator,
+  );
 }
 
 function rankCount(rows) {
@@ -32,7 +36,11 @@ function rankRowsOf(keys) {
 defineKind("rank", {
   rows: rankRows,
   name: (row) => (row.span > 0 ? `${row.rank}-${row.last}` : `${row.rank}`),
-  keysOf: (texts) => texts.flatMap(rangesOf).flatMap(([first, last]) => rankRowsIn(first, last)).map((row) => row.key),
+  keysOf: (texts) =>
+    texts
+      .flatMap(rangesOf)
+      .flatMap(([first, last]) => rankRowsIn(first, last))
+      .map((row) => row.key),
   textsOf: (keys) => [rankList(rankRowsOf(keys))],
   describe: (keys) => {
     const [list, ranks] = [rankList(rankRowsOf(keys), ", "), rankCount(rankRowsOf(keys))];
@@ -41,7 +49,9 @@ defineKind("rank", {
 });
 
 const nodeRows = unpackedRows(data.nodes.rows);
-const nodeNames = new Set([...nodeRows.map((node) => node.name), ...rankRows.map((row) => row.node)].filter(isShown));
+const nodeNames = new Set(
+  [...nodeRows.map((node) => node.name), ...rankRows.map((row) => row.node)].filter(isShown),
+);
 defineKind("node", { rows: [...nodeNames].map((name) => ({ name })) });
 
 function hasPickedRanks() {
@@ -49,23 +59,26 @@ function hasPickedRanks() {
 }
 
 function isChosen(row) {
-  return (!selection.has("rank") || picked("rank").has(row.key)) && (!selection.has("node") || picked("node").has(row.node));
+  return (
+    (!selection.has("rank") || picked("rank").has(row.key)) &&
+    (!selection.has("node") || picked("node").has(row.node))
+  );
 }
 
 // Those that are within both the picked ranks and the picked nodes.
-function chosenRanks() {
-  return hasPickedRanks() ? rankRows.filter(isChosen) : rankRows;
-}
+const chosenRanks = perSelection(() => (hasPickedRanks() ? rankRows.filter(isChosen) : rankRows));
 
 function hasRank(number) {
   return !hasPickedRanks() || rankRowsIn(number, number).some(isChosen);
 }
 
 // Returns a test of whether a node is picked, or has a picked rank.
-function nodeTest() {
-  const names = selection.has("rank") ? new Set(chosenRanks().map((row) => row.node)) : picked("node");
+const nodeTest = perSelection(() => {
+  const names = selection.has("rank")
+    ? new Set(chosenRanks().map((row) => row.node))
+    : picked("node");
   return (name) => !hasPickedRanks() || names.has(name);
-}
+});
 
 // Phases.
 
@@ -78,13 +91,23 @@ function hasPhase(name) {
 // The energy of no rank, which makes a table of phases add up. The task is "idle" or "other".
 function overheadRow(task) {
   const name = task === "idle" ? "(idle hardware)" : "(other processes)";
-  return { name, task, isOverhead: true, joules: data.job[`${task}_joules`], joules_error: data.job[`${task}_joules_error`] };
+  return {
+    name,
+    task,
+    isOverhead: true,
+    joules: data.job[`${task}_joules`],
+    joules_error: data.job[`${task}_joules_error`],
+  };
 }
 
 // Time. Its one key is "from-to", in seconds.
 
 function stretchOf(text) {
-  const [from, to] = text.match(/^(\d*\.?\d+)-(\d*\.?\d+)$/)?.slice(1).map(Number) ?? [];
+  const [from, to] =
+    text
+      .match(/^(\d*\.?\d+)-(\d*\.?\d+)$/)
+      ?.slice(1)
+      .map(Number) ?? [];
   const end = lastOf(data.power.starts) + lastOf(data.power.seconds);
   return from < to && from < end ? { from, to: Math.min(to, end) } : null;
 }
@@ -105,8 +128,17 @@ defineKind("time", {
 // Adds up a list that has a value for each step of the timeline. Power is steady within a step.
 function joulesWithin({ from, to }, joules) {
   const { starts, seconds } = data.power;
-  return sum(joules.map((value, i) =>
-    value * clamped((Math.min(to, starts[i] + seconds[i]) - Math.max(from, starts[i])) / seconds[i] || 0, 0, 1)));
+  return sum(
+    joules.map(
+      (value, i) =>
+        value *
+        clamped(
+          (Math.min(to, starts[i] + seconds[i]) - Math.max(from, starts[i])) / seconds[i] || 0,
+          0,
+          1,
+        ),
+    ),
+  );
 }
 
 // Figures by rank; see html/by_rank.h.
@@ -116,12 +148,22 @@ const unpackedFigures = new WeakMap();
 // Of one item: {figure: a value for each row of ranks}.
 function figuresOf(item) {
   if (!unpackedFigures.has(item))
-    unpackedFigures.set(item, Object.fromEntries(Object.entries(item).map(([figure, column]) => [figure, unpacked(column, rankRows.length)])));
+    unpackedFigures.set(
+      item,
+      Object.fromEntries(
+        Object.entries(item).map(([figure, column]) => [figure, unpacked(column, rankRows.length)]),
+      ),
+    );
   return unpackedFigures.get(item);
 }
 
 function addedUp(figures, ranks) {
-  return Object.fromEntries(Object.entries(figures).map(([figure, values]) => [figure, sum(ranks, (row) => values[row.index])]));
+  return Object.fromEntries(
+    Object.entries(figures).map(([figure, values]) => [
+      figure,
+      sum(ranks, (row) => values[row.index]),
+    ]),
+  );
 }
 
 // The kind's rows with the figures of the chosen ranks, largest first. Their error bars add in full.
@@ -129,11 +171,23 @@ function narrowed(kind) {
   const [{ rows }, byRank] = [kinds.get(kind), data.by_rank[kind]];
   if (!hasPickedRanks() || !byRank) return rows;
   const ranks = chosenRanks();
-  const listed = byRank.items.map((item, index) => ({ ...rows[index], ...addedUp(figuresOf(item), ranks) }));
-  const left = Object.entries(addedUp(figuresOf(byRank.all), ranks))
-    .map(([figure, all]) => [figure, Math.max(all - sum(listed, (row) => row[figure]), 0)]);
-  const rest = { ...Object.fromEntries(left), name: "(all others)", isRest: true, joules_error: null };
-  return [...byEnergy(listed), ...(byRank.has_rest ? [rest] : [])].filter((row) => row.joules > 0 || row.seconds > 0);
+  const listed = byRank.items.map((item, index) => ({
+    ...rows[index],
+    ...addedUp(figuresOf(item), ranks),
+  }));
+  const left = Object.entries(addedUp(figuresOf(byRank.all), ranks)).map(([figure, all]) => [
+    figure,
+    Math.max(all - sum(listed, (row) => row[figure]), 0),
+  ]);
+  const rest = {
+    ...Object.fromEntries(left),
+    name: "(all others)",
+    isRest: true,
+    joules_error: null,
+  };
+  return [...byEnergy(listed), ...(byRank.has_rest ? [rest] : [])].filter(
+    (row) => row.joules > 0 || row.seconds > 0,
+  );
 }
 
 // The kinds whose picks say which part of a rank's energy to look at.
@@ -141,22 +195,37 @@ const PART_KINDS = Object.keys(data.by_rank);
 
 // The latest such pick, as {kind, name, rows, figures}, or null. Its figures are by row of ranks,
 // and null if the page has no room for them.
-function pickedPart() {
+const pickedPart = perSelection(() => {
   const kind = lastOf(pickedKinds().filter((each) => PART_KINDS.includes(each)));
   if (!kind) return null;
   const rows = pickedRows(kind);
   const items = rows.map((row) => data.by_rank[kind].items[kinds.get(kind).rows.indexOf(row)]);
   const lists = items.every(Boolean) ? items.map(figuresOf) : null;
-  const total = (figure) => [figure, rankRows.map((_, index) => sum(lists, (list) => list[figure][index]))];
-  const name = rows.length === 1 ? rows[0].label ?? rows[0].key : plural(rows.length, kind);
-  return { kind, name: shortened(name, 60), rows, figures: lists && Object.fromEntries(Object.keys(lists[0]).map(total)) };
-}
+  const total = (figure) => [
+    figure,
+    lists
+      .map((list) => list[figure])
+      .reduce((sums, values) => sums.map((value, at) => value + values[at])),
+  ];
+  const name = rows.length === 1 ? (rows[0].label ?? rows[0].key) : plural(rows.length, kind);
+  return {
+    kind,
+    name: shortened(name, 60),
+    rows,
+    figures: lists && Object.fromEntries(Object.keys(lists[0]).map(total)),
+  };
+});
 
 // For the sections that show such a part.
 function missingPartNote(part) {
-  return part && !part.figures &&
-    note(`This page has only the ${plural(data.by_rank[part.kind].items.length, `largest ${part.kind}`)} by rank, ` +
-      `so ${part.name} is not shown here. The JSON report has all.`);
+  return (
+    part &&
+    !part.figures &&
+    note(
+      `This page has only the ${plural(data.by_rank[part.kind].items.length, `largest ${part.kind}`)} by rank, ` +
+        `so ${part.name} is not shown here. The JSON report has all.`,
+    )
+  );
 }
 
 function largestNote(shown, total) {

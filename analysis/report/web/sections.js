@@ -41,14 +41,31 @@ function redrawer() {
 }
 
 function redraw(someParts) {
-  hideTooltip();
+  if (someParts.some((part) => part.node.contains(currentMark))) hideTooltip();
   keepingPlace(() => {
     for (const part of someParts) {
       partBeingDrawn = Object.assign(part, { chosen: "" });
       part.node.replaceChildren(el("div", null, part.draw()));
+      part.node.removeAttribute("aria-busy");
     }
     partBeingDrawn = null;
   });
+}
+
+function redrawOverdue() {
+  const overdue = parts.filter((part) => part.node.hasAttribute("aria-busy"));
+  if (overdue.length > 0) redraw(overdue);
+}
+
+// Those that are out of sight wait until the others have been painted.
+function redrawSoon(someParts) {
+  const isInSight = ({ node }) => {
+    const section = node.closest("section")?.getBoundingClientRect();
+    return !section || (section.bottom > 0 && section.top < innerHeight);
+  };
+  for (const { node } of someParts) node.setAttribute("aria-busy", "true");
+  redraw(someParts.filter(isInSight));
+  requestAnimationFrame(() => setTimeout(redrawOverdue));
 }
 
 function controlsIn(node) {
@@ -64,8 +81,10 @@ function successorOf(control, holder) {
   return () => {
     if (control.isConnected) return control;
     const after = controlsIn(holder);
-    return namesakes(after)[namesakes(before).indexOf(control)] ??
-      after[Math.min(before.indexOf(control), after.length - 1)];
+    return (
+      namesakes(after)[namesakes(before).indexOf(control)] ??
+      after[Math.min(before.indexOf(control), after.length - 1)]
+    );
   };
 }
 
@@ -75,7 +94,9 @@ function keepingPlace(change) {
   const focused = document.activeElement;
   const holder = focused.closest(".part");
   const findSuccessor = holder && successorOf(focused, holder);
-  const inSight = [...main.children].find((node) => node.getBoundingClientRect().bottom > innerHeight / 2);
+  const inSight = [...main.children].find(
+    (node) => node.getBoundingClientRect().bottom > innerHeight / 2,
+  );
   const [focusedTop, sectionTop] = [topOf(focused), inSight && topOf(inSight)];
   const isAnchor = main.contains(focused) && focusedTop > 0 && focusedTop < innerHeight;
   change();
@@ -106,14 +127,25 @@ function section(options) {
 // The heading says which picks a section cannot follow, so that its figures are not misread.
 function sectionTitle({ title, follows }) {
   const ignored = follows ? pickedKinds().filter((kind) => !follows.includes(kind)) : [];
-  return el("h2", null, title, ignored.length > 0 && el("small", null, `not narrowed by ${ignored.join(" or ")}`));
+  return el(
+    "h2",
+    null,
+    title,
+    ignored.length > 0 && el("small", null, `not narrowed by ${ignored.join(" or ")}`),
+  );
 }
 
 function addSections() {
   for (const each of sections.sort((a, b) => a.order - b.order)) {
     const { id, draw, follows } = each;
-    main.append(el("section", { id, tabindex: -1 },
-      live(id, () => sectionTitle(each), [...kinds.keys()]), live(id, draw, follows)));
+    main.append(
+      el(
+        "section",
+        { id, tabindex: -1 },
+        live(id, () => sectionTitle(each), [...kinds.keys()]),
+        live(id, draw, follows),
+      ),
+    );
     document.querySelector("nav").append(link(id, null, capitalised(id)));
   }
 }
@@ -135,27 +167,43 @@ function badge(text, isAlert = false) {
 // Large figures in a row, from [label, figure, detail].
 function tiles(entries) {
   const tile = ([name, figure, detail]) =>
-    el("div", { class: "tile" }, el("span", null, name), el("strong", null, figure),
-      el("span", null, detail));
+    el(
+      "div",
+      { class: "tile" },
+      el("span", null, name),
+      el("strong", null, figure),
+      el("span", null, detail),
+    );
   return el("div", { class: "tiles" }, entries.filter(isShown).map(tile));
 }
 
 // From [term, text]. Those without text are left out.
 function facts(entries) {
   const pair = ([term, text]) => [el("dt", null, term), el("dd", null, text)];
-  return el("dl", { class: "facts" }, entries.filter((entry) => entry && entry[1]).map(pair));
+  return el("dl", { class: "facts" }, entries.filter((entry) => entry?.[1]).map(pair));
 }
 
 function warningList(texts) {
-  return texts.length > 0 && el("ul", { class: "warnings" }, texts.map((t) => el("li", null, t)));
+  return (
+    texts.length > 0 &&
+    el(
+      "ul",
+      { class: "warnings" },
+      texts.map((t) => el("li", null, t)),
+    )
+  );
 }
 
 // Shows the children on demand, and always in print. `name` tells it from others in its part.
 function folded(name, summary, children, { isOpen = false, kind = null } = {}) {
   const state = remembered(`fold ${name}`, { isOpen });
   const ontoggle = (event) => (state.isOpen = event.target.open);
-  return el("details", medium.isPrint ? { class: kind, open: true } : { class: kind, open: state.isOpen, ontoggle },
-    el("summary", null, summary), children);
+  return el(
+    "details",
+    medium.isPrint ? { class: kind, open: true } : { class: kind, open: state.isOpen, ontoggle },
+    el("summary", null, summary),
+    children,
+  );
 }
 
 // Buttons that switch between views, from {label: function that draws it}. Paper gets the chosen
@@ -168,10 +216,21 @@ function choice(views) {
     state.label = text;
     again();
   };
-  const switches = () => (medium.isPrint
-    ? el("p", { class: "note unprinted" }, el("b", null, `${chosen}. `), `Not printed: ${labels.filter((text) => text !== chosen).join("; ")}.`)
-    : el("div", { class: "choice" },
-      labels.map((text) => button(text, choose(text), { "aria-pressed": `${text === chosen}` }))));
+  const switches = () =>
+    medium.isPrint
+      ? el(
+          "p",
+          { class: "note unprinted" },
+          el("b", null, `${chosen}. `),
+          `Not printed: ${labels.filter((text) => text !== chosen).join("; ")}.`,
+        )
+      : el(
+          "div",
+          { class: "choice" },
+          labels.map((text) =>
+            button(text, choose(text), { "aria-pressed": `${text === chosen}` }),
+          ),
+        );
   const outer = part.chosen;
   part.chosen += chosen;
   const view = views[chosen]();

@@ -3,6 +3,7 @@
 
 const kinds = new Map();
 const selection = new Map(); // from a kind to its Set of keys, with the latest pick last
+const derived = new Map(); // what has been worked out from it
 const NOTHING = new Set();
 let unknownPicks = []; // those in the address that this page does not have
 
@@ -20,9 +21,15 @@ function defineKind(kind, { rows = [], name = (row) => row.name, ...more }) {
     byKey,
     keysOf: (texts) => texts.filter((text) => byKey.has(text)),
     textsOf: (keys) => keys,
-    describe: (keys) => (keys.length > 3 ? plural(keys.length, kind) : `${capitalised(kind)} ${keys.join(", ")}`),
+    describe: (keys) =>
+      keys.length > 3 ? plural(keys.length, kind) : `${capitalised(kind)} ${keys.join(", ")}`,
     ...more,
   });
+}
+
+// A function that works out its result once for each selection.
+function perSelection(compute) {
+  return () => (derived.has(compute) ? derived : derived.set(compute, compute())).get(compute);
 }
 
 function picked(kind) {
@@ -57,7 +64,11 @@ function isPicked(kind, value) {
 function addressOf(sectionId, picks) {
   const escaped = (text) => encodeURIComponent(text).replace(/%2C/g, ",").replace(/%20/g, "+");
   const pairs = [...picks].flatMap(([kind, keys]) =>
-    kinds.get(kind).textsOf([...keys]).map((text) => `${kind}=${escaped(text)}`));
+    kinds
+      .get(kind)
+      .textsOf([...keys])
+      .map((text) => `${kind}=${escaped(text)}`),
+  );
   return `#${[sectionId, ...pairs].filter(Boolean).join("&")}`;
 }
 
@@ -75,9 +86,16 @@ function changed(picks, changes) {
 // Returns the parts that are now out of date.
 function adopt(picks) {
   const stateOf = (map, part) =>
-    JSON.stringify([...map].filter(([kind]) => part.follows.includes(kind)).map(([kind, keys]) => [kind, [...keys]]));
-  const stale = parts.filter((part) => part.id === "selection" || stateOf(selection, part) !== stateOf(picks, part));
+    JSON.stringify(
+      [...map]
+        .filter(([kind]) => part.follows.includes(kind))
+        .map(([kind, keys]) => [kind, [...keys]]),
+    );
+  const stale = parts.filter(
+    (part) => part.id === "selection" || stateOf(selection, part) !== stateOf(picks, part),
+  );
   selection.clear();
+  derived.clear();
   for (const [kind, keys] of picks) selection.set(kind, keys);
   return stale;
 }
@@ -86,7 +104,8 @@ function goTo(picks, sectionId) {
   const address = addressOf(sectionId, picks);
   if (address !== (location.hash || "#")) history.pushState(null, "", address);
   unknownPicks = [];
-  redraw(adopt(picks));
+  hideTooltip();
+  redrawSoon(adopt(picks));
 }
 
 function select(changes) {
@@ -96,14 +115,23 @@ function select(changes) {
 // Picks what {kind: values} names, or lets go of it if it is all that is picked. With isAdding,
 // the other picks of that kind stay.
 function togglePicks(picks, isAdding) {
-  const entries = Object.entries(picks).map(([kind, values]) => ({ kind, keys: keysOf(kind, values) }));
-  const isUndoing = entries.every(({ kind, keys }) =>
-    keys.every((key) => picked(kind).has(key)) && (isAdding || keys.length === picked(kind).size));
-  select(Object.fromEntries(entries.map(({ kind, keys }) => {
-    const own = new Set(keys);
-    const others = isAdding ? [...picked(kind)].filter((key) => !own.has(key)) : [];
-    return [kind, isUndoing ? others : [...others, ...keys]];
-  })));
+  const entries = Object.entries(picks).map(([kind, values]) => ({
+    kind,
+    keys: keysOf(kind, values),
+  }));
+  const isUndoing = entries.every(
+    ({ kind, keys }) =>
+      keys.every((key) => picked(kind).has(key)) && (isAdding || keys.length === picked(kind).size),
+  );
+  select(
+    Object.fromEntries(
+      entries.map(({ kind, keys }) => {
+        const own = new Set(keys);
+        const others = isAdding ? [...picked(kind)].filter((key) => !own.has(key)) : [];
+        return [kind, isUndoing ? others : [...others, ...keys]];
+      }),
+    ),
+  );
 }
 
 function addsToPicks(event) {
@@ -111,6 +139,7 @@ function addsToPicks(event) {
 }
 
 function showSection(id) {
+  redrawOverdue();
   const node = [...main.querySelectorAll("section")].find((each) => each.id === id);
   node?.scrollIntoView();
   node?.focus({ preventScroll: true });
@@ -123,9 +152,17 @@ function readAddress() {
   const pairs = [...new URLSearchParams(location.hash.slice(1) || firstAddress)];
   firstAddress = "";
   const named = pairs.filter(([, text]) => text);
-  const changes = [...grouped(named, ([kind]) => kind)].map(([kind, own]) => [kind, own.map(([, text]) => text)]);
-  unknownPicks = named.filter(([kind, text]) => keysOf(kind, text).length === 0).map((pair) => pair.join(" "));
-  return { picks: changed(new Map(), Object.fromEntries(changes)), sectionId: pairs.find(([, text]) => !text)?.[0] };
+  const changes = [...grouped(named, ([kind]) => kind)].map(([kind, own]) => [
+    kind,
+    own.map(([, text]) => text),
+  ]);
+  unknownPicks = named
+    .filter(([kind, text]) => keysOf(kind, text).length === 0)
+    .map((pair) => pair.join(" "));
+  return {
+    picks: changed(new Map(), Object.fromEntries(changes)),
+    sectionId: pairs.find(([, text]) => !text)?.[0],
+  };
 }
 
 // Controls.
@@ -154,11 +191,27 @@ function link(sectionId, picks, ...children) {
 
 // The bar that names the picks, and has the lines that sums() returns.
 function addSelectionBar(sums) {
-  const chip = (kind) => button([el("span", null, described(kind)), el("i", null, "×")], () => select({ [kind]: [] }),
-    { class: "chip", "aria-label": `Let go of ${shortened(described(kind), 80)}` });
-  const draw = () => (selection.size > 0 || unknownPicks.length > 0) && el("div", { id: "selection" },
-    el("div", { class: "chips" }, pickedKinds().map(chip), button("Clear", () => goTo(new Map(), null))),
-    sums().filter(isShown).map((text) => el("p", null, text)),
-    unknownPicks.length > 0 && note(`Not in this page: ${shortened(unknownPicks.join(", "), 200)}.`));
+  const chip = (kind) =>
+    button([el("span", null, described(kind)), el("i", null, "×")], () => select({ [kind]: [] }), {
+      class: "chip",
+      "aria-label": `Let go of ${shortened(described(kind), 80)}`,
+    });
+  const draw = () =>
+    (selection.size > 0 || unknownPicks.length > 0) &&
+    el(
+      "div",
+      { id: "selection" },
+      el(
+        "div",
+        { class: "chips" },
+        pickedKinds().map(chip),
+        button("Clear", () => goTo(new Map(), null)),
+      ),
+      sums()
+        .filter(isShown)
+        .map((text) => el("p", null, text)),
+      unknownPicks.length > 0 &&
+        note(`Not in this page: ${shortened(unknownPicks.join(", "), 200)}.`),
+    );
   main.before(filled(live("selection", draw), { "aria-live": "polite" }, []));
 }

@@ -24,7 +24,10 @@ function setTheme(theme) {
 }
 
 function restoreTheme() {
-  setTheme(withStorage((storage) => storage.getItem(THEME_KEY)) ?? (systemIsDark.matches ? "dark" : "light"));
+  setTheme(
+    withStorage((storage) => storage.getItem(THEME_KEY)) ??
+      (systemIsDark.matches ? "dark" : "light"),
+  );
 }
 
 function widthOfMain() {

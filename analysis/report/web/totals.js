@@ -24,33 +24,51 @@ function ownFigures(job) {
 function energyTile(job) {
   const { joules, kwh } = ownFigures(job);
   const error = job.own_joules_error > 0 ? `± ${si(job.own_joules_error, "J")}, ` : "";
-  const detail = isShared(job) ? `of ${si(job.joules, "J")} on shared nodes` : `${job.energy_kind}, ${kilowattHours(kwh)}`;
+  const detail = isShared(job)
+    ? `of ${si(job.joules, "J")} on shared nodes`
+    : `${job.energy_kind}, ${kilowattHours(kwh)}`;
   return [isShared(job) ? "The job’s own energy" : "Energy", si(joules, "J"), error + detail];
 }
 
 function scopeNote(job) {
-  const shared = ` Others shared ${job.nodes > 1 ? `${count(job.shared_nodes)} of the nodes` : "the node"}, so there only` +
+  const shared =
+    ` Others shared ${job.nodes > 1 ? `${count(job.shared_nodes)} of the nodes` : "the node"}, so there only` +
     ` the ranks count as the job’s. Shares below are of the total of ${si(job.joules, "J")}.`;
   return job.covers_text && note(`The figures cover ${job.covers_text}.`, isShared(job) && shared);
 }
 
 function timeTile(job) {
-  return ["Time", duration(job.seconds), `energy × time ${si(ownFigures(job).energy_delay_joule_seconds, "J·s")}`];
+  return [
+    "Time",
+    duration(job.seconds),
+    `energy × time ${si(ownFigures(job).energy_delay_joule_seconds, "J·s")}`,
+  ];
 }
 
 function overheadTile({ overhead }) {
-  const detail = overhead.cpu_seconds ? `${duration(overhead.cpu_seconds)} of CPU time` : "not recorded";
+  const detail = overhead.cpu_seconds
+    ? `${duration(overhead.cpu_seconds)} of CPU time`
+    : "not recorded";
   return ["pwrwrap’s own cost", percent(overhead.share, 1, 2), detail];
 }
 
 // Those that the user's intensity, price and PUE allow.
 function billTiles(whole) {
   const job = ownFigures(whole);
-  const money = (amount) => `${amount >= 1 ? amount.toFixed(2) : threeDigits(amount)} ${job.currency ?? ""}`;
+  const money = (amount) =>
+    `${amount >= 1 ? amount.toFixed(2) : threeDigits(amount)} ${job.currency ?? ""}`;
   const mass = (grams) => (grams >= 999500 ? si(grams / 1e6, "t") : si(grams, "g"));
   const entries = [
-    job.pue !== null && ["With the facility", kilowattHours(job.facility_kwh), `at a PUE of ${job.pue}`],
-    job.co2e_grams !== null && ["CO₂e", mass(job.co2e_grams), `at ${job.co2e_grams_per_kwh} g a kWh`],
+    job.pue !== null && [
+      "With the facility",
+      kilowattHours(job.facility_kwh),
+      `at a PUE of ${job.pue}`,
+    ],
+    job.co2e_grams !== null && [
+      "CO₂e",
+      mass(job.co2e_grams),
+      `at ${job.co2e_grams_per_kwh} g a kWh`,
+    ],
     job.cost !== null && ["Cost", money(job.cost), `at ${job.price_per_kwh} a kWh`],
   ];
   return entries.some(isShown) && tiles(entries);
@@ -59,5 +77,8 @@ function billTiles(whole) {
 // A few, and the rest folded away.
 function foldedWarnings(texts) {
   const rest = texts.slice(3);
-  return [warningList(texts.slice(0, 3)), rest.length > 0 && folded("warnings", plural(rest.length, "more warning"), warningList(rest))];
+  return [
+    warningList(texts.slice(0, 3)),
+    rest.length > 0 && folded("warnings", plural(rest.length, "more warning"), warningList(rest)),
+  ];
 }

@@ -22,10 +22,23 @@ function functionId(name, module) {
 // The tree of calls in the picked phases, under those or with them all together.
 function callTree(byPhase) {
   const { frames, names, joules: total } = data.source;
-  const node = (parent, name, module, kind, joules = 0) =>
-    ({ parent, name, module, kind, joules, id: functionId(name, module), children: new Map() });
+  const node = (parent, name, module, kind, joules = 0) => ({
+    parent,
+    name,
+    module,
+    kind,
+    joules,
+    id: functionId(name, module),
+    children: new Map(),
+  });
   const root = selection.has("phase")
-    ? node(null, "The picked phases", "", "phase", sum(pickedRows("phase"), (phase) => phase.joules))
+    ? node(
+        null,
+        "The picked phases",
+        "",
+        "phase",
+        sum(pickedRows("phase"), (phase) => phase.joules),
+      )
     : node(null, "All ranks", "", "phase", total);
   const add = (parent, name, module, kind, joules) => {
     const key = JSON.stringify([name, module, kind]);
@@ -37,7 +50,8 @@ function callTree(byPhase) {
   for (const frame of frames) {
     const [caller, joules] = [frame[0], frame[5]];
     const [phase, name, module, kind] = frame.slice(1, 5).map((number) => names[number]);
-    const top = () => hasPhase(phase) && (byPhase ? add(root, phase, "", phaseKind(phase), joules) : root);
+    const top = () =>
+      hasPhase(phase) && (byPhase ? add(root, phase, "", phaseKind(phase), joules) : root);
     const parent = caller < 0 ? top() : nodes[caller];
     nodes.push(parent && add(parent, name, module, kind, joules));
   }
@@ -52,8 +66,14 @@ function withoutTemplates(name) {
 // A C++ name that does not fit keeps its class and member.
 function frameLabel(name, width) {
   const room = Math.floor((width - 6) / FRAME_LETTER_WIDTH);
-  const short = name.length <= room || !name.includes("::") ? name
-    : withoutTemplates(name).replace(/(\w)\(.*/, "$1").split("::").slice(-2).join("::");
+  const short =
+    name.length <= room || !name.includes("::")
+      ? name
+      : withoutTemplates(name)
+          .replace(/(\w)\(.*/, "$1")
+          .split("::")
+          .slice(-2)
+          .join("::");
   return short.length > room ? `${[...short].slice(0, room - 1).join("")}…` : short;
 }
 
@@ -81,7 +101,9 @@ function layOutFrames(root, path) {
 }
 
 function pathOf(node) {
-  return node.parent ? [...pathOf(node.parent), JSON.stringify([node.name, node.module, node.kind])] : [];
+  return node.parent
+    ? [...pathOf(node.parent), JSON.stringify([node.name, node.module, node.kind])]
+    : [];
 }
 
 // Callers are above what they call. A click shows a frame at full width, and picks its function.
@@ -90,8 +112,17 @@ function flameGraph(byPhase) {
   const frames = layOutFrames(callTree(byPhase), state.path);
   const graph = sketch({
     title: "Flame graph",
-    height: 6 + FRAME_HEIGHT * (1 + Math.max(largest(frames, ({ depth }) => depth), 0)),
-    legend: Object.keys(FRAME_KINDS).map((kind) => frames.some(({ node }) => node.kind === kind) && FRAME_KINDS[kind]),
+    height:
+      6 +
+      FRAME_HEIGHT *
+        (1 +
+          Math.max(
+            largest(frames, ({ depth }) => depth),
+            0,
+          )),
+    legend: Object.keys(FRAME_KINDS).map(
+      (kind) => frames.some(({ node }) => node.kind === kind) && FRAME_KINDS[kind],
+    ),
   });
   graph.node.classList.add("flames");
   for (const { node, depth, left, width } of frames) {
@@ -101,10 +132,23 @@ function flameGraph(byPhase) {
       select({ function: key });
       again();
     };
-    const lines = () => [node.name, node.module || null, `${si(node.joules, "J")}, ${percent(node.joules, data.job.joules)} of the total`];
-    const paint = { fill: (FRAME_KINDS[node.kind] ?? FRAME_KINDS.code)[1], rx: 2, class: picked("function").has(key) && "picked" };
-    graph.add(tooltip(box(left, y, left + width - 1, y + FRAME_HEIGHT - 1, paint), lines, zoom),
-      width >= NARROWEST_NAMED_FRAME && label(left + 4, y + FRAME_HEIGHT / 2, frameLabel(node.name, width), "start", { class: "inset" }));
+    const lines = () => [
+      node.name,
+      node.module || null,
+      `${si(node.joules, "J")}, ${percent(node.joules, data.job.joules)} of the total`,
+    ];
+    const paint = {
+      fill: (FRAME_KINDS[node.kind] ?? FRAME_KINDS.code)[1],
+      rx: 2,
+      class: picked("function").has(key) && "picked",
+    };
+    graph.add(
+      tooltip(box(left, y, left + width - 1, y + FRAME_HEIGHT - 1, paint), lines, zoom),
+      width >= NARROWEST_NAMED_FRAME &&
+        label(left + 4, y + FRAME_HEIGHT / 2, frameLabel(node.name, width), "start", {
+          class: "inset",
+        }),
+    );
   }
   return graph.node;
 }
@@ -121,22 +165,44 @@ function neighboursOf(row) {
     for (const child of node.children.values()) visit(child, isInside || isOwn);
   };
   visit(callTree(false), false);
-  const rows = (calls) => byEnergy([...grouped(calls, ({ node }) => node.id)].map(([other, own]) =>
-    ({ name: own[0].node.parent ? own[0].node.name : "(no caller seen)", key: functionKeys.get(other), joules: sum(own, (call) => call.joules) })));
+  const rows = (calls) =>
+    byEnergy(
+      [...grouped(calls, ({ node }) => node.id)].map(([other, own]) => ({
+        name: own[0].node.parent ? own[0].node.name : "(no caller seen)",
+        key: functionKeys.get(other),
+        joules: sum(own, (call) => call.joules),
+      })),
+    );
   return { callers: rows(callers), callees: rows(callees) };
 }
 
 function neighbourTables(row) {
   const { callers, callees } = neighboursOf(row);
-  const list = (title, rows) => el("div", { class: title.toLowerCase() },
-    rows.length === 0 ? note(`${title}: none among the frames of this page.`) : table([
-      pickColumn(title, "function", (each) => each.key, { value: (each) => each.name }),
-      energyColumn("Energy", (each) => each.joules),
-      shareColumn("Share", (each) => each.joules, sum(callers, (each) => each.joules)),
-    ], rows, { limit: 8 }));
+  const list = (title, rows) =>
+    el(
+      "div",
+      { class: title.toLowerCase() },
+      rows.length === 0
+        ? note(`${title}: none among the frames of this page.`)
+        : table(
+            [
+              pickColumn(title, "function", (each) => each.key, { value: (each) => each.name }),
+              energyColumn("Energy", (each) => each.joules),
+              shareColumn(
+                "Share",
+                (each) => each.joules,
+                sum(callers, (each) => each.joules),
+              ),
+            ],
+            rows,
+            { limit: 8 },
+          ),
+    );
   return [
     el("h3", null, "Callers and callees of ", el("code", null, row.function)),
-    note("With all that they call, on all ranks. Shares are of the function’s energy with its callees."),
+    note(
+      "With all that they call, on all ranks. Shares are of the function’s energy with its callees.",
+    ),
     el("div", { class: "neighbours" }, list("Callers", callers), list("Callees", callees)),
   ];
 }

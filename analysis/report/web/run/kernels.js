@@ -30,10 +30,17 @@ function kernelBar(kernel) {
 function kernelColumn(kernelOf) {
   const after = (row) => {
     const { name, key, label: short, separated } = kernelOf(row);
-    return [separated === false && " *", picked("kernel").has(key) && short !== name && el("code", null, name)];
+    return [
+      separated === false && " *",
+      picked("kernel").has(key) && short !== name && el("code", null, name),
+    ];
   };
   const show = (name, row) => kernelOf(row).label ?? name;
-  return pickColumn("Kernel", "kernel", (row) => kernelOf(row).key, { value: (row) => kernelOf(row).name, show, after });
+  return pickColumn("Kernel", "kernel", (row) => kernelOf(row).key, {
+    value: (row) => kernelOf(row).name,
+    show,
+    after,
+  });
 }
 
 function launchColumns() {
@@ -51,13 +58,20 @@ function launchColumns() {
 // The pairs of kernel and region whose region is that of a picked phase.
 function pickedLaunchSites() {
   const regions = new Set(pickedRows("phase").map((phase) => phase.region_row));
-  return data.kernels.sites.filter((site) => !selection.has("phase") || regions.has(site.region_row));
+  return data.kernels.sites.filter(
+    (site) => !selection.has("phase") || regions.has(site.region_row),
+  );
 }
 
 function kernelRows() {
   if (hasPickedRanks() || !selection.has("phase")) return narrowed("kernel");
-  return byEnergy([...grouped(pickedLaunchSites(), (site) => site.kernel)].map(([kernel, sites]) =>
-    ({ ...data.kernels.rows[kernel], ...totalsOf(sites), launches: sum(sites, (site) => site.launches) })));
+  return byEnergy(
+    [...grouped(pickedLaunchSites(), (site) => site.kernel)].map(([kernel, sites]) => ({
+      ...data.kernels.rows[kernel],
+      ...totalsOf(sites),
+      launches: sum(sites, (site) => site.launches),
+    })),
+  );
 }
 
 function kernelsView() {
@@ -65,10 +79,18 @@ function kernelsView() {
   const shown = charted(rows, "kernel");
   const used = Object.keys(KERNEL_KINDS).filter((kind) => shown.some((row) => row.kind === kind));
   return [
-    hasPickedRanks() && note(`Those of the picked ranks${selection.has("phase") ? ", in all phases" : ""}.`),
-    !hasPickedRanks() && selection.has("phase") && note("Those that the regions of the picked phases launched."),
-    rows[0]?.joules > 0 && barChart("Energy by kernel", { label: "Energy", unit: "J" }, shown.map(kernelBar),
-      used.length > 1 ? used.map((kind) => KERNEL_KINDS[kind]) : []),
+    hasPickedRanks() &&
+      note(`Those of the picked ranks${selection.has("phase") ? ", in all phases" : ""}.`),
+    !hasPickedRanks() &&
+      selection.has("phase") &&
+      note("Those that the regions of the picked phases launched."),
+    rows[0]?.joules > 0 &&
+      barChart(
+        "Energy by kernel",
+        { label: "Energy", unit: "J" },
+        shown.map(kernelBar),
+        used.length > 1 ? used.map((kind) => KERNEL_KINDS[kind]) : [],
+      ),
     table([kernelColumn((row) => row), ...launchColumns()], rows),
     largestNote(data.kernels.rows.length, data.kernels.total),
   ];
@@ -76,14 +98,18 @@ function kernelsView() {
 
 function launchSitesView() {
   const { rows, sites, site_total: total } = data.kernels;
-  const isOfPickedKernel = (site) => !selection.has("kernel") || picked("kernel").has(rows[site.kernel].key);
+  const isOfPickedKernel = (site) =>
+    !selection.has("kernel") || picked("kernel").has(rows[site.kernel].key);
   return [
     hasPickedRanks() && note("This view has all ranks, whatever is picked."),
-    table([
-      textColumn("Region", (site) => site.region),
-      kernelColumn((site) => rows[site.kernel]),
-      ...launchColumns(),
-    ], pickedLaunchSites().filter(isOfPickedKernel)),
+    table(
+      [
+        textColumn("Region", (site) => site.region),
+        kernelColumn((site) => rows[site.kernel]),
+        ...launchColumns(),
+      ],
+      pickedLaunchSites().filter(isOfPickedKernel),
+    ),
     largestNote(sites.length, total),
   ];
 }
@@ -95,10 +121,14 @@ section({
   when: data.kernels,
   follows: ["rank", "node", "phase", "kernel"],
   draw: () => [
-    lead(`${data.kernels.summary}. Their energy is a part of that of the phases that launched them.`),
+    lead(
+      `${data.kernels.summary}. Their energy is a part of that of the phases that launched them.`,
+    ),
     choice({
       "By kernel": kernelsView,
-      ...(data.kernels.sites.some((site) => site.region) && { "By launching region": launchSitesView }),
+      ...(data.kernels.sites.some((site) => site.region) && {
+        "By launching region": launchSitesView,
+      }),
     }),
     data.kernels.rows.some((kernel) => !kernel.separated) &&
       note("* Could not be separated from other kernels: its power is largely assumed."),

@@ -33,8 +33,13 @@ function splitBar() {
   const piece = (task) => {
     const [from, phases] = [end, phasesOfTask(task)];
     end += (pageWidth() * joules[task]) / job.joules;
-    return tooltip(box(from, frame.top + 4, Math.max(end - 1, from + 1), frame.top + 26, { fill: taskColour(task) }),
-      () => [TASKS[task][0], `${si(joules[task], "J")}, ${share(task)}`], phases.length > 0 && { phase: phases });
+    return tooltip(
+      box(from, frame.top + 4, Math.max(end - 1, from + 1), frame.top + 26, {
+        fill: taskColour(task),
+      }),
+      () => [TASKS[task][0], `${si(joules[task], "J")}, ${share(task)}`],
+      phases.length > 0 && { phase: phases },
+    );
   };
   frame.add(tasks.map(piece));
   return tasks.length > 0 && frame.node;
@@ -43,19 +48,38 @@ function splitBar() {
 function mpiTile(job) {
   const points = (100 * job.mpi_joules_error) / job.rank_joules;
   const detail = `${points > 0 ? `± ${points.toFixed(1)} points, ` : ""}of the ranks’ energy`;
-  return ["In MPI", percent(job.mpi_joules, job.rank_joules), job.mpi_joules === null ? "no MPI seen" : detail];
+  return [
+    "In MPI",
+    percent(job.mpi_joules, job.rank_joules),
+    job.mpi_joules === null ? "no MPI seen" : detail,
+  ];
 }
 
 function overview() {
   const { job } = data;
   const size = `${plural(job.ranks, "rank")} on ${plural(job.nodes, "node")}`;
-  const peakSpan = job.peak_watts === null ? "no timeline stored" : `over ${duration(job.peak_seconds)}`;
+  const peakSpan =
+    job.peak_watts === null ? "no timeline stored" : `over ${duration(job.peak_seconds)}`;
   const { mean_watts: watts } = ownFigures(job);
-  heading(job.command, [`Job ${job.id} · ${size} · started ${moment(job.started)}`, kindBadges(job)],
+  heading(
+    job.command,
+    [`Job ${job.id} · ${size} · started ${moment(job.started)}`, kindBadges(job)],
     tiles([
       energyTile(job),
-      ["Mean power", si(watts, "W"), job.nodes > 1 ? `${si(watts / job.nodes, "W")} per node` : isShared(job) ? "of this job" : job.covers_text],
-      ["Peak power", si(job.peak_watts, "W"), peakSpan + (isShared(job) ? ", with the others’" : "")],
+      [
+        "Mean power",
+        si(watts, "W"),
+        job.nodes > 1
+          ? `${si(watts / job.nodes, "W")} per node`
+          : isShared(job)
+            ? "of this job"
+            : job.covers_text,
+      ],
+      [
+        "Peak power",
+        si(job.peak_watts, "W"),
+        peakSpan + (isShared(job) ? ", with the others’" : ""),
+      ],
       timeTile(job),
       mpiTile(job),
       overheadTile(job),
@@ -63,7 +87,8 @@ function overview() {
     billTiles(job),
     live("overview", splitBar),
     scopeNote(job),
-    data.outside && note(`Outside total: ${data.outside}.`));
+    data.outside && note(`Outside total: ${data.outside}.`),
+  );
 }
 
 overview();

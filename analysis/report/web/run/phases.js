@@ -8,8 +8,12 @@ const HAS_POWER = !data.kernels;
 // The largest, as far as their bars can be seen, and any that are picked.
 function charted(entries, kind = null) {
   const least = 0.001 * largest(entries, (entry) => entry.joules);
-  const chosen = new Set(entries.filter((entry) => picked(kind).has(entry.key)).slice(0, MOST_BARS));
-  return entries.filter((entry, index) => (index < MOST_BARS && !(entry.joules < least)) || chosen.has(entry));
+  const chosen = new Set(
+    entries.filter((entry) => picked(kind).has(entry.key)).slice(0, MOST_BARS),
+  );
+  return entries.filter(
+    (entry, index) => (index < MOST_BARS && !(entry.joules < least)) || chosen.has(entry),
+  );
 }
 
 function markedName(entry) {
@@ -22,20 +26,30 @@ function phaseKeys(entry) {
 }
 
 function phaseColumn(title) {
-  return pickColumn(title, "phase", phaseKeys, { value: (entry) => entry.name, after: (entry) => entry.assumed && " *" });
+  return pickColumn(title, "phase", phaseKeys, {
+    value: (entry) => entry.name,
+    after: (entry) => entry.assumed && " *",
+  });
 }
 
 // What the rows of phases are limited to: {rows, stretch, joules}. Shares are of those joules.
 function phaseScope() {
   const stretch = phaseCurves.length > 0 && pickedStretch();
-  const overheads = hasPickedRanks() ? [] : ["idle", "other"].map(overheadRow).filter((row) => row.joules > 0);
+  const overheads = hasPickedRanks()
+    ? []
+    : ["idle", "other"].map(overheadRow).filter((row) => row.joules > 0);
   const rows = stretch ? phasesWithin(stretch) : [...narrowed("phase"), ...overheads];
-  return { rows, stretch, joules: stretch || hasPickedRanks() ? sum(rows, (row) => row.joules) : data.job.joules };
+  return {
+    rows,
+    stretch,
+    joules: stretch || hasPickedRanks() ? sum(rows, (row) => row.joules) : data.job.joules,
+  };
 }
 
 function scopeText({ stretch, joules }) {
   const ranks = hasPickedRanks() ? plural(rankCount(chosenRanks()), "picked rank") : "all ranks";
-  if (stretch) return `From ${described("time")}, on all ranks${hasPickedRanks() ? ": a stretch is not known by rank" : ""}. Shares are of its ${si(joules, "J")}.`;
+  if (stretch)
+    return `From ${described("time")}, on all ranks${hasPickedRanks() ? ": a stretch is not known by rank" : ""}. Shares are of its ${si(joules, "J")}.`;
   const whole = selection.has("time") ? " and the whole run" : "";
   return `Over ${ranks}${whole}.${hasPickedRanks() ? ` Shares are of their ${si(joules, "J")}.` : ""}`;
 }
@@ -49,8 +63,9 @@ function entryBar(entry, whole) {
     pick: phaseKeys(entry) && { phase: phaseKeys(entry) },
     details: [
       `${percent(entry.joules, whole)} of ${si(whole, "J")}`,
-      entry.seconds > 0 && `${duration(entry.seconds)} of ranks’ time` +
-        (HAS_POWER ? `, at ${si(entry.joules / entry.seconds, "W")} per rank` : ""),
+      entry.seconds > 0 &&
+        `${duration(entry.seconds)} of ranks’ time` +
+          (HAS_POWER ? `, at ${si(entry.joules / entry.seconds, "W")} per rank` : ""),
       entry.calls > 0 && plural(entry.calls, "call"),
     ],
   };
@@ -60,7 +75,12 @@ function entryBar(entry, whole) {
 function energyColumns({ stretch, joules }) {
   const energy = energyColumn("Energy", (entry) => entry.joules);
   const share = shareColumn("Share", (entry) => entry.joules, joules);
-  if (stretch) return [siColumn("Mean power", (entry) => entry.joules / (stretch.to - stretch.from), "W"), energy, share];
+  if (stretch)
+    return [
+      siColumn("Mean power", (entry) => entry.joules / (stretch.to - stretch.from), "W"),
+      energy,
+      share,
+    ];
   return [
     numberColumn("Calls", (entry) => entry.calls || null),
     numberColumn("Time", (entry) => entry.seconds, duration),
@@ -72,14 +92,28 @@ function energyColumns({ stretch, joules }) {
 }
 
 function entriesView(title, entries, scope) {
-  const shown = [...charted(entries.filter((entry) => !entry.isOverhead), "phase"), ...entries.filter((entry) => entry.isOverhead)]
-    .filter((entry) => !entry.isOverhead || entry.joules >= 0.001 * scope.joules);
+  const shown = [
+    ...charted(
+      entries.filter((entry) => !entry.isOverhead),
+      "phase",
+    ),
+    ...entries.filter((entry) => entry.isOverhead),
+  ].filter((entry) => !entry.isOverhead || entry.joules >= 0.001 * scope.joules);
   const tasks = Object.keys(TASKS).filter((task) => shown.some((entry) => entry.task === task));
   const overheads = entries.filter((entry) => entry.isOverhead);
   return [
-    shown.length > 0 && barChart(`Energy by ${title.replace("Phase", "phase")}`, { label: "Energy", unit: "J" },
-      shown.map((entry) => entryBar(entry, scope.joules)), tasks.map((task) => TASKS[task])),
-    table([phaseColumn(title), ...energyColumns(scope)], overheads.length > 0 ? byEnergy(entries) : entries, { limit: 10 }),
+    shown.length > 0 &&
+      barChart(
+        `Energy by ${title.replace("Phase", "phase")}`,
+        { label: "Energy", unit: "J" },
+        shown.map((entry) => entryBar(entry, scope.joules)),
+        tasks.map((task) => TASKS[task]),
+      ),
+    table(
+      [phaseColumn(title), ...energyColumns(scope)],
+      overheads.length > 0 ? byEnergy(entries) : entries,
+      { limit: 10 },
+    ),
     entries.some((entry) => entry.assumed) &&
       note("* Could not be separated from other phases: its power is largely assumed."),
   ];
@@ -88,13 +122,26 @@ function entriesView(title, entries, scope) {
 // The phases of each call together. Their error bars add in full.
 function callRows(scope) {
   const callOf = (row) => kinds.get("phase").byKey.get(row.key)?.call;
-  const keys = grouped(data.phases.filter((phase) => phase.key), (phase) => phase.call);
+  const keys = grouped(
+    data.phases.filter((phase) => phase.key),
+    (phase) => phase.call,
+  );
   const withKeys = (row) => ({ ...row, keys: keys.get(row.call)?.map((phase) => phase.key) });
   const others = scope.rows.filter((row) => row.isOverhead || row.isRest);
-  if (!scope.stretch && !hasPickedRanks()) return [...data.calls.map(withKeys), ...others.filter((row) => row.isOverhead)];
-  const calls = [...grouped(scope.rows.filter((row) => row.key), callOf)].map(([call, rows]) => withKeys({
-    ...data.calls.find((row) => row.call === call), ...totalsOf(rows), calls: call && sum(rows, (row) => row.calls),
-  }));
+  if (!scope.stretch && !hasPickedRanks())
+    return [...data.calls.map(withKeys), ...others.filter((row) => row.isOverhead)];
+  const calls = [
+    ...grouped(
+      scope.rows.filter((row) => row.key),
+      callOf,
+    ),
+  ].map(([call, rows]) =>
+    withKeys({
+      ...data.calls.find((row) => row.call === call),
+      ...totalsOf(rows),
+      calls: call && sum(rows, (row) => row.calls),
+    }),
+  );
   return [...byEnergy(calls), ...others];
 }
 
@@ -114,26 +161,43 @@ function columnsOf(member, column) {
 }
 
 function domainChart() {
-  const phases = charted(data.phases.filter((phase) => phase.joules_by_kind), "phase");
+  const phases = charted(
+    data.phases.filter((phase) => phase.joules_by_kind),
+    "phase",
+  );
   const domains = Object.keys(phases[0].joules_by_kind);
   const bar = (phase) => ({
     ...entryBar(phase, data.job.joules),
     pieces: domains.map((kind) => ({ value: phase.joules_by_kind[kind], fill: kindColour(kind) })),
     details: domains.map((kind) => `${kindName(kind)}: ${si(phase.joules_by_kind[kind], "J")}`),
   });
-  return barChart("Energy by phase and domain", { label: "Energy", unit: "J" }, phases.map(bar),
-    domains.map((kind) => [kindName(kind), kindColour(kind)]));
+  return barChart(
+    "Energy by phase and domain",
+    { label: "Energy", unit: "J" },
+    phases.map(bar),
+    domains.map((kind) => [kindName(kind), kindColour(kind)]),
+  );
 }
 
 function detailViews(scope) {
-  const domains = columnsOf("joules_by_kind", (kind, joules) => energyColumn(kindName(kind), joules));
+  const domains = columnsOf("joules_by_kind", (kind, joules) =>
+    energyColumn(kindName(kind), joules),
+  );
   const levels = columnsOf("levels", (kind, level) => {
     const { unit } = level(data.phases.find(level));
-    return numberColumn(capitalised(kind), (phase) => level(phase)?.mean, (mean) => quantity(mean, unit), unit);
+    return numberColumn(
+      capitalised(kind),
+      (phase) => level(phase)?.mean,
+      (mean) => quantity(mean, unit),
+      unit,
+    );
   });
   const counters = [
-    data.phases.some((phase) => phase.ipc) && numberColumn("IPC", (phase) => phase.ipc, threeDigits),
-    ...columnsOf("cache_hit_rates", (level, rate) => numberColumn(`${level.toUpperCase()} hits`, rate, percent)),
+    data.phases.some((phase) => phase.ipc) &&
+      numberColumn("IPC", (phase) => phase.ipc, threeDigits),
+    ...columnsOf("cache_hit_rates", (level, rate) =>
+      numberColumn(`${level.toUpperCase()} hits`, rate, percent),
+    ),
     ...columnsOf("counters", (event, value) => numberColumn(event, value)),
   ].filter(isShown);
   const idling = [
@@ -141,16 +205,22 @@ function detailViews(scope) {
     numberColumn("GPUs idle for", (phase) => phase.gpu_idle?.seconds, duration),
     energyColumn("Their energy meanwhile", (phase) => phase.gpu_idle?.joules),
   ];
-  const view = (columns, chart = () => null) => () => [
-    (scope.stretch || hasPickedRanks()) && note("This view has all ranks and the whole run, whatever is picked."),
-    chart(),
-    table([phaseColumn("Phase"), energyColumn("Energy", (phase) => phase.joules), ...columns], data.phases),
-  ];
+  const view =
+    (columns, chart = () => null) =>
+    () => [
+      (scope.stretch || hasPickedRanks()) &&
+        note("This view has all ranks and the whole run, whatever is picked."),
+      chart(),
+      table(
+        [phaseColumn("Phase"), energyColumn("Energy", (phase) => phase.joules), ...columns],
+        data.phases,
+      ),
+    ];
   return {
     ...(domains.length > 1 && { "By domain": view(domains, domainChart) }),
     ...(data.phases.some((phase) => phase.gpu_idle?.seconds > 0) && { "Idle GPUs": view(idling) }),
-    ...(levels.length > 0 && { "Gauges": view(levels) }),
-    ...(counters.length > 0 && { "Counters": view(counters) }),
+    ...(levels.length > 0 && { Gauges: view(levels) }),
+    ...(counters.length > 0 && { Counters: view(counters) }),
   };
 }
 
@@ -158,10 +228,16 @@ function drawPhases() {
   const call = data.calls.some((entry) => entry.task === "gpu_wait") ? "call" : "MPI call";
   const scope = phaseScope();
   return [
-    lead(scopeText(scope), " A rank is in one phase at a time. ", scope.stretch ? "A stretch has no error bars of its own." : ERROR_TEXT),
+    lead(
+      scopeText(scope),
+      " A rank is in one phase at a time. ",
+      scope.stretch ? "A stretch has no error bars of its own." : ERROR_TEXT,
+    ),
     choice({
       "By phase": () => entriesView("Phase", scope.rows, scope),
-      ...(data.calls.length > 1 && { [`By ${call}`]: () => entriesView(capitalised(call), callRows(scope), scope) }),
+      ...(data.calls.length > 1 && {
+        [`By ${call}`]: () => entriesView(capitalised(call), callRows(scope), scope),
+      }),
       ...detailViews(scope),
     }),
   ];
