@@ -9,6 +9,8 @@ SIDE_BY_SIDE_TEST_FILES += \
 	tests/report/test_kernels.py \
 	tests/report/test_model_version.py \
 	tests/report/test_page.py \
+	tests/report/test_page_media.py \
+	tests/report/test_page_selection.py \
 	tests/report/test_quotable.py \
 	tests/report/test_recorded_kernels.py \
 	tests/report/test_report.py \

@@ -157,16 +157,24 @@ def test_old_short_and_empty_runs_have_a_page(sandbox, show):
 
 
 def test_10000_ranks_on_as_many_nodes_make_a_small_page(sandbox, show):
-    phases = {"solve": (95, 10), "MPI_Wait": (5, 10)}
-    job = Job([Rank(phases if n != 7777 else {"solve": (100, 30)}, f"n{n}") for n in range(10000)])
-    page = show(job)
-    assert (sandbox.folder / "page.html").stat().st_size < 3e6
-    assert len(page.texts("#ranks .cell")) <= 2 * 200
+    def rank(n):
+        """Its figures are too many to fit, and none of them is round."""
+        phases = {f"p{k}": (9 - k / 2 + n % 97 / 1e3, 10 + n % 89 / 1e3) for k in range(14)}
+        return Rank(phases | {"MPI_Wait": (5, 10)} if n != 7777 else {"p0": (100, 30)}, f"n{n}")
+
+    page = show(Job([rank(n) for n in range(10000)]))
+    assert 2.5e6 < (sandbox.folder / "page.html").stat().st_size < 3e6
+    assert len(page.texts("#ranks .cell")) <= 15 * 128
     page.click("#ranks th", "In MPI")
     page.click("#ranks th", "In MPI")
-    assert (
-        page.table("#ranks")[0]["Rank"] == "7777" and page.table("#nodes")[0]["Node"] == "n7777high"
-    )
+    assert page.table("#ranks")[0]["Rank"] == "7777"
+    assert page.table("#nodes")[0]["Node"] == "n7777high"
+    page = show("run", address="#rank=5000&phase=p13")
+    assert "so p13 is not shown here" in page.texts("#ranks .note")[0]
+    rows = page.saved_rows("#phases")
+    joules = sum(seconds * watts for seconds, watts in rank(5000).phases.values())
+    assert "(all others)" in [row["Phase"] for row in rows]
+    assert sum(float(row["Energy (J)"]) for row in rows) == pytest.approx(joules, rel=2e-4)
 
 
 def test_thousands_of_long_names_make_a_page_under_5_mb(sandbox, show):
@@ -199,3 +207,60 @@ def test_kernels_and_waits_for_the_gpu_are_shown(show):
     page.click("#kernels button", "By launching region")
     assert {row["Region"] for row in page.table("#kernels")} == {"step"}
     page.visit_every_view()
+
+
+def test_on_a_shared_node_the_headline_is_the_jobs_own_and_the_phases_add_up(show):
+    job = Job([Rank(more={"binding": "54-54,60-63"})])
+    job.root |= {"rank_joules_error": 50.0, "mpi_joules_error": 23.0}
+    page = show(job.spend("other_joules", 700).spend("idle_joules", 300))
+    assert page.tiles()["The job’s own energy"] == "1.00 kJ"
+    details = page.texts(".tile > :last-child")
+    assert details[0] == "± 50.0 J, of 2.00 kJ on shared nodes"
+    assert details[4] == "± 2.3 points, of the ranks’ energy"
+    assert {row["Phase"]: row["Share"] for row in page.table("#phases")} == {
+        "(computation)": "47.5%",
+        "(other processes)": "35.0%",
+        "(idle hardware)": "15.0%",
+        "MPI_Allreduce": "2.5%",
+    }
+    assert page.table("#ranks")[0]["CPUs"] == "54,60-63"
+
+
+def compared(sandbox, browser, *options, **jobs):
+    for name, job in jobs.items():
+        job.write(sandbox.folder / name)
+    sandbox.run("pwrwrap-compare", "--format", "html", "-o", "page.html", *options, *jobs)
+    return browser.open(sandbox.folder / "page.html")
+
+
+def test_a_comparison_names_the_thriftier_and_draws_whole_intervals(sandbox, browser):
+    before, after = (
+        Job([Rank({"": (100, 10), "io": (1, 1)})]),
+        Job([Rank({"": (101, 10), "io": (136, 1)})]),
+    )
+    page = compared(sandbox, browser, a=before, b=after)
+    assert page.texts(".lead")[0].startswith("a used 145 J less than b, which is 12.7% less.")
+    assert page.texts("#totals .figure") == ["1.00 kJ", "1.15 kJ"]
+    assert [row["Percent"] for row in page.table("#phases")][:2] == ["×136", "+1.0%"]
+    assert page.texts("#phases .figure")[1] == "+10.0 J ± 71.1 J"
+    script = """const [bar, whisker] = [".bar", ".whisker"]
+            .map((kind) => document.querySelectorAll(`#phases ${kind}`)[1].getBBox());
+        return [whisker.x - bar.x, whisker.x + whisker.width - bar.x].map((x) => x / bar.width)"""
+    assert page.run(script) == shown([1 - 7.11, 1 + 7.11])
+    assert "a used 145 J less" in page.printed()
+
+
+def test_a_sweep_has_the_totals_bars_and_no_negative_zero(sandbox, browser):
+    jobs = {}
+    for level, watts in (("x", 10), ("y", 9.9999)):
+        for repeat in (-1, 1):
+            job = jobs[f"{level}{repeat}"] = Job(
+                [Rank({"": (100 + repeat, watts)})], name=f"{level}{repeat}"
+            )
+            job.tables["tags"] = [{"key": "level", "value": level}]
+    page = compared(sandbox, browser, "-g", "level", **jobs)
+    assert [(row["Change"], row["± error"]) for row in page.table("#settings")] == [
+        ("–", "127 J"),
+        ("0.0%", "127 J"),
+    ]
+    assert page.texts(".lead")[0].startswith("level=y used 10.0 mJ ±")

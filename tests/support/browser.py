@@ -97,7 +97,11 @@ class Browser:
         return urls
 
     def run(self, script, *arguments):
-        result = self.driver.execute_script(script, *arguments)
+        """Once the page has caught up with the selection, also where it is out of sight."""
+        script = f"""while (document.querySelector("[aria-busy]"))
+                await new Promise((resume) => setTimeout(resume));
+            {script}"""
+        result = self.driver.execute_script(f"return (async () => {{ {script} }})()", *arguments)
         self.check()
         return result
 
@@ -167,6 +171,9 @@ class Browser:
         self.command("Input.dispatchTouchEvent", type="touchEnd", touchPoints=[])
         self.check()
 
+    def wait_for(self, selector):
+        wait_until(lambda: self.texts(selector))
+
     def address(self):
         return self.run("return location.hash")
 
@@ -209,7 +216,8 @@ class Browser:
             const mess = () => document.querySelector("main").innerHTML
                 .match(/.{40}(NaN|undefined|null|Infinity|\\[object)/)?.[0];
             for (const id of all("section").map((node) => node.id)) {
-                for (let view = 0; view === 0 || view < all(`#${id} .choice button`).length; view++) {
+                const views = Math.max(all(`#${id} .choice button`).length, 1);
+                for (let view = 0; view < views; view++) {
                     all(`#${id} .choice button`)[view]?.click();
                     for (let i = 0; i < all(`#${id} th`).length; i++) all(`#${id} th`)[i].click();
                     all(`#${id} .more`)[0]?.click();
