@@ -109,6 +109,14 @@ def test_keys_of_a_report_on_steps(sandbox, runs):
     assert_pinned("steps", json_keys(sandbox, "pwrwrap-report", RICH))
 
 
+def test_keys_of_a_ledger(sandbox, runs):
+    need_feature(sandbox, "HAVE_SQLITE")
+    costs = ["--carbon-intensity=300", "--pue=1.2", "--price=0.3", "--currency=EUR"]
+    commands = [["add", "site.db", RICH], ["sum", "site.db", "--by=user,month", *costs]]
+    keys = [json_keys(sandbox, "pwrwrap-ledger", *command) for command in commands]
+    assert_pinned("ledger", set().union(*keys))
+
+
 def test_keys_of_a_comparison(sandbox, runs):
     keys = [json_keys(sandbox, "pwrwrap-compare", *by, *runs) for by in ([], ["--group-by=kept"])]
     assert_pinned("compare", set().union(*keys))
