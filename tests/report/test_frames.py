@@ -61,6 +61,17 @@ def test_no_grouping_loses_energy_even_after_a_csv_file(sandbox, pwrwrap, job):
         assert sums.sum() == approx(run.job["rank_joules"])
 
 
+def test_a_real_run_has_sites_and_no_key_is_missing(sandbox, pwrwrap):
+    job = sandbox.profile(sandbox.compile("app.c"))["job"]
+    run = pwrwrap.load("run")
+    assert run.sites.groupby(["call", "file", "line"])["joules"].sum().sum() == approx(
+        job["mpi_joules"]
+    )
+    for name, frame in run.tables.items():
+        keys = [key for key in frame if re.search("(^|_)(rank|line|sender|receiver|loop)$", key)]
+        assert all(frame[key].dtype == "int64" for key in keys), name
+
+
 def test_names_stay_what_they_were(sandbox, pwrwrap):
     phases = {"": (1, 1), "NA": (1, 2), "=1/MPI_Wait": (1, 3)}
     run = pwrwrap.load(Job([Rank(phases, "007")]).write(sandbox.folder / "-run"))

@@ -25,6 +25,8 @@ _APPLICATION_ID = 0x5057524E
 _DTYPES = {"TEXT": "object", "BOOLEAN": "bool", "INTEGER": "int64", "REAL": "float64"}
 # groupby drops rows whose key is missing, and so does a frame that has been through a CSV file.
 _BLANK_KEYS = {"call": COMPUTATION, "region": NO_REGION, "path": NO_REGION}
+_BLANK_NUMBERS = dict.fromkeys(("line", "offset", "vector_bits"), 0)
+_BLANK_NUMBERS.update(dict.fromkeys(("cause_rank", "sender", "receiver", "loop", "most_bytes"), -1))
 
 
 class Run:
@@ -54,8 +56,8 @@ def _name_the_blanks(frame: pandas.DataFrame) -> None:
         frame.insert(0, "phase", pandas.Series([n or COMPUTATION for n in names], dtype="object"))
     for column in _BLANK_KEYS.keys() & set(frame):
         frame[column] = frame[column].mask(frame[column] == "", _BLANK_KEYS[column])
-    if "line" in frame:
-        frame["line"] = frame["line"].fillna(0).astype("int64")
+    for column in _BLANK_NUMBERS.keys() & set(frame):
+        frame[column] = frame[column].fillna(_BLANK_NUMBERS[column]).astype("int64")
 
 
 def _read_table(database: sqlite3.Connection, name: str) -> pandas.DataFrame:
