@@ -24,8 +24,9 @@ static bool exists(int root_fd, const char *path)
 /* Arm has no flag for a hypervisor, so there the firmware's names tell. */
 static void find_hypervisor(int root_fd, char *name, size_t size)
 {
-    char flags[4096], release[NAME_SIZE], vendor[40], product[40];
-    pw_cpuinfo(root_fd, "flags", flags, sizeof flags);
+    char flags[4096] = "", release[NAME_SIZE], vendor[40], product[40];
+    if (exists(root_fd, "proc/cpuinfo")) /* a made-up node is no guest just because we are */
+        pw_cpuinfo(root_fd, "flags", flags, sizeof flags);
     pw_read_text(root_fd, "proc/sys/kernel/osrelease", release, sizeof release);
     pw_read_text(root_fd, "sys/class/dmi/id/sys_vendor", vendor, sizeof vendor);
     pw_read_text(root_fd, "sys/class/dmi/id/product_name", product, sizeof product);

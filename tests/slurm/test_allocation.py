@@ -162,8 +162,8 @@ def test_two_users_who_share_a_node_pay_for_it_once(login, steady_watts):
 def test_arrays_heterogeneous_jobs_and_requeues(login):
     login.cluster.plug("default=on", f"output={login.folder}/%x/%A")
     array = login.submit("srun true", "-J", "array", "--array=3,4")
-    script = "#SBATCH -J parts -w n1\n#SBATCH hetjob\n#SBATCH -J parts -w n2 -p green\nsrun --het-group=1 true"
-    parts = login.submit(script)
+    components = "#SBATCH -J parts -w n1\n#SBATCH hetjob\n#SBATCH -J parts -w n2 -p green"
+    parts = login.submit(f"{components}\nsrun --het-group=1 true")
     again = login.submit("touch up; [ -e go ] || sleep 80", "-J", "again", "--requeue")
     wait_until((login.folder / "up").exists)
     login.run("scontrol", "requeue", again)
