@@ -168,9 +168,9 @@ void pw_ask_sacct(struct pw_job *job, const char *dir)
         !may_call_sacct())
         return;
     g_autofree char *cluster = g_strconcat("--clusters=", job->owner.cluster, NULL);
-    const char *words[] = {"sacct", "-nP",      "--format=" PW_SLURM_COLUMNS ",ElapsedRaw",
-                           "-j",    start.step, *job->owner.cluster ? cluster : NULL,
-                           NULL};
+    const char *format = "--format=" PW_SLURM_COLUMNS ",ElapsedRaw";
+    const char *words[] = {
+        "sacct", "-nP", format, "-j", start.step, *job->owner.cluster ? cluster : NULL, NULL};
     g_autofree char *rows = pw_command_output(words, SACCT_TIMEOUT_MS);
     g_autoptr(GArray) steps = pw_slurm_steps_of(rows);
     PW_EACH (const struct pw_slurm_step, step, steps) {

@@ -26,7 +26,7 @@ struct cursor {
 struct column {
     bool knows_order, knows_decimal_mark;
     enum pw_date_order order;
-    char decimal_mark; /* 0 if no row tells */
+    int decimal_mark; /* 0 if no row tells */
     double previous_seconds;
 };
 
@@ -323,22 +323,22 @@ static int decimal_mark_of(const char *text)
 }
 
 /* A lone point is a decimal one, unless the column or the separator suggests otherwise. */
-static char choose_decimal_mark(struct pw_csv_reader *csv, int column, const char *digits,
-                                size_t length)
+static int choose_decimal_mark(struct pw_csv_reader *csv, int column, const char *digits,
+                               size_t length)
 {
     struct column *known = &csv->columns[column];
-    char own = (char)decimal_mark_of(digits);
+    int own = decimal_mark_of(digits);
     bool has_comma = memchr(digits, ',', length);
     if (own || !(has_comma || memchr(digits, '.', length)))
         return own ? own : '.';
     if (!known->knows_decimal_mark)
-        known->decimal_mark = (char)ask_column(csv, column, decimal_mark_of);
+        known->decimal_mark = ask_column(csv, column, decimal_mark_of);
     known->knows_decimal_mark = true;
     return known->decimal_mark || has_comma ? known->decimal_mark : '.';
 }
 
 /* False if a mark of thousands has not three digits after it, or follows the decimal one. */
-static bool append_plain(GString *plain, const char *digits, size_t length, char decimal_mark)
+static bool append_plain(GString *plain, const char *digits, size_t length, int decimal_mark)
 {
     bool has_point = false;
     for (const char *at = digits; at < digits + length; at++) {
@@ -357,7 +357,8 @@ int pw_csv_read_number(struct pw_csv_reader *csv, int column, double *value, con
 {
     size_t length;
     const char *cell = pw_csv_cell(csv, column), *digits = find_digits(cell, &length);
-    char mark = choose_decimal_mark(csv, column, digits, length), *rest;
+    int mark = choose_decimal_mark(csv, column, digits, length);
+    char *rest;
     if (!mark)
         return pw_csv_fail(csv, error,
                            "the comma in '%.40s' could mean thousands or decimals; write a decimal "

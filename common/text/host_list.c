@@ -7,6 +7,7 @@
 enum { LONGEST_NAME = 255 };
 
 /* Adds each name that the pattern, up to `end`, stands for after the start in `name`. */
+/* NOLINTNEXTLINE(misc-no-recursion): once for each bracket, and a name's length bounds those */
 static bool expand(GString *name, const char *pattern, const char *end, GPtrArray *names)
 {
     const char *bracket = memchr(pattern, '[', (size_t)(end - pattern));

@@ -240,15 +240,15 @@ GTimeZone *pw_time_zone(const char *name, struct pw_error *error)
     if (take_offset(&rest, &time) && time.has_offset && !*rest &&
         !(*name == 'C' && is_zone_file(name))) {
         int minutes = abs(time.offset_seconds) / MINUTE;
-        name = offset = g_strdup_printf("%c%02d:%02d", time.offset_seconds < 0 ? '-' : '+',
-                                        minutes / 60, minutes % 60);
+        offset = g_strdup_printf("%c%02d:%02d", time.offset_seconds < 0 ? '-' : '+', minutes / 60,
+                                 minutes % 60);
     } else if (!is_zone_file(name)) {
         pw_fail(error, 0, "'%.40s' is no time zone such as UTC, local, +01:00 or Europe/Berlin",
                 name);
         return NULL;
     }
     G_GNUC_BEGIN_IGNORE_DEPRECATIONS
-    return g_time_zone_new(name);
+    return g_time_zone_new(offset ? offset : name);
     G_GNUC_END_IGNORE_DEPRECATIONS
 }
 

@@ -34,18 +34,23 @@ static const char *script_of(const char *interpreter, char *const *arguments)
     return NULL;
 }
 
+static char *const *past_env(char *const *words)
+{
+    if (strcmp(base_name(*words), "env") != 0)
+        return words;
+    for (char *const *word = words + 1; *word && **word != '-'; word++)
+        if (!strchr(*word, '='))
+            return word;
+    return words;
+}
+
 const char *pw_program_of_words(char *const *words)
 {
     if (!*words)
         return "";
-    const char *name = base_name(*words), *script = NULL;
-    if (strcmp(name, "env") == 0) {
-        for (char *const *word = words + 1; *word && **word != '-'; word++)
-            if (!strchr(*word, '='))
-                return pw_program_of_words(word);
-    } else if (is_interpreter(name)) {
-        script = script_of(name, words + 1);
-    }
+    words = past_env(words);
+    const char *name = base_name(*words);
+    const char *script = is_interpreter(name) ? script_of(name, words + 1) : NULL;
     return g_intern_string(script ? script : name);
 }
 

@@ -26,6 +26,7 @@ static void take_setting(const char *line, const char *key, const char **value)
     *value = g_intern_string(plain);
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): to a bounded depth */
 static bool read_settings(const char *path, int depth, struct settings *settings)
 {
     g_autofree char *text = NULL, *folder = g_path_get_dirname(path);
