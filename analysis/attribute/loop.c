@@ -6,13 +6,14 @@ enum {
     LEAST_PASSAGES = 4,
     FIRST_WORKING_CLASS = 1, /* from 2 microseconds on, a gap is computation */
     MOST_PASSAGES_PER_STEP = 64,
+    SETUP_VISITS = 2,
     MOST_ERRATIC_RATES = 6, /* LAMMPS and GROMACS have up to 3, and Quantum ESPRESSO over 10 */
 };
 
 static const double LEAST_WORK_SHARE = 0.25;   /* of the busiest edge's computation */
 static const double RARE = 0.5;                /* as often as the marker, or less */
 static const double LEAST_STEP_WORK = 1.0 / 3; /* of a usual step's, in one that goes another way */
-static const double MOST_MISSED_STEPS = 0.5;   /* of those that pass the marker */
+static const double NEAR_STEPS_FACTOR = 1.5, MOST_STEPS_FACTOR = 4; /* times the marker's */
 static const double SAME_RATE = 1.15;
 
 struct candidate {
@@ -41,7 +42,7 @@ static int64_t passages_per_step(const struct pw_edge *edge)
         if (count >= (double)edge->count * 0.75)
             return 1;
         bool stands_apart = (all_seconds - seconds) / short_count < seconds / count / 32 &&
-                            (double)edge->gap_count[class - 1] < count / 4;
+                            (double)edge->gap_count[class - 1] < count / 16;
         double ratio = (double)edge->count / count;
         if (count >= LEAST_PASSAGES && stands_apart && ratio <= MOST_PASSAGES_PER_STEP &&
             seconds > all_seconds / 2 && seconds / count > 30e-6)
@@ -147,38 +148,61 @@ static GArray *sites_of(const struct pw_rank *rank)
     return sites;
 }
 
-/* The sites that are visited a whole number of times a step, give or take a step. */
+/* The sites that are visited a whole number of times a step, but for a few in set-up. */
 static int support_of(const GArray *sites, int64_t steps)
 {
     int support = 0;
     PW_EACH (const struct site, site, sites) {
         int64_t each = (site->visits + steps / 2) / steps;
         support += each > 0 && each <= MOST_PASSAGES_PER_STEP &&
-                   ABS(site->visits - each * steps) <= MIN(each, steps / 8);
+                   ABS(site->visits - each * steps) <= MIN(each * SETUP_VISITS, steps / 16);
     }
     return support;
 }
 
-/* Steps that go another way may miss both ends of the marker, but they still visit other sites. */
-static int64_t count_steps(const struct pw_rank *rank, const GArray *sites,
-                           const struct candidate *marker)
+/* Steps that go another way may miss both ends of the marker, but they still visit other sites.
+ * Returns one whose visits more sites agree with than with `steps`, or NULL. The more steps the
+ * marker would have missed, the more must agree: a loop over neighbours has a few sites too. */
+static const struct site *better_counter(const GArray *sites, const struct candidate *marker,
+                                         int64_t steps)
 {
-    int64_t steps =
-        llround((double)count_passages(rank, marker) / (double)marker->passages_per_step);
-    int64_t best = steps;
-    int best_support = support_of(sites, steps);
-    int64_t least = best_support > 0 ? steps + 2 : steps_of(marker);
+    const struct site *best = NULL;
+    int own_support = support_of(sites, steps), best_support = MAX(own_support, 1);
+    int64_t least = own_support > 0 ? steps + SETUP_VISITS + 1 : steps_of(marker);
     PW_EACH (const struct site, site, sites) {
-        if (site->visits < least ||
-            (double)site->visits > (1 + MOST_MISSED_STEPS) * (double)steps_of(marker))
+        double factor = (double)site->visits / (double)steps_of(marker);
+        if (site->visits < least || factor > MOST_STEPS_FACTOR ||
+            site->last_seconds < marker->edge->first_seconds ||
+            site->first_seconds > marker->edge->last_seconds)
             continue;
         int support = support_of(sites, site->visits);
-        if (support > MAX(best_support, 1)) {
-            best = site->visits;
+        if (factor > NEAR_STEPS_FACTOR && support <= 2 * own_support + 2)
+            continue;
+        if (support > best_support ||
+            (best && support == best_support && site->visits < best->visits)) {
+            best = site;
             best_support = support;
         }
     }
     return best;
+}
+
+/* May move the marker, to the usual way into a site that counts better. */
+static int64_t count_steps(const struct pw_rank *rank, const GArray *sites,
+                           struct candidate *marker)
+{
+    int64_t steps =
+        llround((double)count_passages(rank, marker) / (double)marker->passages_per_step);
+    const struct site *site = better_counter(sites, marker, steps);
+    if (!site)
+        return steps;
+    const struct pw_edge *usual = NULL;
+    PW_EACH (const struct pw_edge, edge, rank->edges)
+        if (edge->to_site == site->id && (!usual || edge->count > usual->count))
+            usual = edge;
+    if (usual && usual->count >= LEAST_PASSAGES)
+        *marker = (struct candidate){usual, total_gap(usual), 1};
+    return site->visits;
 }
 
 static bool is_erratic(const struct pw_edge *edge)

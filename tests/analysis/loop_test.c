@@ -81,6 +81,36 @@ TEST(one_site_called_several_times_a_step_counts_once)
     assert_int_equal(iterations(), 100);
 }
 
+TEST(steps_of_very_different_lengths_all_count)
+{
+    begin();
+    for (int i = 0; i < 800; i++)
+        call(1, i % 4 ? 0 : i % 24 ? 20e-3 : 4e-3);
+    assert_int_equal(iterations(), 200);
+}
+
+/* As in GROMACS, whose work moves to another place when it starts to balance the load. */
+TEST(a_marker_that_half_of_the_steps_miss_gives_way)
+{
+    begin();
+    for (int i = 0; i < 300; i++) {
+        exchange(10, 1, 3e-6);
+        exchange(20, 1, 3e-6);
+        call(i < 160 ? 30 : 40, i < 160 ? 1e-3 : 1e-4);
+    }
+    assert_int_equal(iterations(), 300);
+}
+
+TEST(a_varying_number_of_neighbours_is_not_the_main_loop)
+{
+    begin();
+    for (int i = 0; i < 100; i++) {
+        exchange(10, g_rand_int_range(noise, 1, 5), 3e-6);
+        call(20, 1e-3);
+    }
+    assert_int_equal(iterations(), 100);
+}
+
 TEST(a_costly_extra_every_20th_step_is_not_the_main_loop)
 {
     begin();
@@ -245,7 +275,10 @@ TEST(noise_is_seldom_taken_for_drift_and_a_clear_drift_is_found)
     assert_true(false_count <= 15);
 }
 
-MAIN(CASE(other_uses_of_a_steps_routines_are_not_steps),
+MAIN(CASE(a_marker_that_half_of_the_steps_miss_gives_way),
+     CASE(a_varying_number_of_neighbours_is_not_the_main_loop),
+     CASE(steps_of_very_different_lengths_all_count),
+     CASE(other_uses_of_a_steps_routines_are_not_steps),
      CASE(steps_that_miss_the_marker_count_if_other_sites_agree),
      CASE(one_extra_at_uneven_intervals_leaves_the_steps),
      CASE(a_loop_with_a_head_and_a_tail_is_preferred_to_the_one_inside),
