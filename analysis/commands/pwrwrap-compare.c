@@ -80,7 +80,8 @@ static struct request parse(int argc, char **argv)
     g_auto(GStrv) keys = NULL;
     const GOptionEntry options[] = {
         {"group-by", 'g', 0, G_OPTION_ARG_FILENAME_ARRAY, &keys,
-         "Take runs that agree in these tags, or in ranks or nodes, as repeats", "TAG[,TAG]"},
+         "Take runs that agree in these tags, or in ranks, nodes or threads, as repeats",
+         "TAG[,TAG]"},
         {"fail-above", 0, 0, G_OPTION_ARG_FILENAME, &percent,
          "Exit with 1 if energy is more than this above the first run's", "PERCENT"},
         {"ranks-only", 0, 0, G_OPTION_ARG_NONE, &request.ranks_only,

@@ -156,7 +156,7 @@ static int check_key(const struct pw_comparison *comparison, const char *key,
         if (pw_tag_of(comparison->runs->pdata[i], key))
             return 0;
     const struct pw_compared_run *first = comparison->runs->pdata[0];
-    g_autoptr(GString) known = g_string_new("ranks, nodes");
+    g_autoptr(GString) known = g_string_new("threads, ranks, nodes");
     PW_EACH (const struct pw_tag, tag, first->tags)
         g_string_append_printf(known, ", %s", tag->key);
     return pw_fail(error, 0, "no run has the tag '%s'; %s can be grouped by %s", key, first->dir,

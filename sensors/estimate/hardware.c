@@ -2,7 +2,7 @@
 
 #include "common/file.h"
 #include "common/quantity.h"
-#include "sensors/topology/machine.h"
+#include "sensors/topology/platform.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -73,10 +73,8 @@ static double read_base_mhz(int root_fd, const char *cpu_model)
 struct pw_hardware pw_read_hardware(int root_fd)
 {
     struct pw_hardware hardware = {.memory_bytes = read_memory_bytes(root_fd)};
-    char flags[4096];
     pw_cpuinfo(root_fd, "model name", hardware.cpu_model, sizeof hardware.cpu_model);
-    pw_cpuinfo(root_fd, "flags", flags, sizeof flags);
-    hardware.is_virtual = strstr(flags, "hypervisor");
+    hardware.is_virtual = pw_find_platform(root_fd).hypervisor[0] != '\0';
     read_cpu_id(root_fd, hardware.cpu_id, sizeof hardware.cpu_id);
     count_cpus(root_fd, &hardware);
     double mhz = read_base_mhz(root_fd, hardware.cpu_model);

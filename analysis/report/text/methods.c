@@ -2,6 +2,7 @@
 #include "analysis/figures/figures.h"
 #include "analysis/figures/kernels.h"
 #include "analysis/figures/wording.h"
+#include "analysis/figures/work.h"
 #include "analysis/model/model.h"
 #include "analysis/report/text/sections.h"
 
@@ -129,6 +130,8 @@ static void add_figure(const struct pw_job *job, GString *out)
               pw_si(job->joules, "J"), job->node_count == 1 ? "" : "s");
     else if (job->idle_joules > 0)
         PRINT("That includes %s of idle hardware. ", pw_si(job->idle_joules, "J"));
+    if (pw_work_line(job))
+        PRINT("For its work, that makes %s. ", pw_work_line(job));
     if (own.joules_error == 0)
         PRINT("It is what the meters counted in a single run, so it has no error bar of its own; "
               "their accuracy and the variation between runs are not known. ");
