@@ -8,6 +8,8 @@
 /* A node is shared if other processes drew this much of its energy, or of the ranks' there. Daemons
  * and the launcher draw less. The second notices a small neighbour on a large, idle node. */
 static const double SHARED_OF_NODE = 0.05, SHARED_OF_RANKS = 0.25;
+/* What a launcher takes to start a job, which in a very short one would exceed both. */
+static const double LAUNCHER_CPU_SECONDS = 0.2;
 
 static double rank_joules_on(const struct pw_job_node *node)
 {
@@ -18,7 +20,10 @@ bool pw_is_shared_node(const struct pw_job *job, const struct pw_job_node *node)
 {
     if (job->owner.is_allocation && node->held_cpu_count >= node->cpu_count)
         return false; /* whatever else ran there is the system, for which the job pays */
-    return node->other_joules >
+    double cpu_seconds = node->seconds * MAX(node->cpu_count, 1);
+    double launcher_joules =
+        node->joules * LAUNCHER_CPU_SECONDS / fmax(cpu_seconds, 2 * LAUNCHER_CPU_SECONDS);
+    return node->other_joules - launcher_joules >
            fmin(SHARED_OF_NODE * node->joules, SHARED_OF_RANKS * rank_joules_on(node));
 }
 
