@@ -4,8 +4,6 @@ libsymbols_la_SOURCES = \
 	analysis/symbols/assembly/disassembly.h \
 	analysis/symbols/assembly/instruction_sets.c \
 	analysis/symbols/assembly/instruction_sets.h \
-	analysis/symbols/assembly/instructions.c \
-	analysis/symbols/assembly/instructions.h \
 	analysis/symbols/assembly/loops.c \
 	analysis/symbols/assembly/loops.h \
 	analysis/symbols/assembly/machine_code.h \
@@ -18,13 +16,13 @@ libsymbols_la_SOURCES = \
 	analysis/symbols/function_index.h \
 	analysis/symbols/function_totals.c \
 	analysis/symbols/function_totals.h \
+	analysis/symbols/instructions.c \
+	analysis/symbols/instructions.h \
 	analysis/symbols/listing.c \
 	analysis/symbols/listing.h \
 	analysis/symbols/location.h \
 	analysis/symbols/names.c \
 	analysis/symbols/names.h \
-	analysis/symbols/places.c \
-	analysis/symbols/places.h \
 	analysis/symbols/symbols.c \
 	analysis/symbols/symbols.h
 libsymbols_la_LIBADD = $(CAPSTONE_LIBS) $(DEMANGLER_LIBS)

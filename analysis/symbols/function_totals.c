@@ -1,9 +1,8 @@
 #include "analysis/symbols/function_totals.h"
 
-#include "analysis/symbols/assembly/instructions.h"
 #include "analysis/symbols/call_tree.h"
+#include "analysis/symbols/instructions.h"
 #include "analysis/symbols/listing.h"
-#include "analysis/symbols/places.h"
 #include "common/largest.h"
 
 #include <inttypes.h>
@@ -11,6 +10,8 @@
 
 enum { MOST_MODULES_NAMED = 5 };
 static const double NOTEWORTHY_SHARE = 0.01, NOTEWORTHY_CUT_SHARE = 0.05, ROUNDING = 1e-9;
+enum { LEAST_PRECISE_SAMPLES = 20 };
+static const double LEAST_PRECISE_SHARE = 0.25; /* of as many as the clock's */
 
 static void join_places(struct pw_function_index *index, const struct pw_job *node_job,
                         const int *functions)
@@ -100,6 +101,36 @@ static void add_unsampled_ranks(struct pw_function_index *index)
     }
 }
 
+bool pw_is_precise(const struct pw_job_function *function, int64_t precise_samples)
+{
+    return precise_samples >= LEAST_PRECISE_SAMPLES &&
+           (double)precise_samples >= LEAST_PRECISE_SHARE * (double)function->samples;
+}
+
+static void follow_precise_samples(struct pw_job *job)
+{
+    g_autofree struct pw_job_place *sums = g_new0(struct pw_job_place, job->functions->len + 1);
+    PW_EACH (const struct pw_job_place, place, job->places)
+        pw_add_place_figures(&sums[place->function], place);
+    PW_EACH (struct pw_job_place, place, job->places) {
+        const struct pw_job_place *sum = &sums[place->function];
+        if (!pw_is_precise(PW_ROW(struct pw_job_function, job->functions, place->function),
+                           sum->precise_samples))
+            continue;
+        double share = (double)place->precise_samples / (double)sum->precise_samples;
+        place->seconds = share * sum->seconds;
+        place->joules = share * sum->joules;
+    }
+}
+
+static void add_lines(struct pw_function_index *index)
+{
+    PW_EACH (const struct pw_job_place, place, index->job->places)
+        if (place->line > 0 && (place->seconds > 0 || place->joules > 0))
+            pw_add_line(index, &(struct pw_job_line){place->function, place->file, place->line,
+                                                     place->seconds, place->joules, ""});
+}
+
 static void add_callees(struct pw_job *job)
 {
     g_autofree double *joules = pw_joules_with_callees(job, NULL);
@@ -160,7 +191,8 @@ void pw_close_functions(struct pw_function_index *index, struct pw_symbols *symb
     add_unsampled_ranks(index);
     pw_lend_callers(job);
     add_callees(job);
-    pw_close_places(index);
+    follow_precise_samples(job);
+    add_lines(index);
     pw_list_instructions(index, symbols);
     g_array_sort(job->rank_functions, by_rank);
     g_array_sort(job->threads, by_rank);

@@ -39,6 +39,13 @@ struct known_caller {
     int frame;
 };
 
+/* Our wrappers would put several frames between a call to MPI and its caller. */
+static bool is_in_interposer(const struct pw_rank *rank, int32_t address)
+{
+    const struct pw_segment *segment = pw_segment_at(rank->segments, address);
+    return segment && strstr(segment->path, "/libpwrwrap-preload.so");
+}
+
 /* NOLINTNEXTLINE(misc-no-recursion): no deeper than a stack */
 static int frame_of_caller(struct pw_rank_functions *functions, struct known_caller *known, int row,
                            int phase)
@@ -46,11 +53,12 @@ static int frame_of_caller(struct pw_rank_functions *functions, struct known_cal
     if (row < 0)
         return -1;
     const struct pw_caller *caller = PW_ROW(struct pw_caller, functions->own->rank->callers, row);
-    if (known[row].phase != phase + 1)
-        known[row] = (struct known_caller){
-            phase + 1,
-            add_frames(functions, frame_of_caller(functions, known, caller->parent, phase), phase,
-                       caller->address)};
+    if (known[row].phase != phase + 1) {
+        int frame = frame_of_caller(functions, known, caller->parent, phase);
+        if (!is_in_interposer(functions->own->rank, caller->address))
+            frame = add_frames(functions, frame, phase, caller->address);
+        known[row] = (struct known_caller){phase + 1, frame};
+    }
     return known[row].frame;
 }
 

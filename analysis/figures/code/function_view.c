@@ -2,7 +2,7 @@
 
 #include "analysis/figures/sorting.h"
 #include "analysis/figures/wording.h"
-#include "analysis/symbols/places.h"
+#include "analysis/symbols/function_totals.h"
 #include "common/largest.h"
 
 #include <math.h>

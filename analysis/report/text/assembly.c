@@ -4,7 +4,7 @@
 #include "analysis/figures/wording.h"
 #include "analysis/report/text/sections.h"
 #include "analysis/report/text/terminal.h"
-#include "analysis/symbols/assembly/instructions.h"
+#include "analysis/symbols/instructions.h"
 
 #include <inttypes.h>
 #include <math.h>

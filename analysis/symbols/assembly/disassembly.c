@@ -7,6 +7,7 @@
 
 #include <capstone.h>
 #include <elf.h>
+#include <string.h>
 
 #if CS_API_MAJOR < 6
 #define CS_ARCH_AARCH64 CS_ARCH_ARM64
@@ -27,7 +28,9 @@ static size_t decode(csh handle, cs_insn *decoded, const struct pw_instruction_s
                      const unsigned char *bytes, size_t room, struct pw_instruction *instruction)
 {
     uint64_t address = instruction->offset;
-    if (!cs_disasm_iter(handle, &(const uint8_t *){bytes}, &(size_t){room}, &address, decoded)) {
+    /* Capstone 4 takes AVX-512's rounding mode from a byte of the next instruction. */
+    if (!cs_disasm_iter(handle, &(const uint8_t *){bytes}, &(size_t){room}, &address, decoded) ||
+        strstr(decoded->op_str, "-sae}")) {
         size_t size = set->skip_unknown(bytes, room, instruction);
         return MIN(size, room);
     }

@@ -16,7 +16,7 @@ static uint64_t address_in(const char *operand)
     return g_ascii_isdigit(*operand) ? g_ascii_strtoull(operand, NULL, 0) : 0;
 }
 
-static enum pw_flow x86_flow(const char *name)
+static enum pw_control_flow x86_flow(const char *name)
 {
     if (starts_with_any(name, "ret ud2 hlt"))
         return PW_RETURNS;
@@ -102,7 +102,7 @@ static size_t skip_x86(const unsigned char *start, size_t room, struct pw_instru
 
 const struct pw_instruction_set pw_x86_64 = {classify_x86, skip_x86};
 
-static enum pw_flow arm_flow(const char *name)
+static enum pw_control_flow arm_flow(const char *name)
 {
     if (starts_with_any(name, "ret brk udf"))
         return PW_RETURNS;

@@ -10,7 +10,7 @@ struct pw_machine_code {
     size_t size;
 };
 
-enum pw_flow {
+enum pw_control_flow {
     PW_GOES_ON,
     PW_CALLS,
     PW_BRANCHES, /* to its target, or goes on */
@@ -23,7 +23,7 @@ struct pw_instruction {
     char text[112];
     enum pw_arithmetic arithmetic;
     int bits; /* as in struct pw_job_instruction */
-    enum pw_flow flow;
+    enum pw_control_flow flow;
     uint64_t target; /* 0 for none */
 
     /* From pw_find_loops. */

@@ -1,4 +1,4 @@
-#include "analysis/symbols/assembly/instructions.h"
+#include "analysis/symbols/instructions.h"
 
 #include "analysis/symbols/assembly/disassembly.h"
 #include "analysis/symbols/assembly/loops.h"
