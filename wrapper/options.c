@@ -52,7 +52,7 @@ static const struct option_entry {
     [SAMPLE_SOURCE] = {"sample-source", NULL, "PWRWRAP_SAMPLE_SOURCE",
                        "find the energy of functions, lines and threads"},
     [SAMPLE_RATE] = {"sample-rate", "HZ", "PWRWRAP_SAMPLE_RATE",
-                     "the same, so often in each thread; default 397"},
+                     "the same, so often in each thread; usually 397"},
     [DELAY] = {"delay", "S", "PWRWRAP_DELAY", "book the first S seconds under (paused)"},
     [DURATION] = {"duration", "S", "PWRWRAP_DURATION",
                   "profile for S seconds, and then pause again"},

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 enum { STACK_BYTES = 32 << 10, LEAST_STACKS_IN_RING = 8 };
+enum { USUAL_SAMPLES_PER_SECOND = 16000 }; /* on a node */
 
 /* The recorder may be kept from its rings for this long before samples are lost. */
 static const double RING_SECONDS = 0.16;
@@ -64,6 +65,15 @@ static struct perf_event_attr stack_attr(double hz, uint32_t stack_bytes)
         attr.sample_stack_user = stack_bytes;
     }
     return attr;
+}
+
+double pw_default_sample_hz(long running_ranks)
+{
+    static const int rates[] = {397, 199, 97, 61}; /* primes, which keep step with no timer */
+    size_t i = 0;
+    while (i + 1 < G_N_ELEMENTS(rates) && running_ranks * rates[i] > USUAL_SAMPLES_PER_SECOND)
+        i++;
+    return rates[i];
 }
 
 void pw_add_clock_events(GArray *events, double hz, size_t ring_bytes)

@@ -23,6 +23,9 @@ struct perf_event_attr pw_sampling_attr(uint32_t type, uint64_t config, uint64_t
 
 int pw_open_event(const struct perf_event_attr *attr, int pid, int cpu, int leader_fd);
 
+/* The recorder handles every sample on a CPU that a rank wants too, so a full node gets fewer. */
+double pw_default_sample_hz(long running_ranks);
+
 /* Appends one or two clocks, which together tick hz times a second. Samples with a copy of the
  * stack are large, so only as many carry one as a ring of that size has room for. */
 void pw_add_clock_events(GArray *events, double hz, size_t ring_bytes);

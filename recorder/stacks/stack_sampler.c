@@ -18,8 +18,6 @@
 
 #define TOPIC "sampling"
 
-static const double DEFAULT_HZ = 397; /* a prime, so that it does not keep step with timers */
-
 enum {
     /* Rings and histories must be read about this often. */
     DRAIN_MS = 20,
@@ -28,7 +26,7 @@ enum {
     /* Beyond this many on the node, a rank is only sampled on the CPUs that it starts with. */
     PLENTY_OF_EVENTS = 8192,
     /* On the whole node. This bounds what unwinding takes from the CPU that the recorder is on. */
-    MOST_STACKS_PER_SECOND = 2000,
+    MOST_STACKS_PER_SECOND = 1000,
 };
 
 struct sampled_rank {
@@ -297,7 +295,9 @@ struct pw_stack_sampler *pw_stack_sampler_create(struct pw_recording *recording,
     const struct pw_options *options = &recording->options;
     if (!options->sample_source)
         return NULL;
-    double hz = options->sample_hz > 0 ? options->sample_hz : DEFAULT_HZ;
+    double hz = options->sample_hz > 0
+                    ? options->sample_hz
+                    : pw_default_sample_hz(MIN(expected_ranks, sysconf(_SC_NPROCESSORS_ONLN)));
     struct pw_rings *rings = pw_rings_create(hz);
     if (!rings) {
         const char *text = refusal(errno);
