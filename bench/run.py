@@ -16,6 +16,7 @@ import gpus
 import jobs
 import kernels
 import samples
+import stacks
 from figures import heading
 from launching import Launcher, Tool, prepare_environment
 
@@ -44,6 +45,7 @@ PARTS = {
     "footprint": footprint.measure,
     "gpus": gpus.measure,
     "samples": samples.measure,
+    "stacks": stacks.measure,
     "files": measure_files,
     "page": measure_page,
     "ledger": measure_ledger,

@@ -1,4 +1,5 @@
 UNIT_TEST_LIST += \
+	tests/analysis/assembly_test \
 	tests/analysis/cpu_per_phase_test \
 	tests/analysis/error_bar_test \
 	tests/analysis/functions_test \
@@ -23,3 +24,5 @@ SYSTEM_TEST_FILES += \
 	tests/analysis/test_symbols.py
 
 SIDE_BY_SIDE_TEST_FILES += tests/analysis/test_accuracy.py
+SIDE_BY_SIDE_TEST_FILES += tests/analysis/test_precise.py
+SYSTEM_TEST_FILES += tests/analysis/test_assembly.py tests/analysis/test_stacks.py

@@ -1,10 +1,10 @@
 """Sockets with more ranks than can be measured at every sample."""
 
 import os
-import shutil
 
 import pytest
 from support.harness import phases_of, wait_for_save, wait_until
+from support.launching import wrapper_with_stand_in
 from support.requirements import need_perf
 
 h5py = pytest.importorskip("h5py")
@@ -13,27 +13,13 @@ np = pytest.importorskip("numpy")
 CPU_TIME = -2
 
 
-def copy_with_soft_counters(sandbox):
-    """The wrapper starts the recorder that lies beside it, which is a script here."""
-    counters = sandbox.compile("stand_ins/soft_counters.c", None, "-shared", "-fPIC", compiler="cc")
-    folder = sandbox.folder / "programs"
-    folder.mkdir()
-    (folder / ".libs").symlink_to(sandbox.build / ".libs")
-    recorder = folder / "pwrwrap-recorder"
-    recorder.write_text(
-        f"#!/bin/sh\nLD_PRELOAD='{counters}' exec '{sandbox.build / recorder.name}' \"$@\"\n"
-    )
-    recorder.chmod(0o755)
-    return shutil.copy(sandbox.build / "pwrwrap", folder)
-
-
 @pytest.fixture
 def crowd(sandbox):
     """Runs that many ranks, where a cycle is a nanosecond and an instruction a page fault."""
     need_perf(sandbox)
     sandbox.env |= {"HWLOC_SYNTHETIC": f"pack:1 pu:{os.cpu_count()}", "HWLOC_THISSYSTEM": "1"}
     program = sandbox.compile("regions/crowd.c", None, "-D_GNU_SOURCE", compiler="cc")
-    pwrwrap = [copy_with_soft_counters(sandbox), "-o", "run", "--interval", "25"]
+    pwrwrap = [wrapper_with_stand_in(sandbox, "soft_counters.c"), "-o", "run", "--interval", "25"]
 
     def run(ranks):
         script = f"touch ready.$OMPI_COMM_WORLD_RANK; exec {program}"

@@ -1,5 +1,7 @@
 """What the tests of process trees and containers share."""
 
+import shutil
+
 import pytest
 
 from support.harness import need
@@ -11,6 +13,21 @@ BUBBLEWRAP = ["bwrap", "--dev-bind", "/", "/", "--proc", "/proc", "--unshare-all
 
 def compile_tree(sandbox):
     return sandbox.compile("launch/tree.c", None, "-D_GNU_SOURCE", compiler="cc")
+
+
+def wrapper_with_stand_in(sandbox, name):
+    """The wrapper starts the recorder that lies beside it: here a script that preloads this."""
+    flags = ["-D_GNU_SOURCE", "-shared", "-fPIC"]
+    stand_in = sandbox.compile(f"stand_ins/{name}", None, *flags, compiler="cc")
+    folder = sandbox.folder / "programs"
+    folder.mkdir()
+    (folder / ".libs").symlink_to(sandbox.build / ".libs")
+    recorder = folder / "pwrwrap-recorder"
+    recorder.write_text(
+        f"#!/bin/sh\nLD_PRELOAD='{stand_in}' exec '{sandbox.build / recorder.name}' \"$@\"\n"
+    )
+    recorder.chmod(0o755)
+    return shutil.copy(sandbox.build / "pwrwrap", folder)
 
 
 def need_to_run(sandbox, prefix):
