@@ -36,7 +36,10 @@ def test_print_has_every_rank_and_whole_figures(show):
 
 
 def test_print_says_what_it_leaves_out(show):
-    assert "The first 256 of 300 rows" in show(wide_job(300)).printed()
+    job = wide_job(300).sample({"main": 0.4, "second": 0.3, "third": 0.3})
+    job.tables["lines"] += [job.tables["lines"][2] | {"line": n} for n in range(2, 100)]
+    text = show(job).printed()
+    assert "The first 256 of 300 rows" in text and re.search(r"third .* \(not printed", text)
 
 
 def test_print_has_all_source_and_all_columns(show):

@@ -372,5 +372,9 @@ showChanges("waits", "Call site", "Waiting for a partner, which is a part of the
 showChanges("modules", "Module");
 showChanges("functions", "Function");
 showChanges("kernels", "Kernel");
-showChanges("parts", "Part", "File I/O, sleep and waits for the GPU, which are parts of the phases");
+showChanges(
+  "parts",
+  "Part",
+  "File I/O, sleep and waits for the GPU, which are parts of the phases",
+);
 section({ id: "runs", title: "Runs", draw: drawRuns });

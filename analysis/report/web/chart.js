@@ -246,7 +246,7 @@ function legend(entries) {
 // Charts with a name on each row.
 
 function roomForNames(names) {
-  return 12 + clamped(largest(names, textWidth), 52, 0.3 * pageWidth());
+  return 12 + clamped(largest(names, textWidth), 52, Math.min(0.4 * pageWidth(), 340));
 }
 
 // A plot whose rows have `names`, and `figures` in a column at the right. On a narrow screen both

@@ -3,6 +3,7 @@
 
 const main = document.querySelector("main");
 const PRINTED_WIDTH = 700; // what A4 and Letter both have within the margins of page.css
+const ROWS_ON_A_SHEET = 60;
 const NARROW_WIDTH = 600;
 const medium = { width: 0, isPrint: false };
 
@@ -194,16 +195,16 @@ function warningList(texts) {
   );
 }
 
-// Shows the children on demand, and always in print. `name` tells it from others in its part.
+// Shows the children on demand. Print opens it, unless it is closed and would fill a sheet.
+// `name` tells it from others in its part.
 function folded(name, summary, children, { isOpen = false, kind = null } = {}) {
   const state = remembered(`fold ${name}`, { isOpen });
-  const ontoggle = (event) => (state.isOpen = event.target.open);
-  return el(
-    "details",
-    medium.isPrint ? { class: kind, open: true } : { class: kind, open: state.isOpen, ontoggle },
-    el("summary", null, summary),
-    children,
-  );
+  const title = el("summary", null, summary);
+  const node = el("details", { class: kind, open: state.isOpen }, title, children);
+  if (!medium.isPrint) node.ontoggle = () => (state.isOpen = node.open);
+  else if (node.open || node.querySelectorAll("tr").length <= ROWS_ON_A_SHEET) node.open = true;
+  else title.append(" (not printed, since it is long and was closed)");
+  return node;
 }
 
 // Buttons that switch between views, from {label: function that draws it}. Paper gets the chosen

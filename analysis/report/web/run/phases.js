@@ -91,16 +91,11 @@ function energyColumns({ stretch, joules }) {
   ];
 }
 
+// The chart leaves out the energy of no rank, which on a shared node would dwarf the phases.
 function entriesView(title, entries, scope) {
-  const shown = [
-    ...charted(
-      entries.filter((entry) => !entry.isOverhead),
-      "phase",
-    ),
-    ...entries.filter((entry) => entry.isOverhead),
-  ].filter((entry) => !entry.isOverhead || entry.joules >= 0.001 * scope.joules);
+  const own = entries.filter((entry) => !entry.isOverhead);
+  const shown = charted(own, "phase");
   const tasks = Object.keys(TASKS).filter((task) => shown.some((entry) => entry.task === task));
-  const overheads = entries.filter((entry) => entry.isOverhead);
   return [
     shown.length > 0 &&
       barChart(
@@ -109,11 +104,7 @@ function entriesView(title, entries, scope) {
         shown.map((entry) => entryBar(entry, scope.joules)),
         tasks.map((task) => TASKS[task]),
       ),
-    table(
-      [phaseColumn(title), ...energyColumns(scope)],
-      overheads.length > 0 ? byEnergy(entries) : entries,
-      { limit: 10 },
-    ),
+    table([phaseColumn(title), ...energyColumns(scope)], byEnergy(entries), { limit: 10 }),
     entries.some((entry) => entry.assumed) &&
       note("* Could not be separated from other phases: its power is largely assumed."),
   ];
