@@ -95,12 +95,13 @@ def measure(page: Path) -> bool:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="the build folder")
-    parser.add_argument("--run", type=Path, help="a run to use in place of a simulated one")
+    parser.add_argument("--run", type=Path, help="a merged run to use in place of a simulated one")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         page = Path(name) / "page.html"
-        folder = options.run or generate(options.build, Path(name) / "run", RANKS)
-        cost_of([options.build / "pwrwrap-merge", folder])
+        folder = options.run or Path(name) / "run"
+        if not options.run:
+            cost_of([options.build / "pwrwrap-merge", generate(options.build, folder, RANKS)])
         heading("The HTML report")
         cost = cost_of([options.build / "pwrwrap-report", "--format=html", "-o", page, folder])
         line("writing", f"{cost.seconds:.2f} s")
