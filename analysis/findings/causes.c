@@ -5,9 +5,13 @@
 #include "analysis/figures/wording.h"
 #include "analysis/findings/findings.h"
 
-/* A wait that does not recur is a stage of the program that is serial, as a set-up often is. */
-#define LEAST_SHARE_ONCE 0.15
+/* Sound programs wait too, so these need more than the usual share of the energy. A wait that does
+ * not recur is a serial stage, as a set-up often is. Brief ones are mostly jitter, and so are those
+ * for which ranks take turns. */
+#define LEAST_SHARE_IF_RARE_OR_BRIEF 0.15
+#define LEAST_SHARE_IN_TURNS 0.1
 #define LEAST_CALLS_TO_RECUR 3
+#define LONGEST_BRIEF_SECONDS 0.001
 /* For each rank that waits. Less is what launching any job takes. */
 #define LEAST_WAIT_SECONDS 0.1
 /* Ranks take turns if none of them causes more of a wait. */
@@ -15,7 +19,7 @@
 /* I/O is serial if, on average, this many ranks wait for each that does it. */
 #define LEAST_WAITERS_PER_WRITER 0.5
 
-enum { MOST_OF_KIND = 3, PLACE_COLUMNS = 60, NAME_COLUMNS = 40 };
+enum { MOST_OF_KIND = 3, PLACE_COLUMNS = 60, NAME_COLUMNS = 40, TITLE_PLACE_COLUMNS = 24 };
 
 /* Some rows of the job's waits, and what stands out among them. */
 struct waiting {
@@ -151,12 +155,21 @@ static const char *remedy_for(const struct pw_job *job, const struct waiting *wa
                             late_rank_of(waiting));
 }
 
-static bool is_worth_telling(const struct pw_job *job, const struct pw_job_site *site,
-                             const struct waiting *waiting, double joules)
+static double least_share(const struct pw_job_site *site, const struct waiting *waiting)
 {
-    bool recurs = site->calls >= (int64_t)LEAST_CALLS_TO_RECUR * site->rank_count;
-    return joules > (recurs ? PW_LEAST_SHARE_AT_STAKE : LEAST_SHARE_ONCE) * job->rank_joules &&
-           waiting->all.seconds >= LEAST_WAIT_SECONDS * waiting->waiter_count;
+    double calls_of_rank = (double)site->calls / MAX(site->rank_count, 1);
+    if (calls_of_rank < LEAST_CALLS_TO_RECUR ||
+        waiting->all.seconds < LONGEST_BRIEF_SECONDS * calls_of_rank * waiting->waiter_count)
+        return LEAST_SHARE_IF_RARE_OR_BRIEF;
+    return late_rank_of(waiting) < 0 ? LEAST_SHARE_IN_TURNS : PW_LEAST_SHARE_AT_STAKE;
+}
+
+static const char *place_in_title(const struct pw_job_site *site)
+{
+    if (site->line > 0 || (*site->module && !pw_site_has_name(site)))
+        return pw_intern_printf("at %s", pw_clipped(pw_site_address(site), TITLE_PLACE_COLUMNS));
+    g_autofree char *function = g_strdup(pw_fitted_function(site->function, TITLE_PLACE_COLUMNS));
+    return pw_intern_printf("in %s", g_strchomp(function));
 }
 
 static void add_lateness(const struct pw_job *job, const GArray *rows, GArray *findings)
@@ -164,15 +177,15 @@ static void add_lateness(const struct pw_job *job, const GArray *rows, GArray *f
     struct waiting waiting = look_into(job, rows);
     g_autoptr(GArray) late_ranks = waiting.late_ranks;
     const struct pw_job_site *site = PW_ROW(struct pw_job_site, job->sites, waiting.all.site);
-    if (!is_worth_telling(job, site, &waiting, waiting.all.joules))
+    if (!(waiting.all.joules > least_share(site, &waiting) * job->rank_joules) ||
+        waiting.all.seconds < LEAST_WAIT_SECONDS * waiting.waiter_count)
         return;
     int late_rank = late_rank_of(&waiting);
     const char *kind = pw_wait_kind_text(waiting.all.kind);
     struct pw_finding finding = {waiting.all.kind, .joules = waiting.all.joules, .place = *site};
     name_ranks(job, &waiting, &finding);
     const char *who = late_rank >= 0 ? pw_intern_printf("rank %d", late_rank) : "ranks in turn";
-    finding.title =
-        pw_intern_printf("L%s at %s: %s", kind + 1, pw_clipped(pw_site_address(site), 24), who);
+    finding.title = pw_intern_printf("L%s %s: %s", kind + 1, place_in_title(site), who);
     finding.evidence =
         pw_intern_printf("%s, %.0f%% of the time there, %s%s.", wait_sentence(job, &waiting),
                          pw_percent(waiting.all.seconds, site->seconds),

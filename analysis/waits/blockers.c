@@ -4,6 +4,8 @@
 #define SHORTEST_WAIT_SECONDS 5e-6
 /* For the reading of clocks, even on one node. */
 #define SLACK_SECONDS 5e-6
+/* A snapshot may stand for a run of untimed calls of up to this length, and the timed one after. */
+#define LONGEST_UNTIMED_SECONDS 500e-6
 enum { MOST_TRIED = 16 };
 
 typedef struct pw_rank_view view;
@@ -181,10 +183,19 @@ static bool joins(const view *other, const view *waiter)
            (other->call == waiter->call || follows_up(other) || follows_up(waiter));
 }
 
+/* A rank that is preempted can stay behind in the previous round of the same collective. In a short
+ * one it is only finishing, and in a loop of untimed calls its count is not that of the instant. */
+static bool is_stuck_behind(const view *other, const view *waiter)
+{
+    return needs_whole_world(waiter) && is_ahead(waiter, other) &&
+           other->since_seconds + other->until_seconds > LONGEST_UNTIMED_SECONDS;
+}
+
 static bool is_missing(const view *other, const view *waiter)
 {
     return other->activity && !is_ahead(other, waiter) &&
-           !(has_flag(other, PW_IN_CALL) && joins(other, waiter));
+           (!has_flag(other, PW_IN_CALL) || !joins(other, waiter) ||
+            is_stuck_behind(other, waiter));
 }
 
 static int latest_first(const void *left, const void *right)

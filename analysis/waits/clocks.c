@@ -28,7 +28,8 @@ static double quantile(const GArray *sorted, double share)
 }
 
 /* A rank that is often preempted ends late too. So a clock is corrected only if it shows an end
- * before a start, or if many ends differ alike. */
+ * before a start, or if many ends differ alike. Where they do not, starts and ends still bound it.
+ */
 static struct offset offset_between(const struct pw_node_sync *reference, guint reference_count,
                                     const struct pw_node_sync *own, guint own_count)
 {
@@ -50,11 +51,11 @@ static struct offset offset_between(const struct pw_node_sync *reference, guint 
     double spread = quantile(differences, 0.75) - quantile(differences, 0.25);
     bool is_off =
         least > 0 || most < 0 || (differences->len >= ENOUGH_SYNCS && spread < fabs(median) / 4);
-    if (least <= most) {
-        median = CLAMP(median, least, most);
-        spread = fmin(spread, most - least);
-    } else { /* the clock has wandered */
+    if (least > most) { /* the clock has wandered */
         spread = fmax(spread, least - most);
+    } else if (median < least || median > most || spread > (most - least) / 4) {
+        median = (least + most) / 2;
+        spread = (most - least) / 2;
     }
     return is_off && fabs(median) > LEAST_OFFSET_SECONDS && fabs(median) < MOST_OFFSET_SECONDS
                ? (struct offset){median, spread, true}

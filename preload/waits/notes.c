@@ -142,11 +142,11 @@ static void describe_call(const struct pw_thread *thread, struct pw_wait_note *n
         add_partner(call, &call->destinations, partners.destinations[i]);
 }
 
-/* The first four, and then two of each doubling: all ranks pick the same. */
+/* The first sixteen, and then four of each doubling: all ranks pick the same. */
 static uint32_t next_round_number(uint32_t number)
 {
     uint32_t step = 1;
-    while (step <= number / 4)
+    while (number >= 16 && step <= number / 8)
         step *= 2;
     return number >= INT32_MAX ? UINT32_MAX : (number / step + 1) * step;
 }

@@ -12,6 +12,9 @@ enum {
 enum { RANKS_AT_LOWEST_LEVEL = 16 }; /* more would cost too much at the start */
 enum { MOST_SYNCS = 128 };
 
+/* A note lies ahead of the recorder if the clock has since been set back. */
+#define MOST_AHEAD_NS (10 * PW_NS_PER_S)
+
 struct drain {
     struct pw_snapshot_log *log;
     struct pw_page_reader *reader;
@@ -187,6 +190,10 @@ void pw_snapshot_log_drain(struct pw_snapshot_log *log, struct pw_page_reader *r
                           pw_clock_ns(CLOCK_REALTIME)};
     if (!log->start_unix_ns)
         *log = (struct pw_snapshot_log){drain.unix_ns, .slot_count = drain.capacity};
+    if (count > read && count - 1 - first < PW_MAX_NOTES) {
+        int64_t last_ns = notes->notes[count - 1 - first].end_ns;
+        drain.unix_ns = CLAMP(last_ns, drain.unix_ns, drain.unix_ns + MOST_AHEAD_NS);
+    }
     make_room(&drain, local_ranks);
     for (uint64_t at = MAX(read, first); at < count && at - first < PW_MAX_NOTES; at++)
         add_note(&drain, notes->notes[at - first]);

@@ -1,4 +1,5 @@
 /* The instants, the recorder's bounds, and the waiting that is found in simulated jobs. */
+#include "analysis/waits/blockers.h"
 #include "analysis/waits/estimates.h"
 #include "common/clock.h"
 #include "recorder/ranks/snapshot_log.h"
@@ -187,7 +188,33 @@ TEST(an_offset_is_corrected_or_else_widens_the_bar)
     assert_true(found_share((struct loop){2, 2, 600, 0.005, false, 0.05}) < 0.5);
 }
 
-MAIN(CASE(a_level_keeps_half_of_the_instants_below_it),
+/* Rank 0 receives from rank 1 for another millisecond. Rank 1 computes, and sends next. */
+static enum pw_verdict verdict_if_sender_is_back_in(float seconds)
+{
+    struct pw_wait_evidence evidence;
+    pw_object_init(&evidence, &pw_wait_evidence_schema);
+    for (int rank = 0; rank < 2; rank++)
+        PW_APPEND(evidence.ranks, struct pw_watched_rank, rank);
+    const struct pw_activity receive = {.call = {PW_IN_CALL, 0, -1, .sources = 1, .ranks = {1}}};
+    const struct pw_activity work = {.call = {0, 0, -1, .destinations = 1}};
+    struct pw_rank_view views[] = {
+        {&receive, "MPI_Recv", PW_BLOCKS, 0, .since_seconds = 1e-3F, .until_seconds = 1e-3F},
+        {&work, "MPI_Isend", PW_NEVER_WAITS, 1, .since_seconds = 2e-3F, .until_seconds = seconds}};
+    struct pw_blockers *blockers = pw_blockers_create(&evidence, views, 2, 0);
+    pw_find_blockers(blockers);
+    pw_blockers_destroy(blockers);
+    pw_object_clear(&evidence, &pw_wait_evidence_schema);
+    return views[0].verdict;
+}
+
+TEST(a_receive_that_ends_without_its_sender_is_a_transfer)
+{
+    assert_int_equal(verdict_if_sender_is_back_in(0.9e-3F), PW_WAITS_FOR_SENDER);
+    assert_int_equal(verdict_if_sender_is_back_in(1.1e-3F), PW_NOT_WAITING);
+}
+
+MAIN(CASE(a_receive_that_ends_without_its_sender_is_a_transfer),
+     CASE(a_level_keeps_half_of_the_instants_below_it),
      CASE(a_rank_keeps_a_bounded_number_of_snapshots_and_activities),
      CASE(ranks_that_take_turns_are_found_at_every_size_and_length),
      CASE(an_offset_is_corrected_or_else_widens_the_bar))

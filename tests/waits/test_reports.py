@@ -44,9 +44,17 @@ def report_of(sandbox, job):
 
 
 @pytest.mark.parametrize(
-    "seconds, calls, count", [(19.0, 100, 0), (21.0, 100, 1), (59.0, 1, 0), (61.0, 1, 1)]
+    "seconds, calls, count",
+    [
+        (19.0, 100, 0),
+        (21.0, 100, 1),
+        (59.0, 1, 0),
+        (61.0, 1, 1),
+        (59.0, 10**5, 0),
+        (61.0, 10**5, 1),
+    ],
 )
-def test_lateness_needs_5_percent_or_15_if_it_does_not_recur(sandbox, seconds, calls, count):
+def test_lateness_needs_5_percent_or_15_if_it_is_rare_or_brief(sandbox, seconds, calls, count):
     report = report_of(sandbox, job_with({"seconds": seconds}, calls=calls))
     found = findings_of(report, "late-sender")
     assert [(f["line"], f["ranks"], f["joules"]) for f in found] == [(41, [1], seconds * WATTS)][

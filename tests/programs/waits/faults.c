@@ -1,6 +1,8 @@
 /* For two ranks, with four faults: a late sender at one of three receives, a flood of tiny
  * messages, serial output on rank 0, and a loop that is bound by memory. With an argument it has
  * none. */
+#include "timing.h"
+
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,19 +13,6 @@ enum { STEPS = 10, LARGE = 8 << 20, VALUES = 4 << 20 };
 #define STEP_SECONDS 0.06
 
 static int rank;
-
-static double now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
-}
-
-static void work(double seconds)
-{
-    for (double end = now() + seconds; now() < end;)
-        continue;
-}
 
 __attribute__((noinline)) static void exchange(char *buffer, double late_seconds)
 {

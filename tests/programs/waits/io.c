@@ -1,5 +1,7 @@
 /* File I/O and sleep, each kind in a region of its own. The argument names what to do. It prints
  * what must be the same without pwrwrap. */
+#include "timing.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -27,19 +29,6 @@
 static char data[100000];
 static volatile size_t hundred = 100; /* so that fortified calls stay calls */
 static long total;
-
-static double now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
-}
-
-static void work(double seconds)
-{
-    for (double end = now() + seconds; now() < end;)
-        continue;
-}
 
 static void use_descriptors(void)
 {

@@ -2,6 +2,8 @@
  * has a function of its own. Rank 0 prints "PATTERN SECONDS" for each.
  *
  * The truth is the time from a call's start to its last partner's, by a clock that all share. */
+#include "timing.h"
+
 #include <mpi.h>
 #include <pwrwrap.h>
 #include <stdio.h>
@@ -15,20 +17,6 @@ enum { STEPS = 24, MOST_RANKS = 8, LARGE = 16 << 20 };
 
 static int rank, size;
 static char *buffer;
-
-static double now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
-}
-
-static void work(double seconds)
-{
-    for (double end = now() + seconds; now() < end;)
-        for (volatile int i = 0; i < 1000; i++)
-            continue;
-}
 
 static void be_late_if(int is_late)
 {
@@ -175,20 +163,6 @@ PATTERN(transfer)
     return rank == 0 || rank == LAST ? start : NO_CALL;
 }
 
-/* The sender has started and gone back to work. Open MPI's receiver fetches the data by itself. */
-PATTERN(overlap)
-{
-    MPI_Request request;
-    if (rank == LAST)
-        MPI_Isend(buffer, LARGE, MPI_CHAR, 0, 0, WORLD, &request);
-    work(rank == LAST ? 3 * LATE_SECONDS : LATE_SECONDS / 5);
-    if (rank == 0)
-        MPI_Recv(buffer, LARGE, MPI_CHAR, LAST, 0, WORLD, MPI_STATUS_IGNORE); /* overlap */
-    else if (rank == LAST)
-        MPI_Wait(&request, MPI_STATUS_IGNORE);
-    return NO_CALL;
-}
-
 /* In a pair, only rank 0 counts as waiting. */
 static double waited(double (*starts)[STEPS], int is_pair)
 {
@@ -209,10 +183,12 @@ static void run(const char *name)
         const char *name;
         double (*step)(int);
         int is_pair;
-    } patterns[] = {{"sender", sender, 1},     {"anyone", anyone, 1}, {"polling", polling, 1},
-                    {"receiver", receiver, 1}, {"chain", chain, 1},   {"transfer", transfer, 1},
-                    {"overlap", overlap, 1},   {"halo", halo},        {"turns", turns},
-                    {"barrier", barrier},      {"root", root},        {"group", group}};
+    } patterns[] = {{"sender", sender, 1},   {"anyone", anyone, 1},
+                    {"polling", polling, 1}, {"receiver", receiver, 1},
+                    {"chain", chain, 1},     {"transfer", transfer, 1},
+                    {"halo", halo},          {"turns", turns},
+                    {"barrier", barrier},    {"root", root},
+                    {"group", group}};
     size_t at = 0;
     while (strcmp(patterns[at].name, name) != 0)
         if (++at == sizeof patterns / sizeof *patterns)
