@@ -89,7 +89,7 @@ static pw_word pass_on(struct pw_thread *thread, struct pw_call_entry *entry, co
     pw_expect_traffic(thread, call, words);
     pw_word result = forward(target, words);
     if ((int)result == 0)
-        pw_count_traffic(thread, call, words, entry->is_large);
+        pw_count_traffic(thread, thread->sites->current, call, words, entry->is_large);
     return result;
 }
 
@@ -107,7 +107,7 @@ static pw_word measure(struct pw_thread *thread, struct pw_call_entry *entry,
     uint64_t ticks = is_paced ? pw_ticks() : 0;
     pw_word result = pass_on(thread, entry, frame->words);
     ticks = is_paced ? pw_ticks() - ticks : 0;
-    pw_after_call(thread, call, frame->words, false, result);
+    pw_after_call(thread, site, call, frame->words, false, result);
     if (entry->edge == PW_EDGE_start)
         pw_mpi_has_started(thread, entry->target);
     pw_leave(thread, site, false);

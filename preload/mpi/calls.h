@@ -13,7 +13,7 @@
 pw_word pw_call_carefully(struct pw_call_entry *entry, struct pw_origin origin,
                           struct pw_frame *frame);
 
-/* For a call whose site is not at hand. */
+/* For a call whose site is not a recent one. */
 struct pw_call_site *pw_find_site(struct pw_thread *thread, struct pw_call_entry *entry,
                                   struct pw_origin origin);
 
@@ -87,29 +87,22 @@ PW_INLINE void pw_enter(struct pw_thread *thread, struct pw_frame *frame, struct
              (int64_t)(now_ticks - thread->returned_ticks));
 }
 
-PW_INLINE void pw_enter_untimed(struct pw_thread *thread, struct pw_frame *frame,
+PW_INLINE void pw_enter_untimed(struct pw_thread *thread, struct pw_frame *frame, uint16_t cell,
                                 struct pw_call_site *site, enum pw_call call, const void *caller)
 {
-    uint16_t cell = thread->call_cells[call];
     thread->countdowns[call]--;
     atomic_store_explicit(&thread->open->untimed_cell, cell, memory_order_relaxed);
     pw_count(thread, frame, &pw_page->cells[cell], site, call, caller, thread->returned_ticks, 0);
 }
 
-PW_INLINE struct pw_call_site *pw_enter_quickly(struct pw_thread *thread,
-                                                struct pw_call_entry *entry, enum pw_call call,
-                                                struct pw_origin origin, struct pw_frame *frame,
-                                                bool is_timed)
+PW_INLINE struct pw_call_site *pw_site_of_call(struct pw_thread *thread,
+                                               struct pw_call_entry *entry, uint16_t cell,
+                                               struct pw_origin origin)
 {
-    uint16_t cell = thread->call_cells[call];
-    struct pw_call_site *site = pw_site_at_hand(thread->sites, origin.address, cell);
-    if (PW_UNLIKELY(!site))
-        site = pw_find_site(thread, entry, origin);
-    if (is_timed)
-        pw_enter(thread, frame, &pw_page->cells[cell], site, call, origin.address, true);
-    else
-        pw_enter_untimed(thread, frame, site, call, origin.address);
-    return site;
+    const struct pw_recent_site *recent = pw_recent_site(thread->sites, origin.address, cell);
+    return PW_LIKELY(recent->key == pw_site_key(origin.address, cell))
+               ? recent->site
+               : pw_find_site(thread, entry, origin);
 }
 
 /* Comes before an outermost call. Unless it goes straight to MPI, a call inside it will. */
@@ -128,20 +121,20 @@ PW_INLINE bool pw_holds_all_up(enum pw_call call)
            call == PW_MPI_Alltoall;
 }
 
-PW_INLINE void pw_after_call(struct pw_thread *thread, enum pw_call call, const pw_word *words,
-                             bool is_in_mpi, pw_word result)
+PW_INLINE void pw_after_call(struct pw_thread *thread, struct pw_call_site *site, enum pw_call call,
+                             const pw_word *words, bool is_in_mpi, pw_word result)
 {
     if (!pw_has_traffic(call))
         return;
     if (PW_LIKELY(is_in_mpi)) {
         if (PW_LIKELY((int)result == 0))
-            pw_count_traffic(thread, call, words, false);
+            pw_count_traffic(thread, site, call, words, false);
     } else if (PW_UNLIKELY(thread->sites->awaited_call)) {
         thread->sites->awaited_call = PW_NO_CALL;
         if (pw_has_bytes(call))
             pw_note_fault(PW_FAULT_NO_BYTES, NULL);
     }
-    if (pw_holds_all_up(call) && thread->sites->current->peers.group == PW_WORLD_ID)
+    if (pw_holds_all_up(call) && site->peers.group == PW_WORLD_ID)
         pw_waits_world_sync(thread);
 }
 

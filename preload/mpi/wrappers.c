@@ -71,9 +71,15 @@
         pw_before_call(thread, call, frame.words, true);                                   \
         pw_word result = CALL_TARGET(count);                                               \
         if (PW_LIKELY((int)result == 0))                                                   \
-            pw_count_traffic(thread, call, frame.words, false);                            \
+            pw_count_traffic(thread, thread->sites->current, call, frame.words, false);    \
         return result;                                                                     \
     }
+
+#define CALL_AND_COUNT(call, count, ierror)                             \
+    bool is_in_mpi = pw_has_traffic(call) && ierror < 0 && IS_IN_MPI(); \
+    pw_before_call(thread, call, frame.words, is_in_mpi);               \
+    pw_word result = CALL_TARGET(count);                                \
+    pw_after_call(thread, site, call, frame.words, is_in_mpi, result)
 
 #define FAST(symbol, call, count, ierror, edge)                                               \
     PW_EXPORT pw_word symbol(PARAMETERS(count))                                               \
@@ -81,21 +87,22 @@
         ENTRY(symbol);                                                                        \
         FRAME(count);                                                                         \
         struct pw_thread *thread = pw_self;                                                   \
-        if (pw_frees_handle(call) || PW_UNLIKELY(!TARGET(count) || !pw_is_outermost(thread))) \
+        if (pw_frees_handle(call) || PW_UNLIKELY(!TARGET(count)) || !pw_is_outermost(thread)) \
             return CALL_CAREFULLY();                                                          \
-        bool is_timed = !pw_may_go_untimed(thread, call);                                     \
-        if (is_timed && PW_UNLIKELY(!pw_is_usual(thread, call)))                              \
-            return CALL_CAREFULLY();                                                          \
-        struct pw_call_site *site =                                                           \
-            pw_enter_quickly(thread, entry, call, ORIGIN, &frame, is_timed);                  \
-        bool is_in_mpi = ierror < 0 && IS_IN_MPI();                                           \
-        pw_before_call(thread, call, frame.words, is_in_mpi);                                 \
-        pw_word result = CALL_TARGET(count);                                                  \
-        pw_after_call(thread, call, frame.words, is_in_mpi, result);                          \
-        if (is_timed)                                                                         \
-            pw_leave(thread, site, true);                                                     \
-        else                                                                                  \
+        uint16_t cell = thread->call_cells[call];                                             \
+        if (pw_may_go_untimed(thread, call)) {                                                \
+            struct pw_call_site *site = pw_site_of_call(thread, entry, cell, ORIGIN);         \
+            pw_enter_untimed(thread, &frame, cell, site, call, ORIGIN.address);               \
+            CALL_AND_COUNT(call, count, ierror);                                              \
             pw_leave_untimed(thread, call);                                                   \
+            return result;                                                                    \
+        }                                                                                     \
+        if (PW_UNLIKELY(!pw_is_usual(thread, call)))                                          \
+            return CALL_CAREFULLY();                                                          \
+        struct pw_call_site *site = pw_site_of_call(thread, entry, cell, ORIGIN);             \
+        pw_enter(thread, &frame, &pw_page->cells[cell], site, call, ORIGIN.address, true);    \
+        CALL_AND_COUNT(call, count, ierror);                                                  \
+        pw_leave(thread, site, true);                                                         \
         return result;                                                                        \
     }
 

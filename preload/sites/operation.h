@@ -18,23 +18,45 @@ struct pw_operation {
 
 /* Defines pw_count_SHAPE, whose body follows. The case of a persistent request is compiled apart,
  * so that the others do not pay for it. */
-#define PW_DEFINE_COUNTER(shape)                                                                   \
-    PW_INLINE void describe_##shape(struct pw_operation *op);                                      \
-    static PW_COLD void keep_##shape(struct pw_thread *thread, const pw_word *words,               \
-                                     struct pw_form form)                                          \
-    {                                                                                              \
-        struct pw_operation op = {thread, thread->sites->current, words, form};                    \
-        if ((op.persistent = pw_persistent_create(pw_handle_at(words[form.word_count - 1], 0))))   \
-            describe_##shape(&op);                                                                 \
-    }                                                                                              \
-    void pw_count_##shape(struct pw_thread *thread, const pw_word *words, struct pw_form form)     \
-    {                                                                                              \
-        if (PW_UNLIKELY(form.mode == PW_PERSISTENT))                                               \
-            keep_##shape(thread, words, form);                                                     \
-        else                                                                                       \
-            describe_##shape(&(struct pw_operation){thread, thread->sites->current, words, form}); \
-    }                                                                                              \
+#define PW_DEFINE_COUNTER(shape)                                                                 \
+    PW_INLINE void describe_##shape(struct pw_operation *op);                                    \
+    static PW_COLD void keep_##shape(struct pw_thread *thread, const pw_word *words,             \
+                                     struct pw_form form)                                        \
+    {                                                                                            \
+        struct pw_operation op = {thread, thread->sites->current, words, form};                  \
+        if ((op.persistent = pw_persistent_create(pw_handle_at(words[form.word_count - 1], 0)))) \
+            describe_##shape(&op);                                                               \
+    }                                                                                            \
+    void pw_count_##shape(struct pw_thread *thread, const pw_word *words, struct pw_form form)   \
+    {                                                                                            \
+        if (PW_UNLIKELY(form.mode == PW_PERSISTENT)) {                                           \
+            keep_##shape(thread, words, form);                                                   \
+            return;                                                                              \
+        }                                                                                        \
+        struct pw_operation op = {thread, thread->sites->current, words, form};                  \
+        pw_forget_repeat(&op.site->repeat);                                                      \
+        describe_##shape(&op);                                                                   \
+        pw_keep_repeat(&op, pw_deciding_words(PW_SHAPE_##shape, form));                          \
+    }                                                                                            \
     PW_INLINE void describe_##shape(struct pw_operation *op)
+
+/* A counter sets its epoch to 0 if what it does cannot be repeated. */
+PW_INLINE void pw_forget_repeat(struct pw_repeat *repeat)
+{
+    repeat->epoch = 1;
+    repeat->size = NULL;
+    repeat->partner = NULL;
+}
+
+PW_INLINE void pw_keep_repeat(const struct pw_operation *op, unsigned deciding)
+{
+    struct pw_repeat *repeat = &op->site->repeat;
+    repeat->epoch = deciding && repeat->epoch ? op->site->epoch : 0;
+#pragma GCC unroll 7
+    for (int at = 0; at < PW_MOST_REPEATED_WORDS; at++, deciding &= deciding - 1)
+        if (deciding)
+            repeat->words[at] = op->words[__builtin_ctz(deciding)];
+}
 
 struct pw_mpi_group *pw_learn_group(struct pw_call_site *site, pw_word handle,
                                     enum pw_group_kind kind);
@@ -63,9 +85,10 @@ PW_INLINE uint64_t pw_bytes_of(const struct pw_operation *op, bool is_sent, int6
     struct pw_known_type *known = &op->site->types[is_sent];
     if (count <= 0)
         return 0;
-    return (uint64_t)count * (PW_LIKELY(known->handle == type && known->size)
-                                  ? known->size
-                                  : pw_ask_type_size(known, type));
+    if (PW_LIKELY(known->handle == type && known->size))
+        return (uint64_t)count * known->size;
+    op->site->repeat.epoch = 0;
+    return (uint64_t)count * pw_ask_type_size(known, type);
 }
 
 /* Of the count at that position, and the type that follows it. */
@@ -101,10 +124,16 @@ PW_INLINE void pw_set_collective(const struct pw_operation *op, int32_t root)
 
 PW_INLINE void pw_add_flow(const struct pw_operation *op, struct pw_flow flow)
 {
-    if (op->persistent)
+    struct pw_repeat *repeat = &op->site->repeat;
+    if (op->persistent) {
         pw_persistent_add_flow(op->persistent, flow);
-    else
-        pw_tally_flow(op->thread->sites, op->site, flow);
+        return;
+    }
+    if (repeat->partner)
+        repeat->epoch = 0;
+    repeat->partner = pw_tally_flow(op->thread->sites, op->site, flow);
+    repeat->partner_messages = (uint64_t)flow.ranks.count;
+    repeat->partner_bytes = flow.bytes * (uint64_t)flow.ranks.count;
 }
 
 PW_INLINE void pw_add_flow_to(const struct pw_operation *op, int32_t world_rank,
@@ -119,7 +148,10 @@ PW_INLINE void pw_set_volume(const struct pw_operation *op, struct pw_volume vol
         op->persistent->volume = volume;
         op->persistent->has_volume = true;
     } else {
-        pw_tally_volume(op->thread->sites, op->site, volume);
+        struct pw_repeat *repeat = &op->site->repeat;
+        repeat->size = pw_tally_volume(op->thread->sites, op->site, volume);
+        repeat->sent_bytes = volume.sent_bytes;
+        repeat->received_bytes = volume.received_bytes;
     }
 }
 

@@ -49,13 +49,13 @@ static uint16_t *slot_of(struct pw_thread_sites *sites, uint64_t key)
 }
 
 /* With no row in the page, as yet. */
-static struct pw_call_site *add(struct pw_thread_sites *sites, uint16_t *slot,
-                                struct pw_call_site site)
+static struct pw_call_site *add(struct pw_thread_sites *sites, uint16_t *slot, uint64_t key,
+                                enum pw_call call, bool is_fortran)
 {
-    site.shared = &sites->unshared;
-    *slot = (uint16_t)sites->count++;
-    sites->all[*slot] = site;
-    return &sites->all[*slot];
+    struct pw_call_site *site = &sites->all[ *slot = (uint16_t)sites->count++];
+    *site = (struct pw_call_site){key, &sites->unshared, .call = (uint16_t)call,
+                                  .is_fortran = is_fortran};
+    return site;
 }
 
 static void publish(struct pw_call_site *site, uint32_t row, const char *address, uint16_t cell)
@@ -74,12 +74,13 @@ static uint32_t claim_site(struct pw_thread_sites *sites, uint32_t limit)
     return pw_claim_row(&sites->site_claim, &pw_page->sites.site_count, limit);
 }
 
-static struct pw_call_site *pooled(struct pw_thread_sites *sites, struct pw_call_site wanted)
+static struct pw_call_site *pooled(struct pw_thread_sites *sites, enum pw_call call,
+                                   bool is_fortran)
 {
-    uint16_t *slot = &sites->pooled[wanted.is_fortran][wanted.call];
+    uint16_t *slot = &sites->pooled[is_fortran][call];
     if (*slot)
         return &sites->all[*slot];
-    struct pw_call_site *site = add(sites, slot, wanted);
+    struct pw_call_site *site = add(sites, slot, 0, call, is_fortran);
     uint32_t row = claim_site(sites, PW_MAX_SITES);
     if (row)
         publish(site, row, NULL, 0);
@@ -88,69 +89,64 @@ static struct pw_call_site *pooled(struct pw_thread_sites *sites, struct pw_call
     return site;
 }
 
-static bool has_room(const struct pw_thread_sites *sites)
-{
-    return sites->count < PW_MAX_OWN_SITES;
-}
-
 /* While paused, a call's peers and persistent requests are still followed, but nothing is kept. */
-static struct pw_call_site *unrecorded(struct pw_thread_sites *sites, struct pw_call_site wanted)
+static struct pw_call_site *unrecorded(struct pw_thread_sites *sites, enum pw_call call,
+                                       bool is_fortran)
 {
-    wanted.key = (uint64_t)wanted.call << 1 | wanted.is_fortran; /* no code lies that low */
-    uint16_t *slot = slot_of(sites, wanted.key);
-    if (*slot)
-        return &sites->all[*slot];
-    return has_room(sites) ? add(sites, slot, wanted) : pooled(sites, wanted);
+    uint16_t *slot = &sites->unrecorded[is_fortran][call];
+    return *slot ? &sites->all[*slot] : add(sites, slot, 0, call, is_fortran);
 }
 
-/* The key of a site that is not tied to a region. */
+/* The key of a layer, and of a site that is not tied to a region. */
 static uint64_t key_in_any_region(const void *address, enum pw_call call)
 {
     return ~pw_site_key(address, (uint16_t)call);
 }
 
-/* The result may be a layer. */
 static PW_COLD struct pw_call_site *learn(struct pw_thread_sites *sites, struct pw_origin origin,
-                                          uint16_t cell, struct pw_call_site wanted)
+                                          uint16_t cell, enum pw_call call, bool is_fortran)
 {
-    wanted.layer = wanted.is_fortran ? (struct pw_layer){0} : pw_layer_at(origin);
-    uint32_t row = cell && !wanted.layer.size ? claim_site(sites, MAX_REGION_SITES) : 0;
-    if (!row) {
-        wanted.key = key_in_any_region(origin.address, wanted.call);
-        cell = 0;
-    }
-    if (!row && !wanted.layer.size && !(row = claim_site(sites, MAX_NAMED_SITES)))
-        return pooled(sites, wanted);
-    struct pw_call_site *site = add(sites, slot_of(sites, wanted.key), wanted);
+    int saved = errno;
+    struct pw_layer layer = is_fortran ? (struct pw_layer){0} : pw_layer_at(origin);
+    uint32_t row = cell && !layer.size ? claim_site(sites, MAX_REGION_SITES) : 0;
+    uint64_t key =
+        row ? pw_site_key(origin.address, cell) : key_in_any_region(origin.address, call);
+    cell = row ? cell : 0;
+    row = row || layer.size ? row : claim_site(sites, MAX_NAMED_SITES);
+    struct pw_call_site *site = row || layer.size
+                                    ? add(sites, slot_of(sites, key), key, call, is_fortran)
+                                    : pooled(sites, call, is_fortran);
+    site->layer = layer;
     if (row)
         publish(site, row, origin.address, cell);
+    errno = saved;
     return site;
 }
 
 static bool may_name_more(const struct pw_thread_sites *sites)
 {
-    return has_room(sites) &&
-           (pw_page->sites.site_count < MAX_NAMED_SITES ||
-            sites->site_claim.next < sites->site_claim.limit) &&
-           sites->site_claim.next <= MAX_NAMED_SITES;
+    const struct pw_row_claim *claim = &sites->site_claim;
+    uint32_t next = claim->next < claim->limit ? claim->next : pw_page->sites.site_count;
+    return sites->count < PW_MAX_OWN_SITES && next < MAX_NAMED_SITES;
 }
 
+/* The result may be a layer. */
 static struct pw_call_site *find(struct pw_thread_sites *sites, struct pw_origin origin,
                                  uint16_t cell, enum pw_call call, bool is_fortran)
 {
-    uint64_t key = pw_site_key(origin.address, cell);
-    uint16_t index = *slot_of(sites, key);
-    if (!index)
-        index = *slot_of(sites, key_in_any_region(origin.address, call));
-    if (!index && !may_name_more(sites))
-        index = sites->pooled[is_fortran][call];
-    if (index)
+    uint16_t index = *slot_of(sites, pw_site_key(origin.address, cell));
+    if (index || (index = *slot_of(sites, key_in_any_region(origin.address, call))))
         return &sites->all[index];
-    int saved = errno;
-    struct pw_call_site wanted = {key, .call = (uint16_t)call, .is_fortran = is_fortran};
-    struct pw_call_site *site =
-        may_name_more(sites) ? learn(sites, origin, cell, wanted) : pooled(sites, wanted);
-    errno = saved;
+    return may_name_more(sites) ? learn(sites, origin, cell, call, is_fortran)
+                                : pooled(sites, call, is_fortran);
+}
+
+static struct pw_call_site *remember(struct pw_thread_sites *sites, const void *address,
+                                     uint16_t cell, struct pw_call_site *site)
+{
+    if (cell)
+        *pw_recent_site(sites, address, cell) =
+            (struct pw_recent_site){pw_site_key(address, cell), site};
     return site;
 }
 
@@ -158,12 +154,15 @@ struct pw_call_site *pw_site_of(struct pw_thread_sites *sites, struct pw_origin 
                                 uint16_t cell, enum pw_call call, bool is_fortran)
 {
     if (pw_page->cells[cell].region == PW_REGION_PAUSED)
-        return unrecorded(sites, (struct pw_call_site){.call = call, .is_fortran = is_fortran});
+        return remember(sites, origin.address, cell, unrecorded(sites, call, is_fortran));
     for (int depth = 0; depth < MOST_LAYERS; depth++) {
+        const struct pw_recent_site *recent = pw_recent_site(sites, origin.address, cell);
+        if (recent->key == pw_site_key(origin.address, cell))
+            return recent->site;
         struct pw_call_site *site = find(sites, origin, cell, call, is_fortran);
-        if (PW_LIKELY(!site->layer.size))
-            return site;
+        if (!site->layer.size)
+            return remember(sites, origin.address, cell, site);
         origin = pw_origin_of_layer(origin, site->layer);
     }
-    return pooled(sites, (struct pw_call_site){.call = call, .is_fortran = is_fortran});
+    return pooled(sites, call, is_fortran);
 }

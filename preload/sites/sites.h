@@ -9,6 +9,8 @@
 
 enum {
     PW_MAX_WORDS = 14,
+    PW_MOST_REPEATED_WORDS = 7,
+    PW_RECENT_SITES = 512,
     PW_SITE_SLOT_BITS = 12,
     PW_MAX_OWN_SITES = 3 << (PW_SITE_SLOT_BITS - 2),
     PW_PARTNER_SLOT_BITS = 12,
@@ -30,6 +32,15 @@ struct pw_peers {
     bool is_collective;
 };
 
+/* What a site's latest call has added to the page. One with the same arguments adds the same. */
+struct pw_repeat {
+    uint64_t epoch;            /* of groups, while it holds; 0 if it does not */
+    struct pw_page_size *size; /* either may be NULL */
+    struct pw_page_partner *partner;
+    uint64_t sent_bytes, received_bytes, partner_messages, partner_bytes;
+    pw_word words[PW_MOST_REPEATED_WORDS];
+};
+
 struct pw_call_site {
     uint64_t key;
     struct pw_page_site *shared;
@@ -40,6 +51,7 @@ struct pw_call_site {
     struct pw_peers peers; /* of its latest call */
 
     /* What it was last called with. */
+    struct pw_repeat repeat;
     pw_word handle;
     struct pw_mpi_group *group;
     uint64_t epoch;
@@ -73,10 +85,15 @@ struct pw_thread_sites {
         struct pw_peers peers;
     } requests[PW_LATEST_REQUESTS]; /* a ring */
 
+    struct pw_recent_site {
+        uint64_t key;
+        struct pw_call_site *site;
+    } recent[PW_RECENT_SITES]; /* a cache of what the tables below have given */
+
     uint16_t slots[1 << PW_SITE_SLOT_BITS]; /* open addressing; `all` starts with an empty one */
     uint16_t partner_slots[1 << PW_PARTNER_SLOT_BITS]; /* the same, of rows in the page */
-    uint16_t pooled[2][PW_CALL_COUNT];                 /* from C and from Fortran */
-    struct pw_call_site all[1 + PW_MAX_OWN_SITES + 2 * PW_CALL_COUNT];
+    uint16_t pooled[2][PW_CALL_COUNT], unrecorded[2][PW_CALL_COUNT]; /* from C and from Fortran */
+    struct pw_call_site all[PW_MAX_OWN_SITES + 4 * PW_CALL_COUNT];
 };
 
 /* Gives the thread its `sites`, unless there is no memory. */
@@ -95,14 +112,10 @@ static inline uint64_t pw_site_key(const void *address, uint16_t cell)
     return (uintptr_t)address ^ (uint64_t)cell << 48;
 }
 
-/* The usual case: NULL unless it is in the first slot that it could be in. A layer has another key.
- */
-static inline struct pw_call_site *pw_site_at_hand(struct pw_thread_sites *sites,
-                                                   const void *address, uint16_t cell)
+static inline struct pw_recent_site *pw_recent_site(struct pw_thread_sites *sites,
+                                                    const void *address, uint16_t cell)
 {
-    uint64_t key = pw_site_key(address, cell);
-    struct pw_call_site *site = &sites->all[sites->slots[pw_slot_of(key, PW_SITE_SLOT_BITS)]];
-    return PW_LIKELY(site->key == key) ? site : NULL;
+    return &sites->recent[((uintptr_t)address + cell) % PW_RECENT_SITES];
 }
 
 /* Never NULL. cell is 0 if the page had no room for one. */

@@ -41,6 +41,12 @@ struct pw_form {
     bool is_large;      /* its counts are MPI_Count */
 };
 
+/* It is the last argument of a one-sided call, but for a request. */
+static inline int pw_window_position(struct pw_form form)
+{
+    return form.word_count - 1 - (form.mode == PW_REQUEST);
+}
+
 /* For the thread's current site. */
 typedef void pw_counter(struct pw_thread *thread, const pw_word *words, struct pw_form form);
 
@@ -93,10 +99,59 @@ PW_INLINE void pw_expect_traffic(struct pw_thread *thread, enum pw_call call, co
         pw_requests_will_start(thread->sites, (int)words[0], words[1]);
 }
 
-PW_INLINE void pw_count_traffic(struct pw_thread *thread, enum pw_call call, const pw_word *words,
-                                bool is_large)
+/* The words on which alone its traffic depends, as bits. 0 if it may depend on what they point to.
+ */
+PW_INLINE unsigned pw_deciding_words(enum pw_shape shape, struct pw_form form)
+{
+    switch (form.mode == PW_PERSISTENT || form.is_large ? PW_SHAPE_none : shape) {
+    case PW_SHAPE_barrier:
+        return 1 << 0;
+    case PW_SHAPE_probe:
+        return 1 << 0 | 1 << 2;
+    case PW_SHAPE_send:
+    case PW_SHAPE_recv:
+        return 7 << 1 | 1 << 5;
+    case PW_SHAPE_sendrecv:
+        return 7 << 1 | 7 << 6 | 1 << 10;
+    case PW_SHAPE_put:
+    case PW_SHAPE_get:
+        return 7 << 1 | 1 << pw_window_position(form);
+    case PW_SHAPE_bcast:
+        return 15 << 1;
+    case PW_SHAPE_reduce:
+        return 3 << 2 | 3 << 5;
+    case PW_SHAPE_allreduce:
+        return 3 << 2 | 1 << 5;
+    default:
+        return 0;
+    }
+}
+
+PW_INLINE bool pw_is_repeat(const struct pw_repeat *repeat, const pw_word *words, unsigned deciding)
+{
+    pw_word difference =
+        repeat->epoch ^ atomic_load_explicit(&pw_group_epoch, memory_order_relaxed);
+#pragma GCC unroll 7
+    for (int at = 0; at < PW_MOST_REPEATED_WORDS; at++, deciding &= deciding - 1)
+        difference |= deciding ? repeat->words[at] ^ words[__builtin_ctz(deciding)] : 0;
+    return !difference;
+}
+
+PW_INLINE void pw_count_traffic(struct pw_thread *thread, struct pw_call_site *site,
+                                enum pw_call call, const pw_word *words, bool is_large)
 {
     struct pw_signature signature = pw_signatures[call];
-    pw_counters[signature.shape](thread, words,
-                                 (struct pw_form){signature.mode, signature.word_count, is_large});
+    struct pw_form form = {signature.mode, signature.word_count, is_large};
+    unsigned deciding = pw_deciding_words(signature.shape, form);
+    const struct pw_repeat *repeat = &site->repeat;
+    if (!deciding || !pw_is_repeat(repeat, words, deciding)) {
+        pw_counters[signature.shape](thread, words, form);
+        return;
+    }
+    if (form.mode == PW_REQUEST)
+        pw_note_request(thread->sites, thread->outermost->words[form.word_count - 1], site->peers);
+    if (pw_has_bytes(call) && repeat->size)
+        pw_add_to_size(repeat->size, repeat->sent_bytes, repeat->received_bytes);
+    if (pw_has_bytes(call) && signature.shape != PW_SHAPE_recv && repeat->partner)
+        pw_add_to_partner(repeat->partner, repeat->partner_messages, repeat->partner_bytes);
 }

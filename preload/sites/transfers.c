@@ -113,11 +113,12 @@ void pw_count_startall(struct pw_thread *thread, const pw_word *words, struct pw
     pw_requests_have_started(thread->sites, words[1], thread->outermost->words[1]);
 }
 
-/* The window is the last argument, but for a request. PW_NOBODY if nothing moves. */
+/* PW_NOBODY if nothing moves. */
 PW_INLINE int32_t target_at(struct pw_operation *op, int at)
 {
-    int window_at = op->form.word_count - 1 - (op->form.mode == PW_REQUEST);
-    int32_t target = pw_use_group(op, window_at, PW_WINDOW) ? destination_at(op, at) : PW_NOBODY;
+    int32_t target = pw_use_group(op, pw_window_position(op->form), PW_WINDOW)
+                         ? destination_at(op, at)
+                         : PW_NOBODY;
     pw_set_peers(op, (struct pw_peers){PW_NOBODY, PW_NOBODY}); /* the target takes no part */
     return target;
 }

@@ -76,12 +76,14 @@ def test_partners_are_world_ranks(sandbox, mpi):
     assert matrix(report, "direct") == ring | {(1, 0): (1, 50)}
     assert matrix(report, "collective") == {
         (0, 1): (1, 8),
-        (1, 0): (1, 80),
-        (2, 0): (2, 7 + 80),
+        (0, 2): (3, 3000),
+        (1, 0): (4, 80 + 3000),
+        (1, 2): (3, 3000),
+        (2, 0): (5, 7 + 80 + 3000),
         (2, 1): (3, 7 + 8 + 80),
     }
     assert matrix(report, "direct", "node_matrix") == {(0, 0): (7, 1250)}
-    assert matrix(report, "collective", "node_matrix") == {(0, 0): (7, 270)}
+    assert matrix(report, "collective", "node_matrix") == {(0, 0): (19, 12270)}
 
 
 def test_invalid_arguments_fail_as_without_pwrwrap_and_have_no_bytes(sandbox, mpi):

@@ -38,6 +38,30 @@ static void point_to_point(void)
     MPI_Wait(requests, IGNORE);
 }
 
+/* One site, whose arguments change one at a time. */
+static void repeats(void)
+{
+    MPI_Comm alone;
+    MPI_Comm_dup(MPI_COMM_SELF, &alone);
+    for (int i = 0; i < 96; i++) {
+        int change = i / 3, gray = change ^ change >> 1;
+        int count = 1 + (gray & 1), size = gray & 2 ? 8 : 4, room = gray & 4 ? 2 : 3;
+        int is_alone = gray & 8, peer = gray & 16 ? MPI_PROC_NULL : is_alone ? 0 : rank;
+        MPI_Datatype type = size == 8 ? MPI_DOUBLE : MPI_INT;
+        MPI_Comm communicator = is_alone ? alone : WORLD;
+        NEXT(0, peer < 0 ? 0 : room * size);
+        MPI_Irecv(in, room, type, peer, 0, communicator, requests);
+        NEXT(peer < 0 ? 0 : count * size, 0);
+        MPI_Send(out, count, type, peer, 0, communicator);
+        MPI_Wait(requests, IGNORE);
+        NEXT(peer < 0 ? 0 : count * 4, peer < 0 ? 0 : room * 4);
+        MPI_Sendrecv(out, count, MPI_INT, peer, 0, in, room, MPI_INT, peer, 0, communicator,
+                     IGNORE);
+        NEXT(count * size, count * size);
+        MPI_Allreduce(out, in, count, type, MPI_SUM, alone);
+    }
+}
+
 /* Each new type and communicator is likely to get the handle of the last. */
 static void reused_handles(void)
 {
@@ -217,6 +241,7 @@ static void mpi4(void)
 static void everything(void)
 {
     point_to_point();
+    repeats();
     reused_handles();
     persistent();
     rooted();
@@ -240,6 +265,13 @@ static void partners(void)
         MPI_Sendrecv(out, 100 * (rank + 1), MPI_CHAR, 2 - right, 0, in, 300, MPI_CHAR, 2 - left, 0,
                      reversed, IGNORE);
     MPI_Bcast(in, 7, MPI_CHAR, 0, reversed);
+    for (int sign = -1; sign <= 1; sign += 2) { /* the same arguments, and likely the same handle */
+        MPI_Comm sorted;
+        MPI_Comm_split(WORLD, 0, sign * rank, &sorted);
+        for (int i = 0; i < 3; i++)
+            MPI_Reduce(out, in, 250, MPI_INT, MPI_SUM, 0, sorted);
+        MPI_Comm_free(&sorted);
+    }
     MPI_Reduce(out, in, 1, MPI_DOUBLE, MPI_SUM, 1, reversed);
     MPI_Scan(out, in, 10, MPI_DOUBLE, MPI_SUM, reversed);
     void *exposed;
