@@ -53,6 +53,9 @@
 #define CALL_TARGET(count) TARGET(count)(WORDS_##count(KEPT, ))
 #define IS_IN_MPI() atomic_load_explicit(&entry->is_in_mpi, memory_order_relaxed)
 
+/* The compiler drops the inline path of these before it spends time on it. */
+#define IS_SELDOM(call) ((call) >= PW_MPI_Allgather_init)
+
 /* Its usual case is a call from MPI's Fortran layer, of which only the traffic is counted. */
 #define INNER(symbol, call, count, ierror, edge)                                           \
     PW_EXPORT pw_word symbol(PARAMETERS(count))                                            \
@@ -60,11 +63,10 @@
         ENTRY(symbol);                                                                     \
         struct pw_thread *thread = pw_self;                                                \
         bool is_inner = TARGET(count) && thread && pw_is_nested(thread, ORIGIN.stack);     \
-        if (PW_LIKELY(is_inner) && !pw_has_traffic(call) && !pw_frees_handle(call) &&      \
-            PW_EDGE_##edge == PW_EDGE_none)                                                \
+        if (PW_LIKELY(is_inner) && !pw_has_traffic(call) && !pw_frees_handle(call))        \
             return TARGET(count)(ARGUMENTS(count));                                        \
         FRAME(count);                                                                      \
-        if (!pw_has_traffic(call) ||                                                       \
+        if (IS_SELDOM(call) || !pw_has_traffic(call) ||                                    \
             PW_UNLIKELY(!is_inner || !IS_IN_MPI() || thread->sites->awaited_call != call)) \
             return CALL_CAREFULLY();                                                       \
         thread->sites->awaited_call = PW_NO_CALL;                                          \
@@ -81,29 +83,30 @@
     pw_word result = CALL_TARGET(count);                                \
     pw_after_call(thread, site, call, frame.words, is_in_mpi, result)
 
-#define FAST(symbol, call, count, ierror, edge)                                               \
-    PW_EXPORT pw_word symbol(PARAMETERS(count))                                               \
-    {                                                                                         \
-        ENTRY(symbol);                                                                        \
-        FRAME(count);                                                                         \
-        struct pw_thread *thread = pw_self;                                                   \
-        if (pw_frees_handle(call) || PW_UNLIKELY(!TARGET(count)) || !pw_is_outermost(thread)) \
-            return CALL_CAREFULLY();                                                          \
-        uint16_t cell = thread->call_cells[call];                                             \
-        if (pw_may_go_untimed(thread, call)) {                                                \
-            struct pw_call_site *site = pw_site_of_call(thread, entry, cell, ORIGIN);         \
-            pw_enter_untimed(thread, &frame, cell, site, call, ORIGIN.address);               \
-            CALL_AND_COUNT(call, count, ierror);                                              \
-            pw_leave_untimed(thread, call);                                                   \
-            return result;                                                                    \
-        }                                                                                     \
-        if (PW_UNLIKELY(!pw_is_usual(thread, call)))                                          \
-            return CALL_CAREFULLY();                                                          \
-        struct pw_call_site *site = pw_site_of_call(thread, entry, cell, ORIGIN);             \
-        pw_enter(thread, &frame, &pw_page->cells[cell], site, call, ORIGIN.address, true);    \
-        CALL_AND_COUNT(call, count, ierror);                                                  \
-        pw_leave(thread, site, true);                                                         \
-        return result;                                                                        \
+#define FAST(symbol, call, count, ierror, edge)                                            \
+    PW_EXPORT pw_word symbol(PARAMETERS(count))                                            \
+    {                                                                                      \
+        ENTRY(symbol);                                                                     \
+        FRAME(count);                                                                      \
+        struct pw_thread *thread = pw_self;                                                \
+        if (IS_SELDOM(call) || pw_frees_handle(call) || PW_UNLIKELY(!TARGET(count)) ||     \
+            !pw_is_outermost(thread))                                                      \
+            return CALL_CAREFULLY();                                                       \
+        uint16_t cell = thread->call_cells[call];                                          \
+        if (pw_may_go_untimed(thread, call)) {                                             \
+            struct pw_call_site *site = pw_site_of_call(thread, entry, cell, ORIGIN);      \
+            pw_enter_untimed(thread, &frame, cell, site, call, ORIGIN.address);            \
+            CALL_AND_COUNT(call, count, ierror);                                           \
+            pw_leave_untimed(thread, call);                                                \
+            return result;                                                                 \
+        }                                                                                  \
+        if (PW_UNLIKELY(!pw_is_usual(thread, call)))                                       \
+            return CALL_CAREFULLY();                                                       \
+        struct pw_call_site *site = pw_site_of_call(thread, entry, cell, ORIGIN);          \
+        pw_enter(thread, &frame, &pw_page->cells[cell], site, call, ORIGIN.address, true); \
+        CALL_AND_COUNT(call, count, ierror);                                               \
+        pw_leave(thread, site, true);                                                      \
+        return result;                                                                     \
     }
 
 /* MPI_Pcontrol is variadic: another tool may want the words that came in registers. */
