@@ -102,9 +102,10 @@ static void name_ranks(const struct pw_job *job, int site, struct pw_finding *fi
         if (part->site == site && part->traffic.messages > 0)
             g_array_append_vals(parts, part, 1);
     g_array_sort(parts, by_falling_messages);
+    g_autoptr(GArray) ranks = PW_ARRAY_OF(int);
     PW_EACH (const struct pw_job_rank_site, part, parts)
-        if (finding->rank_count < PW_MOST_NAMED)
-            finding->ranks[finding->rank_count++] = part->rank;
+        PW_APPEND(ranks, int, part->rank);
+    pw_name_ranks(finding, (const void *)ranks->data, ranks->len);
 }
 
 static void add_finding(const struct pw_job *job, GArray *floods, bool is_collective,
