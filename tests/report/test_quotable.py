@@ -38,12 +38,17 @@ def test_the_keys_of_the_total_keep_their_meaning(sandbox):
 
 
 @pytest.mark.parametrize(
-    "idle, other, own", [(500, 0, 1500), (500, 70, 1570), (500, 90, 1000), (50000, 300, 1000)]
+    "idle, other, own", [(500, 0, 1500), (500, 70, 1570), (500, 90, 1000), (50000, 400, 1000)]
 )
 def test_daemons_do_not_make_a_node_shared_but_a_small_neighbour_does(sandbox, idle, other, own):
     job = job_on("n0").spend("idle_joules", idle).spend("other_joules", other)
     job.write(sandbox.folder / "run")
     assert sandbox.report()["job"]["own_joules"] == own
+
+
+def test_the_launcher_does_not_make_a_short_jobs_node_shared(sandbox):
+    Job([Rank({"": (1, 10)})]).spend("other_joules", 2).write(sandbox.folder / "run")
+    assert sandbox.report()["job"]["own_joules"] == 12
 
 
 def test_one_shared_node_leaves_the_others_whole(sandbox):

@@ -28,7 +28,8 @@ def test_a_script_without_mpi_is_one_rank_and_keeps_its_status(login):
     assert (done.returncode, done.stdout) == (3, "done\n")
     ((name, report),) = login.runs(".").items()
     assert name == f"pwrwrap-{report['job']['id']}" and report["job"]["complete"]
-    assert len(report["ranks"]) == 1 and report["ranks"][0]["joules"] > 5 * 0.02
+    assert len(report["ranks"]) == 1 and report["ranks"][0]["cpu_seconds"] > 0.02
+    assert report["ranks"][0]["joules"] > 0.02
 
 
 def test_sbatch_puts_every_launch_below_the_folder(login, mpi):

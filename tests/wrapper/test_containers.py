@@ -69,6 +69,7 @@ def assert_whole(report, expected):
 @pytest.mark.parametrize("is_wrapped", [True, False])
 @pytest.mark.parametrize("reaper", REAPERS)
 def test_a_program_that_waits_for_all_its_children_sees_none_of_ours(sandbox, reaper, is_wrapped):
+    sandbox.env["PWRWRAP_WATTS_PER_CPU"] = "5"
     need_to_run(sandbox, REAPERS[reaper])
     wrapper = ["env", f"LD_PRELOAD={sandbox.preload}", "PWRWRAP_OUTPUT=run"]
     wrapper = ["pwrwrap", "-o", "run"] if is_wrapped else wrapper
@@ -177,6 +178,7 @@ def test_a_setuid_program_is_named(sandbox, before):
     ["exec env -i {}", "env -i {}; true", "exec env -u LD_PRELOAD {}", "unset PWRWRAP_LINK; {}"],
 )
 def test_a_cleared_environment_stays_clear_and_is_named_once(sandbox, command):
+    sandbox.env["PWRWRAP_WATTS_PER_CPU"] = "5"
     done = sandbox.wrap("sh", "-c", command.format(f"{compile_tree(sandbox)} regions 10"))
     report = sandbox.report()
     (said,) = own_warnings(done)

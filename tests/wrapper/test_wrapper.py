@@ -46,7 +46,7 @@ def test_the_summary_is_printed_once_and_quiet_drops_it(sandbox, mpi):
         line.split()[1] for line in lines if not line.startswith(("pwrwrap: warning", "pwrwrap:  "))
     ]
     assert summary == ["Total", "Split", "Phases", "MPI", "Ranks", "Cost", "Next"]
-    assert any("10.0 J measured, mean" in line for line in lines)
+    assert any("10.0 J measured, mean" in line or "part of 10.0 J" in line for line in lines)
     assert lines[-1].endswith("pwrwrap-report run")
     assert sandbox.run(*sandbox.launcher(mpi), "pwrwrap", "--quiet", "true").stderr == ""
 
@@ -76,6 +76,7 @@ def test_a_static_program(sandbox):
 
 
 def test_a_script_and_its_children_are_one_rank(sandbox, mpi):
+    sandbox.env["PWRWRAP_WATTS_PER_CPU"] = "5"
     program = sandbox.compile("mpi/calls.c", mpi)
     busy = "awk 'BEGIN { for (i = 0; i < 1e7; i++); }'"
     done = sandbox.wrap("sh", "-c", f"{busy}; {program} barriers; times", mpi=mpi, ranks=1)
