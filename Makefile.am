@@ -43,6 +43,7 @@ include format/live/Makefile.mk
 include format/record/Makefile.mk
 include format/hdf5/Makefile.mk
 include format/job/Makefile.mk
+include format/ceilings/Makefile.mk
 include sensors/topology/Makefile.mk
 include sensors/estimate/Makefile.mk
 include sensors/counters/Makefile.mk
@@ -73,12 +74,14 @@ include analysis/attribute/Makefile.mk
 include analysis/aggregate/Makefile.mk
 include analysis/merge/Makefile.mk
 include analysis/figures/Makefile.mk
+include analysis/roofline/Makefile.mk
 include analysis/findings/Makefile.mk
 include analysis/report/Makefile.mk
 include analysis/compare/Makefile.mk
 include analysis/ledger/Makefile.mk
 include analysis/commands/Makefile.mk
 include tools/common/Makefile.mk
+include tools/ceilings/Makefile.mk
 include tools/doctor/Makefile.mk
 include tools/monitor/Makefile.mk
 include slurm/Makefile.mk

@@ -2,7 +2,7 @@ EXTRA_DIST += bench/calls.py bench/figures.py bench/footprint.py bench/gpus.py \
 	bench/jobs.py bench/launching.py \
 	bench/merge.py bench/peak_memory.h bench/probe.c bench/probe.f90 bench/run.py bench/samples.py
 EXTRA_DIST += bench/ledger.py
-EXTRA_DIST += bench/kernels.py bench/stacks.py bench/page.py
+EXTRA_DIST += bench/kernels.py bench/stacks.py bench/page.py bench/ceilings.py
 EXTRA_PROGRAMS += bench/long-run
 CLEANFILES += bench/long-run bench/probe
 
@@ -30,7 +30,8 @@ bench: all
 
 EXTRA_DIST += bench/accuracy/__init__.py bench/accuracy/__main__.py bench/accuracy/physics.py \
 	bench/accuracy/program.py bench/accuracy/rank_files.py bench/accuracy/recording.py \
-	bench/accuracy/scenarios.py bench/accuracy/scoring.py
+	bench/accuracy/scenarios.py bench/accuracy/scoring.py bench/accuracy/clock_jobs.py \
+	bench/accuracy/clock_physics.py bench/accuracy/clock_scoring.py
 
 .PHONY: accuracy
 accuracy: all

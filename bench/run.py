@@ -11,6 +11,7 @@ import tempfile
 from pathlib import Path
 
 import calls
+import ceilings
 import footprint
 import gpus
 import jobs
@@ -46,6 +47,7 @@ PARTS = {
     "gpus": gpus.measure,
     "samples": samples.measure,
     "stacks": stacks.measure,
+    "ceilings": ceilings.measure,
     "files": measure_files,
     "page": measure_page,
     "ledger": measure_ledger,

@@ -17,7 +17,8 @@ libcommon_la_SOURCES = \
 	common/process.c \
 	common/process.h \
 	common/quantity.c \
-	common/quantity.h
+	common/quantity.h \
+	common/roofline_names.h
 libcommon_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
 libcommon_la_CPPFLAGS = $(AM_CPPFLAGS) -DPW_BINDIR='"$(bindir)"' -DPW_LIBDIR='"$(libdir)"' \
 	-DPW_LIBEXECDIR='"$(pkglibexecdir)"'

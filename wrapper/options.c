@@ -45,7 +45,7 @@ static const struct option_entry {
     [INTERVAL] = {"interval", "MS", "PWRWRAP_INTERVAL",
                   "mean time between samples; default 10 to 100"},
     [EVENTS] = {"events", "LIST", "PWRWRAP_EVENTS",
-                "counters: names, default, cache, bandwidth or none"},
+                "counters: names, default, cache, roofline, bandwidth or none"},
     [TAG] = {"tag", "KEY=VALUE", "PWRWRAP_TAG", "label the run; may be repeated"},
     [WATTS_PER_CPU] = {"watts-per-cpu", "W", "PWRWRAP_WATTS_PER_CPU",
                        "power of a busy CPU where there is no sensor"},

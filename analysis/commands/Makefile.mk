@@ -11,9 +11,10 @@ libcommands_la_SOURCES = \
 	analysis/commands/tariff_options.c \
 	analysis/commands/tariff_options.h
 
-ANALYSIS_LIBS = libcommands.la libcompare.la libreport.la libfindings.la libfigures.la libmerge.la \
+ANALYSIS_LIBS = libcommands.la libcompare.la libreport.la libfindings.la libroofline.la \
+	libfigures.la libmerge.la \
 	libaggregate.la libattribute.la libwaits.la libfill.la libgpumodel.la libmodel.la libsymbols.la libload.la \
-	libjob.la libh5files.la libestimate.la libmachine.la \
+	libjob.la libh5files.la libestimate.la libmachine.la libceilingsfile.la libmachine.la \
 	$(RECORD_LIBS)
 
 bin_PROGRAMS += pwrwrap-compare pwrwrap-merge pwrwrap-report

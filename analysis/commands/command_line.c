@@ -1,6 +1,7 @@
 #include "analysis/commands/command_line.h"
 
 #include "analysis/model/model.h"
+#include "common/quantity.h"
 #include "format/record/run_folder.h"
 
 #include <errno.h>
@@ -66,6 +67,15 @@ static bool is_ledger(const char *path)
     bool has_id = pread(fd, id, sizeof id, 68) == sizeof id;
     close(fd);
     return has_id && memcmp(id, "PWLG", sizeof id) == 0;
+}
+
+double pw_slowdown_in(const char *text)
+{
+    struct pw_error error;
+    double percent;
+    if (pw_parse_quantity(text, "%", 0, 1000, &percent, &error) < 0)
+        pw_refuse("--slowdown: %s", error.text);
+    return percent;
 }
 
 void pw_check_output_name(const char *path)

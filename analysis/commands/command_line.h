@@ -21,6 +21,9 @@ GPtrArray *pw_parse_command_of_runs(int argc, char **argv, const char *summary,
                                     const GOptionEntry *own, const char *operands,
                                     const char **model);
 
+/* The value of --slowdown, such as "5" or "2.5%". Exits on a mistake. */
+double pw_slowdown_in(const char *text);
+
 /* For -o FILE, where NULL and "-" are stdout. The first refuses a run's data, and a ledger. */
 void pw_check_output_name(const char *path);
 FILE *pw_open_output(const char *path, struct pw_error *error);

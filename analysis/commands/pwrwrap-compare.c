@@ -29,6 +29,7 @@ struct request {
     gboolean ranks_only;
     double most_percent;
     struct pw_job_work work;
+    double slowdown_percent;
 };
 
 static struct format find_format(const char *name)
@@ -76,7 +77,8 @@ static GPtrArray *parse_keys(char **lists)
 static struct request parse(int argc, char **argv)
 {
     struct request request = {0};
-    g_autofree char *format = NULL, *output = NULL, *percent = NULL, *top = NULL, *work = NULL;
+    g_autofree char *format = NULL, *output = NULL, *percent = NULL, *top = NULL, *work = NULL,
+                    *slowdown = NULL;
     g_auto(GStrv) keys = NULL;
     const GOptionEntry options[] = {
         {"group-by", 'g', 0, G_OPTION_ARG_FILENAME_ARRAY, &keys,
@@ -88,6 +90,8 @@ static struct request parse(int argc, char **argv)
          "Leave idle hardware and other processes out of the totals", NULL},
         {"work", 0, 0, G_OPTION_ARG_FILENAME, &work,
          "Compare by the unit of this work, which runs declare or have as a tag", "UNIT[=AMOUNT]"},
+        {"slowdown", 0, 0, G_OPTION_ARG_FILENAME, &slowdown,
+         "In a sweep, the time that a cheaper clock may add; by default 5", "PERCENT"},
         {"top", 0, 0, G_OPTION_ARG_FILENAME, &top, "List the N largest changes, or all", "N"},
         {"format", 'f', 0, G_OPTION_ARG_FILENAME, &format, "The default is text",
          "text|json|csv|html"},
@@ -105,6 +109,7 @@ static struct request parse(int argc, char **argv)
     request.format.top = top ? parse_top(top) : request.format.top;
     request.most_percent = percent ? parse_percent(percent) : NAN;
     request.keys = parse_keys(keys);
+    request.slowdown_percent = slowdown ? pw_slowdown_in(slowdown) : PW_DEFAULT_SLOWDOWN_PERCENT;
     struct pw_error error;
     if (work && pw_parse_work(work, &request.work, &error) < 0)
         pw_refuse("--work: %s", error.text);
@@ -153,7 +158,7 @@ int main(int argc, char **argv)
     struct pw_error error;
     struct request request = parse(argc, argv);
     struct pw_comparison comparison = {request.keys, request.ranks_only, request.most_percent,
-                                       request.work};
+                                       request.work, request.slowdown_percent};
     pw_comparison_init(&comparison);
     int status =
         compare(&request, &comparison, &error) < 0 ? EXIT_TROUBLE : check_limit(&comparison);

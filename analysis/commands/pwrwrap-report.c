@@ -5,25 +5,32 @@
 #include "analysis/figures/selection/selection.h"
 #include "analysis/figures/work.h"
 #include "analysis/merge/merge.h"
+#include "analysis/roofline/roofs.h"
 
 #include <stdlib.h>
 
 /* The job, with what the command line adds to it. */
-static struct pw_job *read_job(const struct pw_report_options *options, struct pw_error *error)
+static struct pw_job *read_job(const struct pw_report_options *options,
+                               const struct pw_ceilings *ceilings, struct pw_error *error)
 {
-    struct pw_job *job = pw_merge_if_needed(options->command.dir, options->command.model, error);
-    if (!job)
+    g_autoptr(pw_job) job = pw_merge_if_needed(options->command.dir, options->command.model, error);
+    if (!job || (ceilings && pw_check_ceilings(job, ceilings, error) < 0))
         return NULL;
+    job->ceilings = ceilings;
+    job->slowdown_percent = isnan(options->slowdown_percent) ? NULL : &options->slowdown_percent;
     PW_EACH (const struct pw_job_work, work, options->work)
         pw_set_work(job, work->unit, work->amount);
-    return job;
+    return g_steal_pointer(&job);
 }
 
 /* These open the output last, so that a refusal leaves an earlier report alone. */
 
 static int report_run(const struct pw_report_options *options, struct pw_error *error)
 {
-    g_autoptr(pw_job) whole = read_job(options, error);
+    g_autoptr(pw_ceilings) ceilings = NULL;
+    if (options->ceilings && !(ceilings = pw_ceilings_read(options->ceilings, error)))
+        return -1;
+    g_autoptr(pw_job) whole = read_job(options, ceilings, error);
     g_autoptr(pw_job) part =
         whole && options->ranks ? pw_select_ranks(whole, options->ranks, error) : NULL;
     const struct pw_job *job = options->ranks ? part : whole;
@@ -56,8 +63,11 @@ static int report_steps(const struct pw_report_options *options, struct pw_error
         return pw_fail(error, 0, "%s holds several runs; name one of its folders for %s %s", dir,
                        options->request.by ? "--by" : "--format",
                        options->request.by ? options->request.by : options->format->name);
-    if (options->work->len > 0)
-        return pw_fail(error, 0, "%s holds several runs; name one of its folders for --work", dir);
+    if (options->work->len > 0 || options->ceilings || !isnan(options->slowdown_percent))
+        return pw_fail(
+            error, 0,
+            "%s holds several runs; name one of its folders for --work, --ceilings or --slowdown",
+            dir);
     if (options->ranks)
         return pw_fail(error, 0, "%s holds several runs; name one of its folders for --rank", dir);
     g_autoptr(pw_steps) steps = pw_steps_read(options->dirs, options->command.model, error);

@@ -30,6 +30,7 @@ static const struct pw_format formats[] = {
 struct words {
     char *format, *output, *by, *top, *function;
     char **work;
+    char *ceilings, *slowdown;
     struct pw_tariff_words tariff;
     char **ranks;
     gboolean all;
@@ -167,6 +168,10 @@ struct pw_report_options pw_parse_report_options(int argc, char **argv)
         {"all", 'a', 0, G_OPTION_ARG_NONE, &words.all, "Show every table, not one screen", NULL},
         {"work", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &words.work,
          "Add the energy of each unit of this work", "UNIT=AMOUNT"},
+        {"ceilings", 0, 0, bytes, &words.ceilings,
+         "Add a roofline, by that file of pwrwrap-doctor --ceilings", "FILE"},
+        {"slowdown", 0, 0, bytes, &words.slowdown,
+         "The time that a cheaper clock may add; by default 5", "PERCENT"},
         {"carbon-intensity", 0, 0, bytes, &words.tariff.intensity, "Grams of CO2e per kWh", "G"},
         {"pue", 0, 0, bytes, &words.tariff.pue, "The facility's energy over the nodes'", "RATIO"},
         {"price", 0, 0, bytes, &words.tariff.price, "The price of a kWh", "PRICE"},
@@ -195,6 +200,9 @@ struct pw_report_options pw_parse_report_options(int argc, char **argv)
     if (options.ranks && words.function)
         pw_refuse(
             "--function takes no --rank: instructions are stored only as sums over all ranks");
+    g_autofree char *ceilings = words.ceilings;
+    options.ceilings = g_intern_string(ceilings);
+    options.slowdown_percent = words.slowdown ? pw_slowdown_in(tidied(words.slowdown)) : NAN;
     options.request.shows_all = words.all;
     options.request.tariff = pw_parse_tariff(&words.tariff);
     if (options.request.by && words.all)

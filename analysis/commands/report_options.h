@@ -26,7 +26,9 @@ struct pw_report_options {
     const char *function; /* as named by --function, or NULL */
     GArray *ranks;        /* of --rank: struct pw_rank_span; or NULL */
     struct pw_request request;
-    GArray *work; /* struct pw_job_work */
+    GArray *work;            /* struct pw_job_work */
+    const char *ceilings;    /* the file's name, or NULL */
+    double slowdown_percent; /* NaN unless it was given */
 };
 
 /* Exits on a mistake. */

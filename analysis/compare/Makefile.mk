@@ -16,6 +16,10 @@ libcompare_la_SOURCES = \
 	analysis/compare/site_keys.h \
 	analysis/compare/statistics.c \
 	analysis/compare/statistics.h \
+	analysis/compare/sweep/curve.c \
+	analysis/compare/sweep/curve.h \
+	analysis/compare/sweep/sweep.c \
+	analysis/compare/sweep/sweep.h \
 	analysis/compare/text.c
 
-WEB_ASSETS += analysis/compare/web/compare.js
+WEB_ASSETS += analysis/compare/web/compare.js analysis/compare/web/fit.js

@@ -2,6 +2,7 @@
 
 #include "analysis/compare/caveats.h"
 #include "analysis/compare/per_work.h"
+#include "analysis/compare/sweep/sweep.h"
 #include "format/schema/numbering.h"
 
 #include <math.h>
@@ -37,6 +38,7 @@ void pw_comparison_clear(struct pw_comparison *comparison)
     g_ptr_array_unref(comparison->runs);
     g_array_unref(comparison->groups);
     g_ptr_array_unref(comparison->warnings);
+    pw_prediction_destroy(comparison->fit);
 }
 
 /* Numbers go by size, also with a unit after them. What is missing comes last. */
@@ -175,6 +177,9 @@ int pw_comparison_conclude(struct pw_comparison *comparison, struct pw_error *er
             comparison->baseline = group;
     }
     find_best(comparison);
+    comparison->fit =
+        pw_fit_sweep(comparison->runs, comparison->best[PW_LEAST_ENERGY]->runs->pdata[0],
+                     comparison->keys, comparison->slowdown_percent);
     pw_find_caveats(comparison->runs, comparison->keys, comparison->warnings);
     if (!comparison->work.unit)
         pw_warn_of_unlike_work(comparison->runs, comparison->warnings);

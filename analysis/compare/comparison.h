@@ -25,12 +25,14 @@ struct pw_comparison {
     bool ranks_only;
     double most_percent;     /* of --fail-above, or NaN */
     struct pw_job_work work; /* of --work; its unit is NULL without that */
+    double slowdown_percent;
 
     struct pw_items items;
     GPtrArray *runs;
     GArray *groups;
     const struct pw_group *baseline, *best[PW_GOALS];
     GPtrArray *warnings;
+    struct pw_prediction *fit; /* NULL unless the runs sweep a clock or a cap */
 };
 
 /* The caller has set the members before `items`. It then adds the runs, and concludes. */

@@ -3,6 +3,7 @@
 
 #include "analysis/report/html/page.h"
 #include "analysis/report/json/objects.h"
+#include "analysis/report/json/roofline.h"
 #include "analysis/report/json/sites.h"
 
 enum { LABEL_COLUMNS = 40 };
@@ -145,12 +146,13 @@ static json_t *comparison_json(const struct pw_comparison *comparison, guint top
     }
     for (enum pw_goal goal = 0; goal < PW_GOALS; goal++)
         pw_json_set(best, goal_keys[goal], index_of(comparison, comparison->best[goal]));
-    return json_pack("{si so sb so so so so so so so so}", "format_version", 1, "work_unit",
+    return json_pack("{si so sb so so so so so so so so so}", "format_version", 1, "work_unit",
                      pw_json_text(comparison->work.unit), "ranks_only", comparison->ranks_only,
                      "group_by", pw_texts_json(comparison->keys), "fail_above",
                      pw_json_number(comparison->most_percent), "runs", runs, "groups", groups,
                      "baseline", index_of(comparison, comparison->baseline), "best", best,
-                     "comparisons", pairings, "warnings", pw_texts_json(comparison->warnings));
+                     "comparisons", pairings, "fit", pw_prediction_json(comparison->fit),
+                     "warnings", pw_texts_json(comparison->warnings));
 }
 
 void pw_compare_json(const struct pw_comparison *comparison, guint top, FILE *out)
@@ -164,6 +166,7 @@ void pw_compare_json(const struct pw_comparison *comparison, guint top, FILE *ou
 void pw_compare_html(const struct pw_comparison *comparison, guint top, FILE *out)
 {
     json_t *root = comparison_json(comparison, top);
-    pw_page_write((const char *const[]){"analysis/compare/web/compare.js", NULL}, root, out);
+    pw_page_write((const char *const[]){PW_WEB "settings.js", "analysis/compare/web/", NULL}, root,
+                  out);
     json_decref(root);
 }

@@ -166,6 +166,14 @@ static void add_sites(struct pw_compared_run *run, const struct pw_job *job, str
     run->item_kinds |= job->waits.snapshots > 0 ? 1U << PW_WAIT_ITEM : 0;
 }
 
+static double cap_of(const struct pw_job *job, const char *kind)
+{
+    PW_EACH (const struct pw_job_domain, domain, job->domains)
+        if (domain->rank_count > 0 && domain->limit_watts > 0 && strcmp(domain->kind, kind) == 0)
+            return domain->limit_watts;
+    return NAN;
+}
+
 static void describe_domains(struct pw_compared_run *run, const struct pw_job *job)
 {
     g_autoptr(GHashTable) kinds = g_hash_table_new(g_str_hash, g_str_equal);
@@ -218,6 +226,8 @@ struct pw_compared_run *pw_compared_run_create(const char *dir, const struct pw_
         .seconds = job->seconds,
         .overhead = pw_overhead_of(job),
         .tags = g_array_ref(job->tags),
+        .mhz = {pw_cpu_mhz_of(job), pw_gpu_mhz_of(job)},
+        .cap_watts = {cap_of(job, "package"), cap_of(job, "gpu")},
         .work = pw_work_totals(job),
         .work_amount = NAN,
         .amounts = PW_ARRAY_OF(struct pw_amount)};

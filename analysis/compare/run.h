@@ -4,6 +4,7 @@
 #include "analysis/compare/statistics.h"
 #include "analysis/figures/code/function_view.h"
 #include "analysis/figures/totals.h"
+#include "analysis/roofline/prediction.h"
 
 enum pw_item_kind {
     PW_PHASE_ITEM,
@@ -52,7 +53,8 @@ struct pw_compared_run {
     double seconds, others_share;
     struct pw_overhead overhead;
     GArray *tags;
-    GArray *work;       /* struct pw_work_total */
+    double mhz[PW_DEVICES], cap_watts[PW_DEVICES]; /* NaN if unknown */
+    GArray *work;                                  /* struct pw_work_total */
     double work_amount; /* by which its figures are divided; NaN if they are not */
     GArray *amounts;    /* by item; it ends early if later items are not in this run */
 };

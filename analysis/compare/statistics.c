@@ -5,8 +5,8 @@
 /* A rounding residue, in joules, is no change, and no base for a percentage. */
 static const double ROUNDING_NOISE = 1e-9;
 
-/* The 97.5% point of Student's t. Beyond the table, its series in 1/degrees is good to 4 digits. */
-static double t_point(size_t degrees)
+/* Beyond the table, its series in 1/degrees is good to 4 digits. */
+double pw_t_point(size_t degrees)
 {
     static const double table[] = {12.7062, 4.3027, 3.1824, 2.7764, 2.5706, 2.4469, 2.3646, 2.3060};
     if (degrees <= sizeof table / sizeof *table)
@@ -24,7 +24,7 @@ struct pw_figure pw_mean_of(const struct pw_figure *figures, size_t count)
     }
     for (size_t i = 0; i < count; i++)
         squares += pow(figures[i].value - sum / n, 2);
-    double scatter = count > 1 ? t_point(count - 1) * sqrt(squares / (n - 1) / n) : NAN;
+    double scatter = count > 1 ? pw_t_point(count - 1) * sqrt(squares / (n - 1) / n) : NAN;
     return (struct pw_figure){sum / n, fmax(scatter, errors / n)};
 }
 

@@ -23,3 +23,6 @@ struct pw_change {
 };
 
 struct pw_change pw_change_between(struct pw_figure before, struct pw_figure after);
+
+/* The 97.5% point of Student's t, for at least one degree of freedom. */
+double pw_t_point(size_t degrees);

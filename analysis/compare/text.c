@@ -4,12 +4,13 @@
 #include "analysis/figures/sites.h"
 #include "analysis/figures/wording.h"
 #include "analysis/figures/work.h"
+#include "analysis/report/text/settings.h"
 #include "analysis/report/text/terminal.h"
 
 #include <math.h>
 #include <string.h>
 
-enum { GROUP_COLUMNS = 25, ITEM_COLUMNS = 30, MOST_TIES_NAMED = 8 };
+enum { GROUP_COLUMNS = 25, ITEM_COLUMNS = 30, MOST_TIES_NAMED = 8, MOST_FITTED_ROWS = 12 };
 
 static const char *error_text(double error, const char *unit)
 {
@@ -175,6 +176,13 @@ static void write_warnings(const GPtrArray *warnings, FILE *out)
     fputs(text->str, out);
 }
 
+static void write_fit(const struct pw_prediction *fit, FILE *out)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    pw_text_settings(fit, MOST_FITTED_ROWS, text);
+    fputs(text->str, out);
+}
+
 void pw_compare_text(const struct pw_comparison *comparison, guint top, FILE *out)
 {
     const struct pw_group *alternative = pw_best_alternative(comparison);
@@ -184,6 +192,8 @@ void pw_compare_text(const struct pw_comparison *comparison, guint top, FILE *ou
         write_best(comparison, out);
         pw_plot_groups(comparison, out);
     }
+    if (comparison->fit)
+        write_fit(comparison->fit, out);
     if (alternative) {
         write_totals(comparison, alternative, out);
         for (enum pw_item_kind kind = 0; kind < PW_ITEM_KINDS; kind++)

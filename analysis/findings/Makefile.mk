@@ -7,6 +7,7 @@ libfindings_la_SOURCES = \
 	analysis/findings/hardware.c \
 	analysis/findings/messages.c \
 	analysis/findings/placement.c \
+	analysis/findings/roofline.c \
 	analysis/findings/rule.c \
 	analysis/findings/rule.h \
 	analysis/findings/threads.c \

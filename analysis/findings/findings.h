@@ -8,7 +8,7 @@
     pw_find_late_ranks, pw_find_imbalance, pw_find_mpi_wait, pw_find_small_messages,              \
         pw_find_start_up, pw_find_shared_cpus, pw_find_idle_cores, pw_find_idle_gpus,             \
         pw_find_hungry_nodes, pw_find_power_limit, pw_find_overheating, pw_find_thread_imbalance, \
-        pw_find_starved_gpus
+        pw_find_starved_gpus, pw_find_memory_bound, pw_find_cheaper_clocks
 
 pw_rule PW_RULES;
 

@@ -25,6 +25,7 @@ libreport_la_SOURCES = \
 	analysis/report/html/rank_runs.c \
 	analysis/report/html/rank_runs.h \
 	analysis/report/html/sites_view.c \
+	analysis/report/html/roofline_view.c \
 	analysis/report/html/time_views.c \
 	analysis/report/html/views.h \
 	analysis/report/html/waits_view.c \
@@ -39,6 +40,8 @@ libreport_la_SOURCES = \
 	analysis/report/json/objects.h \
 	analysis/report/json/owner.c \
 	analysis/report/json/owner.h \
+	analysis/report/json/roofline.c \
+	analysis/report/json/roofline.h \
 	analysis/report/json/sites.c \
 	analysis/report/json/sites.h \
 	analysis/report/json/stream.c \
@@ -60,7 +63,10 @@ libreport_la_SOURCES = \
 	analysis/report/text/heading.c \
 	analysis/report/text/kernel_tables.c \
 	analysis/report/text/methods.c \
+	analysis/report/text/roofline_tables.c \
 	analysis/report/text/sections.h \
+	analysis/report/text/settings.c \
+	analysis/report/text/settings.h \
 	analysis/report/text/site_tables.c \
 	analysis/report/text/summary.c \
 	analysis/report/text/terminal.c \
@@ -89,6 +95,7 @@ WEB_ASSETS = \
 	analysis/report/web/save.js \
 	analysis/report/web/sections.js \
 	analysis/report/web/selection.js \
+	analysis/report/web/settings.js \
 	analysis/report/web/start.js \
 	analysis/report/web/steps.js \
 	analysis/report/web/table.js \
@@ -109,6 +116,7 @@ WEB_ASSETS = \
 	analysis/report/web/run/regions.js \
 	analysis/report/web/run/report.css \
 	analysis/report/web/run/sites.js \
+	analysis/report/web/run/roofline.js \
 	analysis/report/web/run/sums.js \
 	analysis/report/web/run/waits.js
 

@@ -1,15 +1,20 @@
-"""Print how well pwrwrap divides the energy of simulated jobs, as a Markdown table."""
+"""Print how well pwrwrap divides the energy of simulated jobs, or predicts it at other clocks."""
 
 import argparse
 import tempfile
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from .clock_jobs import CLOCK_JOBS
+from .clock_scoring import ClockScore, score_clocks
 from .scenarios import SCENARIOS
 from .scoring import Score, score
 
 COLUMNS = ("Job", "Name", "Error", "Worst run", "CPU-time rule", "Bars", "Covered", "In MPI")
+CLOCK_COLUMNS = ("Job", "Name", "Advised", "To 80%", "Caps", "To 50%", "Sweep", "Covered", "Lost")
 
 
 def print_row(title: str, name: str, scores: list[Score]) -> None:
@@ -21,15 +26,30 @@ def print_row(title: str, name: str, scores: list[Score]) -> None:
     print("| " + " | ".join(cells) + " |", flush=True)
 
 
+def print_clock_row(title: str, name: str, scores: list[ClockScore]) -> None:
+    """The worst run's errors, in time and in energy."""
+
+    def worst(values: Any) -> str:
+        known = [value for value in values if not np.isnan(value)]
+        return f"{max(known):.1%}" if known else "-"
+
+    pairs = list(zip(*scores, strict=True))[:5]
+    cells = [title, name, *(" / ".join(map(worst, zip(*p, strict=True))) for p in pairs)]
+    covered = [each.covered for each in scores if not np.isnan(each.covered)]
+    cells += [f"{np.mean(covered):.0%}" if covered else "-", worst(s.regret for s in scores)]
+    print("| " + " | ".join(cells) + " |", flush=True)
+
+
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="accuracy", description=__doc__)
     parser.add_argument("programs", type=Path, help="the folder that holds pwrwrap-report")
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(SCENARIOS))
+    parser.add_argument("--clocks", action="store_true", help="jobs: " + ", ".join(CLOCK_JOBS))
     parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2], metavar="N")
     parser.add_argument("--seconds", type=float, default=20, help="of each job, from 1 to 60")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="a new folder for the runs")
     options = parser.parse_intermixed_args()
-    if unknown := set(options.names) - set(SCENARIOS):
+    if unknown := set(options.names) - set(CLOCK_JOBS if options.clocks else SCENARIOS):
         parser.error(f"no job is called {', '.join(sorted(unknown))}")
     if not (options.programs / "pwrwrap-report").is_file():
         parser.error(f"{options.programs} has no pwrwrap-report")
@@ -40,22 +60,35 @@ def parse_options() -> argparse.Namespace:
     return options
 
 
-def main() -> None:
-    options = parse_options()
-    print("| " + " | ".join(COLUMNS) + " |\n" + "|---" * len(COLUMNS) + "|")
+def print_table(
+    options: argparse.Namespace,
+    columns: tuple[str, ...],
+    jobs: Mapping[str, Any],
+    score_of: Callable[[Path, str, int, float, Path], Any],
+    show: Callable[[str, str, list[Any]], None],
+) -> None:
+    print("| " + " | ".join(columns) + " |\n" + "|---" * len(columns) + "|")
     all_scores = []
-    for name in dict.fromkeys(options.names or SCENARIOS):
+    for name in dict.fromkeys(options.names or jobs):
         with tempfile.TemporaryDirectory() as scratch:
             home = options.keep or Path(scratch)
             scores = [
-                score(
+                score_of(
                     options.programs.resolve(), name, seed, options.seconds, home / f"{name}-{seed}"
                 )
                 for seed in dict.fromkeys(options.seeds)
             ]
-        print_row(SCENARIOS[name].title, f"`{name}`", scores)
+        show(jobs[name].title, f"`{name}`", scores)
         all_scores += scores
-    print_row("**All**", "", all_scores)
+    show("**All**", "", all_scores)
+
+
+def main() -> None:
+    options = parse_options()
+    if options.clocks:
+        print_table(options, CLOCK_COLUMNS, CLOCK_JOBS, score_clocks, print_clock_row)
+    else:
+        print_table(options, COLUMNS, SCENARIOS, score, print_row)
 
 
 if __name__ == "__main__":

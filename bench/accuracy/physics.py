@@ -1,5 +1,6 @@
 """What a socket draws. docs/reference/figures.md says which of its numbers have a source."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +13,7 @@ MISSES_PER_GIGABYTE = 5e6  # prefetching hides the rest
 SMALL_CORE_WATTS, SMALL_CORE_HZ, SMALL_CORE_INSTRUCTIONS = 0.4, 0.75, 0.7  # of a large core's
 SIBLING_SLOWDOWN = 0.35
 DRIFT_TICKS = 50
+DEFAULT_EVENTS = ("cycles", "instructions", "cache-misses")
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,8 @@ class Machine:
     small_share: float = 0  # of the CPUs, at the end
     core_spread: float = 0.03  # by which cores differ
     drift: float = 0.03  # by which a thread's power and counts wander, each in its own way
-    has_counters: bool = False
+    events: tuple[str, ...] = ()  # that it counts
+    hz: float = BASE_HZ  # for its counts; clock_physics.py says what another would change
 
     @property
     def is_small(self) -> Array:
@@ -69,7 +72,7 @@ def find_static_watts(machine: Machine, load: Array) -> Array:
 
 
 def find_speed(machine: Machine, load: Array, asked_watts: Array, fixed_watts: Array) -> Array:
-    """The frequency over the base frequency. It changes power and counts, but no step's length."""
+    """The frequency over the base frequency. Turbo and caps change no step's length."""
     speed = 1 + machine.turbo * (1 - load)
     if machine.limit_watts:
         allowed = (machine.limit_watts - fixed_watts) / np.maximum(asked_watts, 1e-9)
@@ -113,13 +116,17 @@ def play(machine: Machine, programs: list[Program], rng: np.random.Generator) ->
     dram += machine.dram_watts / machine.cpus * TICK_SECONDS
 
     counts = {}
-    if machine.has_counters:
-        cycles = busy * speed * (if_small(SMALL_CORE_HZ) * (BASE_HZ * TICK_SECONDS))
+    if machine.events:
+        cycles = busy * speed * (if_small(SMALL_CORE_HZ) * (machine.hz * TICK_SECONDS))
         per_cycle = by_cpu("instructions_per_cycle") * drift() * if_small(SMALL_CORE_INSTRUCTIONS)
         per_cycle = per_cycle * (1 - SIBLING_SLOWDOWN * beside_busy_sibling(machine, busy))
-        counts = {
-            "cycles": cycles,
-            "instructions": cycles * per_cycle,
-            "cache-misses": gigabytes * MISSES_PER_GIGABYTE,
+        counters: dict[str, Callable[[], Array]] = {
+            "cycles": lambda: cycles,
+            "instructions": lambda: cycles * per_cycle,
+            "cache-misses": lambda: gigabytes * MISSES_PER_GIGABYTE,
+            "flops": lambda: by_cpu("flops_per_second") * drift() * TICK_SECONDS,
+            "bytes-read": lambda: by_cpu("read_bytes_per_second") * drift() * TICK_SECONDS,
+            "memory-stalls": lambda: cycles * by_cpu("stall_share") * drift(),
         }
+        counts = {name: counters[name]() for name in machine.events}
     return Outcome(package.sum(0, float), dram.sum(0, float), busy, package + dram, counts)

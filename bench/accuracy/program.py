@@ -19,6 +19,9 @@ class Work(NamedTuple):
     instructions_per_cycle: float = 1
     gigabytes_per_second: float = 0
     busy: float = 1
+    flops_per_second: float = 0
+    read_bytes_per_second: float = 0
+    stall_share: float = 0
 
 
 SLEEP = Work(0, 0, 0, 0)

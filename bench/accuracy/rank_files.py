@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import h5py
 import numpy as np
@@ -31,6 +31,17 @@ class Series:
     ends: Array
     values: list[Array]  # columns
     times: Array  # records of row, member, phase and seconds
+
+
+class GpuReadings(NamedTuple):
+    """Of one GPU, which the ranks share evenly."""
+
+    joules: float
+    limit_watts: float
+    mhz: float
+    most_mhz: float
+    busy_percent: float
+    memory_percent: float
 
 
 def ratio(amounts: Array, bases: Array) -> Array:
@@ -93,6 +104,9 @@ class Run:
         self.idle_seconds = samples.by_window(samples.idle_seconds)
         self.sibling_seconds = sibling_seconds(machine, samples)
         self.timeline = self.socket_timeline()
+        self.gpu: GpuReadings | None = None
+        self.declares_work = False
+        self.tags: dict[str, str] = {}
 
     def mhz(self, is_counted: Array | float, *, by_window: bool) -> Array:
         samples = self.samples
@@ -146,10 +160,58 @@ class Run:
         times = list_times(rank, samples.seconds[rank, rows], PHASES_PER_RANK_INTERVAL)
         return Series(samples.edges[rows], samples.edges[rows + 1], values, times)
 
+    def write_domains(self, node: h5py.Group, first_column: int) -> None:
+        gpu = self.gpu or GpuReadings(0, 0, 0, 0, 0, 0)
+        count = 3 if self.gpu else 2
+        kinds = [*self.samples.microjoules, "gpu"][:count]
+        write_table(
+            node,
+            "domains",
+            name=[f"{kind}-0" for kind in kinds],
+            kind=kinds,
+            source="simulated",
+            socket=[0, 0, -1][:count],
+            column=[first_column, first_column + 1, -1][:count],
+            in_total=1,
+            update_ns=round(METER_SECONDS * 1e9),
+            limit_watts=[float(self.machine.limit_watts), 0, gpu.limit_watts][:count],
+            joules=[0.0, 0, gpu.joules][:count],
+        )
+        kinds = ["frequency", "compute", "memory"]
+        means = [gpu.mhz, gpu.busy_percent, gpu.memory_percent]
+        if self.gpu:
+            write_table(
+                node,
+                "gauges",
+                name=[f"gpu-0-{kind}" for kind in kinds],
+                kind=[f"gpu-{kind}" for kind in kinds],
+                unit=["MHz", "%", "%"],
+                column=-1,
+                seconds=self.window_seconds.sum(),
+                limit=[float(gpu.most_mhz), 0, 0],
+                **dict.fromkeys(("mean", "lowest", "highest"), means),
+            )
+
+    def write_work(self, group: h5py.Group, rank: int) -> None:
+        """Flops, and the bytes that are read, as the rank's first thread has done them."""
+        program = self.program
+        units = {"flop": "flops_per_second", "byte": "read_bytes_per_second"}
+        phases = [i for i, phase in enumerate(program.phases) if phase.region]
+        work_at = program.work_at[rank * len(program.work_at) // self.ranks]
+        amounts = [
+            np.bincount(program.phase_at[rank], rates[work_at] * TICK_SECONDS)[phases]
+            for rates in (
+                np.array([getattr(w, rate) for w in program.works]) for rate in units.values()
+            )
+        ]
+        unit = np.repeat(list(units), len(phases))
+        write_table(group, "work", phase=phases * 2, unit=unit, amount=np.concatenate(amounts))
+
     def write_node(self, file: h5py.File, *, with_intervals: bool) -> None:
         cpus, events = self.machine.cpus, list(self.samples.counts)
         set_attributes(file, format="pwrwrap rank", format_version=1)
-        set_attributes(file.create_group("run"), run_id="simulated", id="1", ranks=self.ranks)
+        run = set_attributes(file.create_group("run"), run_id="simulated", id="1", ranks=self.ranks)
+        write_table(run, "tags", key=list(self.tags), value=list(self.tags.values()))
         node = set_attributes(
             file.create_group("node"),
             name="simulated",
@@ -161,17 +223,7 @@ class Run:
             has_socket_levels=1,
         )
         write_table(node, "events", name=events, counted=1)
-        write_table(
-            node,
-            "domains",
-            name=[f"{kind}-0" for kind in self.samples.microjoules],
-            kind=list(self.samples.microjoules),
-            source="simulated",
-            column=FIRST_EVENT + len(events) + SOCKET_LEVELS + np.arange(2),
-            in_total=1,
-            update_ns=round(METER_SECONDS * 1e9),
-            limit_watts=[float(self.machine.limit_watts), 0],
-        )
+        self.write_domains(node, FIRST_EVENT + len(events) + SOCKET_LEVELS)
         socket = set_attributes(node.create_group("socket-0"), cpu_count=cpus, cpus=f"0-{cpus - 1}")
         write_series(socket.create_group("timeline"), self.timeline)
         if with_intervals:
@@ -206,6 +258,11 @@ class Run:
             calls=self.program.calls[rank] * [any(phase) for phase in phases],
             seconds=self.samples.seconds[rank].sum(axis=0, dtype=float),
         )
+        if self.declares_work:
+            self.write_work(group, rank)
+        if self.gpu:
+            launching, joules = regions.index("gpu") + 1, self.gpu.joules / self.ranks
+            write_table(group, "charges", domain=[2], phase=launching, seen=1, joules=joules)
         write_series(group.create_group("socket-0"), self.rank_timeline(rank))
         write_series(group.create_group("intervals"), self.rank_intervals(rank))
 

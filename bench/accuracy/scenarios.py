@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .physics import Machine
+from .physics import DEFAULT_EVENTS, Machine
 from .program import SLEEP, Phase, Step, Work, compute, wait
 
 Random = np.random.Generator
@@ -98,7 +98,7 @@ def blurred(rng: Random) -> list[Step]:
 
 DESKTOP = Machine(2, 12, dram_watts=2, wake_watts=2)
 SERVER = Machine(64, 120)
-COUNTED = replace(SERVER, has_counters=True)
+COUNTED = replace(SERVER, events=DEFAULT_EVENTS)
 THREADED = Machine(64, 70, second_thread=0.3)
 CAPPED = Machine(32, 60, limit_watts=140)
 HYBRID = Machine(24, 15, dram_watts=3, wake_watts=4, small_share=0.5)
@@ -113,21 +113,24 @@ SCENARIOS = {
     "smt": Scenario("Two ranks a core, asleep in MPI", THREADED, solver(80, sleeps=True), 64),
     "turbo": Scenario(
         "12 ranks of 4 threads under turbo, with counters",
-        Machine(48, 60, turbo=0.3, exponent=2.2, has_counters=True),
+        Machine(48, 60, turbo=0.3, exponent=2.2, events=DEFAULT_EVENTS),
         threaded,
         12,
         threads=4,
     ),
     "capped": Scenario(
-        "At a power cap, with counters", replace(CAPPED, has_counters=True), solver(150), 32
+        "At a power cap, with counters", replace(CAPPED, events=DEFAULT_EVENTS), solver(150), 32
     ),
     "capped-blind": Scenario("At a power cap, without", CAPPED, solver(150), 32),
     "small-cores": Scenario(
-        "Large and small cores, with counters", replace(HYBRID, has_counters=True), solver(50), 24
+        "Large and small cores, with counters",
+        replace(HYBRID, events=DEFAULT_EVENTS),
+        solver(50),
+        24,
     ),
     "coupled": Scenario("Three coupled codes, no regions", Machine(48, 100), coupled, 48),
     "regions": Scenario(
-        "120 regions, with counters", Machine(32, 50, has_counters=True), many_regions, 32
+        "120 regions, with counters", Machine(32, 50, events=DEFAULT_EVENTS), many_regions, 32
     ),
     "warming": Scenario(
         "12 ranks on 64 cores that warm quickly",

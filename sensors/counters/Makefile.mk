@@ -8,6 +8,8 @@ libcounters_la_SOURCES = \
 	sensors/counters/pfm.h \
 	sensors/counters/pmu.c \
 	sensors/counters/pmu.h \
+	sensors/counters/roofline_events.c \
+	sensors/counters/roofline_events.h \
 	sensors/counters/uncore.c \
 	sensors/counters/uncore.h \
 	sensors/counters/uncore_plan.c \

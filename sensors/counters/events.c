@@ -3,6 +3,7 @@
 #include "common/file.h"
 #include "sensors/counters/pfm.h"
 #include "sensors/counters/pmu.h"
+#include "sensors/counters/roofline_events.h"
 #include "sensors/counters/uncore_plan.h"
 #include "sensors/topology/machine.h"
 
@@ -91,14 +92,25 @@ static int add_cache_level(struct pw_event_list *list, const char *level, struct
             first_kind = pair->first_kind;
     }
     if (!first_kind) {
-        snprintf(first.reason, sizeof first.reason, "%s",
-                 pw_pfm_problem() ? pw_pfm_problem()
-                                  : "libpfm4 knows no such event for this processor");
+        snprintf(first.reason, sizeof first.reason, "%s", pw_pfm_why_none());
         memcpy(misses.reason, first.reason, sizeof misses.reason);
     }
     snprintf(first.name, sizeof first.name, "%s-%s", level, first_kind ? first_kind : "hits");
     snprintf(misses.name, sizeof misses.name, "%s-misses", level);
     return append(list, &first, error) < 0 ? -1 : append(list, &misses, error);
+}
+
+/* With the default events, since the clock and the share of stalls follow from cycles. */
+static int add_roofline(struct pw_event_list *list, struct pw_error *error)
+{
+    struct pw_event_choice events[PW_MOST_ROOFLINE_EVENTS];
+    if (add_defaults(list, false, error) < 0)
+        return -1;
+    size_t count = pw_roofline_events(events, (int)list->count);
+    for (size_t i = 0; i < count; i++)
+        if (append(list, &events[i], error) < 0)
+            return -1;
+    return 0;
 }
 
 static int add_uncore(struct pw_event_list *list, const char *word, struct pw_error *error)
@@ -139,6 +151,8 @@ static int add_word(struct pw_event_list *list, const char *word, struct pw_erro
         return 0;
     if (strcasecmp(word, "default") == 0)
         return add_defaults(list, true, error);
+    if (strcasecmp(word, "roofline") == 0)
+        return add_roofline(list, error);
     if (strcasecmp(word, "bandwidth") == 0)
         return add_uncore(list, PW_DRAM_READ, error) < 0 ? -1
                                                          : add_uncore(list, PW_DRAM_WRITE, error);

@@ -12,6 +12,7 @@ enum { PW_MAX_EVENTS = 16, PW_MAX_UNCORE_EVENTS = 8, PW_MAX_CORE_KINDS = 3 };
 struct pw_event_choice {
     char name[128];
     struct perf_event_attr attr;
+    unsigned weight;  /* what one count stands for; 0 means 1 */
     int group;        /* events of one group are neighbours, and count at the same times */
     bool asked_for;   /* else it is a default, whose absence is no cause for a warning */
     char reason[128]; /* not empty if it has no encoding here */
@@ -27,7 +28,7 @@ struct pw_event_list {
     size_t core_type_count; /* 0 unless it is one */
 };
 
-/* text holds event names and the presets "default", "cache", "bandwidth" and "none", between commas
- * or spaces. An uncore event may also be UNIT/TERMS/, as for perf. Empty means "default". Fails on
- * an unknown name. */
+/* text holds event names and the presets "default", "cache", "roofline", "bandwidth" and "none",
+ * between commas or spaces. An uncore event may also be UNIT/TERMS/, as for perf. Empty means
+ * "default". Fails on an unknown name. */
 int pw_choose_events(const char *text, struct pw_event_list *list, struct pw_error *error);

@@ -87,6 +87,7 @@ static void open_all(struct pw_perf *perf, const struct pw_event_list *list, str
         const struct pw_event_choice *choice = &list->events[i];
         struct pw_perf_event *event = &perf->events[i];
         event->fd = -1;
+        event->weight = MAX(choice->weight, 1);
         memset(event->other_fds, -1, sizeof event->other_fds);
         if (choice->reason[0])
             continue;
@@ -151,7 +152,8 @@ static void read_group(struct pw_perf *perf, int leader)
         if (failed)
             event->count.behind = true;
         else
-            pw_scale_count(&event->count, sums[i].value, sums[i].enabled_ns, sums[i].running_ns);
+            pw_scale_count(&event->count, sums[i].value * event->weight, sums[i].enabled_ns,
+                           sums[i].running_ns);
     }
 }
 

@@ -21,6 +21,7 @@ struct pw_perf_event {
     int errnum; /* and why */
     int leader; /* the index of its group's first open event */
     struct pw_scaled_count count;
+    unsigned weight;                      /* by which its count is multiplied */
     int other_fds[PW_MAX_CORE_KINDS - 1]; /* for a hybrid processor's other kinds of core, or -1 */
 };
 

@@ -9,6 +9,12 @@
 /* NULL, or why libpfm4 cannot be used at all. */
 const char *pw_pfm_problem(void);
 
+/* Why none of a preset's spellings could be encoded. */
+static inline const char *pw_pfm_why_none(void)
+{
+    return pw_pfm_problem() ? pw_pfm_problem() : "libpfm4 knows no such event for this processor";
+}
+
 /* Returns NULL, or why not. */
 const char *pw_pfm_encode(const char *name, struct perf_event_attr *attr);
 

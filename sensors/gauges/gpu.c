@@ -1,8 +1,10 @@
-/* A GPU's clock, P-state, temperature and engines. */
+/* A GPU's clock, P-state, temperature, engines and use of memory. */
+#include "common/clock.h"
 #include "common/file.h"
 #include "sensors/gauges/gauges.h"
 #include "sensors/gpu/nvml_library.h"
 
+#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -101,6 +103,33 @@ static void add_engines(struct pw_gauges *gauges, const struct pw_gpu_use *use, 
     }
 }
 
+static double read_nvml_memory(const struct pw_gauge_reader *reader)
+{
+    const struct pw_nvml *nvml = reader->context;
+    struct pw_nvml_rates rates = {.memory_percent = UINT_MAX};
+    return nvml->rates(reader->handle, &rates) ? NAN : (double)rates.memory_percent;
+}
+
+/* The share of the time in which its memory is read or written. */
+static void add_memory_use(struct pw_gauges *gauges, int root_fd, const struct pw_gpus *gpus,
+                           int index)
+{
+    const struct pw_gpu *gpu = &gpus->devices[index];
+    struct pw_gauge_reader reader = pw_gauge_reader(PW_GAUGE_UTILISATION, "memory", -1, index);
+    reader.gauge.update_ns = 100 * PW_NS_PER_MS;
+    if (gpu->vendor == PW_GPU_NVIDIA) {
+        reader.read = read_nvml_memory;
+        reader.context = gpus->nvml;
+        reader.handle = gpu->handle;
+    } else {
+        pw_gauge_reader_open(&reader, root_fd, "%s/mem_busy_percent", gpu->device);
+    }
+    if (isnan(pw_gauge_reader_read(&reader)))
+        pw_gauge_reader_close(&reader);
+    else
+        pw_gauges_add(gauges, &reader);
+}
+
 struct pw_gauges *pw_gpu_gauges_create(int root_fd, const struct pw_gpus *gpus,
                                        const struct pw_gpu_poller *poller)
 {
@@ -112,8 +141,10 @@ struct pw_gauges *pw_gpu_gauges_create(int root_fd, const struct pw_gpus *gpus,
             add_nvidia(gauges, gpus, (int)i);
         else
             add_drm(gauges, root_fd, &gpus->devices[i], (int)i);
-        if (poller)
-            add_engines(gauges, pw_gpu_poller_use(poller, i), (int)i);
+        if (!poller)
+            continue;
+        add_engines(gauges, pw_gpu_poller_use(poller, i), (int)i);
+        add_memory_use(gauges, root_fd, gpus, (int)i);
     }
     return gauges;
 }

@@ -9,7 +9,7 @@ pytest.importorskip("h5py")
 np = pytest.importorskip("numpy")
 sys.path.append(str(Path(__file__).resolve().parents[2] / "bench"))
 
-from accuracy import physics, program, recording, scoring  # noqa: E402
+from accuracy import clock_physics, clock_scoring, physics, program, recording, scoring  # noqa: E402
 
 TICK = program.TICK_SECONDS
 
@@ -63,3 +63,21 @@ def test_the_command_prints_a_table_and_refuses_an_unknown_job(sandbox):
     table = sandbox.run(*command, "imbalance", "--seconds", 1).stdout.splitlines()
     assert len(table) == 4 and {line.count("|") for line in table} == {9}
     assert "no job is called nonesuch" in sandbox.run(*command, "nonesuch", check=False).stderr
+
+
+def test_a_lower_clock_stretches_arithmetic_but_not_an_exhausted_memory():
+    processor = clock_physics.Processor(physics.Machine(32, 60), 64e9, 0.5, 0.7, 0.2, 0)
+    dense, stream = clock_physics.Code(1e6, 0, 4), clock_physics.Code(4, 0, 4, written_share=0)
+    for hz, volts in ((2.2e9, 1), (1.1e9, 0.75)):
+        assert processor.seconds_per_line(dense, hz, 32) == pytest.approx(1e6 / hz, rel=1e-3)
+        assert processor.seconds_per_line(stream, hz, 32) == pytest.approx(32e-9, rel=1e-3)
+        watts = 4 * volts**2 * hz / 2.2e9
+        assert processor.work(dense, hz, 32).watts == pytest.approx(watts, rel=1e-3)
+
+
+@pytest.mark.parametrize("name", ["mixed", "gpu-stream"])
+def test_other_clocks_of_a_simulated_job_are_predicted_and_fitted(sandbox, name):
+    score = clock_scoring.score_clocks(sandbox.build, name, 1, 4, sandbox.folder / "runs")
+    for errors in (score.advised, score.fitted):
+        assert errors.time < 0.02 and errors.energy < 0.03
+    assert score.covered > 0.85

@@ -3,6 +3,7 @@ UNIT_TEST_LIST += \
 	tests/report/statistics_test
 
 SIDE_BY_SIDE_TEST_FILES += \
+	tests/report/test_clock.py \
 	tests/report/test_compare.py \
 	tests/report/test_exports.py \
 	tests/report/test_frames.py \
@@ -15,6 +16,7 @@ SIDE_BY_SIDE_TEST_FILES += \
 	tests/report/test_recorded_kernels.py \
 	tests/report/test_report.py \
 	tests/report/test_sites.py \
+	tests/report/test_roofline.py \
 	tests/report/test_steps.py \
 	tests/report/test_tables.py \
 	tests/report/test_trace.py \

@@ -10,5 +10,5 @@ libdoctor_la_SOURCES = \
 
 bin_PROGRAMS += pwrwrap-doctor
 pwrwrap_doctor_SOURCES = tools/doctor/pwrwrap-doctor.c
-pwrwrap_doctor_LDADD = libdoctor.la libwrapper.la liblink.la $(TOOLS_LIBS)
+pwrwrap_doctor_LDADD = libdoctor.la libceilings.la libceilingsfile.la libwrapper.la liblink.la $(TOOLS_LIBS)
 dist_man_MANS += docs/man/pwrwrap-doctor.1

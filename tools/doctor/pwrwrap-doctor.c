@@ -3,6 +3,7 @@
 #include "common/file.h"
 #include "common/hash.h"
 #include "common/text/cli.h"
+#include "tools/ceilings/command.h"
 #include "tools/doctor/diagnosis.h"
 #include "wrapper/launch.h"
 
@@ -60,7 +61,7 @@ static int examine(struct pw_diagnosis *diagnosis, bool as_json)
 int main(int argc, char **argv)
 {
     static struct pw_diagnosis diagnosis;
-    g_autofree char *format = NULL, *events = NULL, *library = NULL;
+    g_autofree char *format = NULL, *events = NULL, *library = NULL, *ceilings = NULL;
     gboolean require_sensors = FALSE;
     const GOptionEntry entries[] = {
         {"format", 'f', 0, G_OPTION_ARG_FILENAME, &format, "The default is text", "text|json"},
@@ -68,6 +69,8 @@ int main(int argc, char **argv)
          "Counters to try; by default: default,bandwidth", "LIST"},
         {"require-sensors", 0, 0, G_OPTION_ARG_NONE, &require_sensors,
          "Fail unless the energy is measured, by meters that count", NULL},
+        {"ceilings", 0, 0, G_OPTION_ARG_FILENAME, &ceilings,
+         "Measure peak arithmetic and bandwidths instead, for a roofline", "FILE"},
         {PW_PROBE_OPTION, 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_FILENAME, &library},
         {0},
     };
@@ -78,6 +81,8 @@ int main(int argc, char **argv)
     bool as_json = format && g_ascii_strcasecmp(format, "json") == 0;
     if (format && !as_json && g_ascii_strcasecmp(format, "text") != 0)
         pw_refuse("the formats are text and json, not '%s'", format);
+    if (ceilings && (events || require_sensors))
+        pw_refuse("--ceilings goes with neither --events nor --require-sensors");
     struct pw_error error;
     if (pw_choose_events(events ? events : "default,bandwidth", &diagnosis.events, &error) < 0)
         pw_refuse("%s", error.text);
@@ -85,6 +90,8 @@ int main(int argc, char **argv)
     pw_detect_launch(&diagnosis.launch);
     if (!reports_for_node(&diagnosis.launch))
         return EXIT_SUCCESS;
+    if (ceilings)
+        return pw_ceilings_command(ceilings, diagnosis.launch.node, as_json);
     bool failed = examine(&diagnosis, as_json) < 0 || (require_sensors && !diagnosis.trustworthy);
     _exit(failed ? EXIT_FAILURE : EXIT_SUCCESS); /* see meter_set.h */
 }

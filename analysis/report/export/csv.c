@@ -13,6 +13,8 @@
 #include "analysis/figures/work.h"
 #include "analysis/findings/findings.h"
 #include "analysis/report/export/tables.h"
+#include "analysis/roofline/prediction.h"
+#include "analysis/roofline/roofline.h"
 #include "analysis/symbols/function_totals.h"
 
 #include <math.h>
@@ -533,6 +535,77 @@ static void write_finding(struct table *table, const void *row)
     end_row(table, finding->joules);
 }
 
+struct roofline_row {
+    const char *kind, *name;
+    struct pw_roofline_point point;
+};
+
+static void write_roofline(struct table *table, const void *row)
+{
+    const struct roofline_row *own = row;
+    const struct pw_roofline_point *point = &own->point;
+    TEXT("kind", own->kind);
+    TEXT("name", own->name);
+    TEXT("bound", pw_bound_name(point->bound));
+    NUMBER("share_of_roof", point->share_of_roof);
+    NUMBER("share_of_energy_roof", point->share_of_energy_roof);
+    NUMBER("flops", point->amounts[PW_FLOPS]);
+    NUMBER("bytes", point->amounts[PW_BYTES]);
+    NUMBER("flops_per_second", point->rates[PW_FLOPS]);
+    NUMBER("bytes_per_second", point->rates[PW_BYTES]);
+    NUMBER("cores", point->cores);
+    NUMBER("seconds", point->seconds);
+    NUMBER("joules", point->joules);
+    TEXT("missing", point->missing);
+    end_row(table, point->joules);
+}
+
+static GArray *roofline_rows(const struct pw_job *job)
+{
+    GArray *rows = PW_ARRAY_OF(struct roofline_row);
+    g_autoptr(pw_roofline) roofline = pw_roofline_create(job);
+    g_autoptr(GArray) points = pw_roofline_list(roofline);
+    PW_EACH (const struct pw_named_point, named, points)
+        if (pw_has_work(named->point))
+            PW_APPEND(rows, struct roofline_row, named->kind, named->name, *named->point);
+    return rows;
+}
+
+struct clock_row {
+    const char *device, *slurm_option;
+    bool is_best;
+    struct pw_setting setting;
+};
+
+static void write_clock(struct table *table, const void *row)
+{
+    const struct clock_row *own = row;
+    const struct pw_setting *setting = &own->setting;
+    TEXT("device", own->device);
+    NUMBER("mhz", setting->mhz);
+    NUMBER("speed", setting->speed);
+    NUMBER("cap_watts", setting->cap_watts);
+    add_energy(table, setting->seconds, setting->joules, setting->joules_error);
+    NUMBER("seconds_error", setting->seconds_error);
+    FLAG("best", own->is_best);
+    TEXT("slurm_option", own->slurm_option);
+    end_row(table, setting->joules);
+}
+
+static GArray *clock_rows(const struct pw_job *job)
+{
+    GArray *rows = PW_ARRAY_OF(struct clock_row);
+    for (enum pw_device device = 0; device < PW_DEVICES; device++) {
+        g_autoptr(pw_prediction) prediction = pw_predict(job, device);
+        for (int list = 0; prediction && list < 2; list++)
+            PW_EACH (const struct pw_setting, setting, list ? prediction->caps : prediction->clocks)
+                PW_APPEND(rows, struct clock_row, pw_device_names[device],
+                          pw_slurm_option(prediction, setting), pw_is_best(prediction, setting),
+                          *setting);
+    }
+    return rows;
+}
+
 static void write_tag(struct table *table, const void *row)
 {
     const struct pw_tag *tag = row;
@@ -654,8 +727,9 @@ static const struct view {
     const char *name;
     void (*write_row)(struct table *table, const void *row);
     GArray *(*make_rows)(const struct pw_job *job);
-    size_t offset;     /* without make_rows: of one of the job's tables */
-    const char *table; /* its name there, unless that is the name with an s */
+    size_t offset;        /* without make_rows: of one of the job's tables */
+    const char *table;    /* its name there, unless that is the name with an s */
+    bool needs_gpu_waits; /* as phases, which only the original job has */
 } views[] = {
     {"job", write_job, one_row, .table = "job"},
     {"phase", write_phase, .offset = offsetof(struct pw_job, phases)},
@@ -681,7 +755,9 @@ static const struct view {
     {"level", write_level, all_levels},
     {"gauge", write_gauge, .offset = offsetof(struct pw_job, gauges)},
     {"counter", write_counter, all_counts},
-    {"finding", write_finding, pw_find_with_twins},
+    {"roofline", write_roofline, roofline_rows, .table = "roofline", .needs_gpu_waits = true},
+    {"clock", write_clock, clock_rows, .needs_gpu_waits = true},
+    {"finding", write_finding, pw_find_with_twins, .needs_gpu_waits = true},
     {"tag", write_tag, .offset = offsetof(struct pw_job, tags)},
     {"warning", write_warning, .offset = offsetof(struct pw_job, warnings)},
 };
@@ -694,9 +770,7 @@ const char *pw_csv_view(size_t index)
 /* A row of zeros comes first, to give the names of the columns. */
 static void write_view(struct table *table, const struct view *view)
 {
-    /* Findings look at waits for a GPU, which only the original has as phases. */
-    const struct pw_job *job =
-        view->make_rows == pw_find_with_twins ? table->folded->original : table->job;
+    const struct pw_job *job = view->needs_gpu_waits ? table->folded->original : table->job;
     g_autoptr(GArray) rows = view->make_rows
                                  ? view->make_rows(job)
                                  : g_array_ref(G_STRUCT_MEMBER(GArray *, job, view->offset));

@@ -19,7 +19,7 @@ static void add_cell(struct pw_csv *csv, const struct pw_table_cell *cell)
 
 void pw_csv_text(struct pw_csv *csv, const char *name, const char *value)
 {
-    add_cell(csv, &(struct pw_table_cell){PW_TEXT_CELL, name, value});
+    add_cell(csv, &(struct pw_table_cell){PW_TEXT_CELL, name, value ? value : ""});
 }
 
 void pw_csv_flag(struct pw_csv *csv, const char *name, bool value)

@@ -7,8 +7,8 @@ enum { MOST_DATA_BYTES = 2650 * 1000 }; /* with the scripts, a page stays under 
 
 void pw_report_html(const struct pw_job *job, const struct pw_request *request, FILE *out)
 {
-    static const char *const assets[] = {PW_WEB "totals.js", PW_WEB "narrowing.js", PW_WEB "run/",
-                                         NULL};
+    static const char *const assets[] = {PW_WEB "totals.js", PW_WEB "narrowing.js",
+                                         PW_WEB "settings.js", PW_WEB "run/", NULL};
     static pw_view *const views[] = {PW_VIEWS};
     json_t *data = json_pack("{s{} ss?}", "by_rank", "picked_ranks", job->selection);
     job = pw_whole_job(job);

@@ -13,7 +13,7 @@ typedef void pw_view(json_t *data, const struct pw_job *job, const struct pw_req
 #define PW_VIEWS                                                                                   \
     pw_phases_view, pw_power_view, pw_ranks_view, pw_machine_view, pw_functions_view,              \
         pw_kernels_view, pw_sites_view, pw_partners_view, pw_waits_view, pw_io_view, pw_loop_view, \
-        pw_modules_view, pw_assembly_view
+        pw_modules_view, pw_assembly_view, pw_roofline_view
 
 pw_view PW_VIEWS;
 

@@ -71,7 +71,7 @@ static void add_assembly(const struct pw_job *job, json_t **objects)
     }
 }
 
-json_t *pw_json_functions(const struct pw_job *job)
+json_t *pw_json_functions(const struct pw_job *job, const struct pw_roofline *roofline)
 {
     if (job->sample_hz <= 0)
         return NULL;
@@ -86,6 +86,9 @@ json_t *pw_json_functions(const struct pw_job *job)
         if (objects[line->function] && (line->seconds > 0 || line->joules > 0))
             append_to(objects[line->function], "lines", line_json(line));
     add_assembly(job, objects);
+    for (guint i = 0; i < job->functions->len; i++)
+        if (objects[i])
+            pw_json_set_roofline(objects[i], &roofline->functions[i]);
     return list;
 }
 

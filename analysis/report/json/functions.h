@@ -2,11 +2,12 @@
 #pragma once
 
 #include "analysis/report/json/assembly.h"
+#include "analysis/report/json/roofline.h"
 
 /* NULL for a job that was not sampled. */
 json_t *pw_json_sampling(const struct pw_job *job);
 json_t *pw_json_modules(const struct pw_job *job);
-json_t *pw_json_functions(const struct pw_job *job);
+json_t *pw_json_functions(const struct pw_job *job, const struct pw_roofline *roofline);
 json_t *pw_json_rank_functions(const struct pw_job *job, const struct pw_job_rank *rank);
 json_t *pw_json_rank_threads(const struct pw_job *job, const struct pw_job_rank *rank);
 

@@ -6,19 +6,22 @@
 #include "analysis/report/json/functions.h"
 #include "analysis/report/json/kernels.h"
 #include "analysis/report/json/objects.h"
+#include "analysis/report/json/roofline.h"
 #include "analysis/report/json/sites.h"
 #include "analysis/report/json/stream.h"
 #include "analysis/report/json/waits.h"
 #include "analysis/report/json/work.h"
 #include "analysis/report/report.h"
 
-static json_t *region_json(const GArray *regions, int index, const GArray *work)
+static json_t *region_json(const GArray *regions, int index, const GArray *work,
+                           const struct pw_roofline *roofline)
 {
     const struct pw_job_region *region = PW_ROW(struct pw_job_region, regions, index);
     json_t *object = pw_region_json(regions, index);
     pw_json_set(object, "calls", json_integer(region->calls));
     pw_json_set_energy(object, region->seconds, region->joules, region->joules_error);
     pw_json_set(object, "work", pw_work_json(work, index));
+    pw_json_set_roofline(object, &roofline->regions[index]);
     return object;
 }
 
@@ -95,7 +98,8 @@ static json_t *power_json(const void *row)
                      pw_json_number(power->seconds), "joules", pw_json_number(power->joules));
 }
 
-static void write_energy(struct pw_json_stream *stream, const struct pw_folded_job *folded)
+static void write_energy(struct pw_json_stream *stream, const struct pw_folded_job *folded,
+                         const struct pw_roofline *roofline)
 {
     const struct pw_job *job = &folded->job;
     unsigned components = pw_components_of(job);
@@ -106,7 +110,7 @@ static void write_energy(struct pw_json_stream *stream, const struct pw_folded_j
     g_autoptr(GArray) work = pw_work_by_region(job);
     pw_stream_list(stream, "regions");
     for (guint i = 0; i < job->regions->len; i++)
-        pw_stream_item(stream, region_json(job->regions, (int)i, work));
+        pw_stream_item(stream, region_json(job->regions, (int)i, work, roofline));
     pw_stream_list(stream, "ranks");
     g_autofree int *site_positions = pw_site_positions(job);
     PW_EACH (const struct pw_job_rank, rank, job->ranks) {
@@ -137,14 +141,17 @@ static void write_job(const struct pw_job *job, const struct pw_request *request
     pw_stream_rows(&stream, "domains", job->domains, pw_domain_json);
     pw_stream_rows(&stream, "gauges", job->gauges, pw_gauge_json);
     pw_stream_rows(&stream, "events", job->events, pw_event_json);
-    write_energy(&stream, &folded);
+    g_autoptr(pw_roofline) roofline = pw_roofline_create(job);
+    write_energy(&stream, &folded, roofline);
+    pw_stream_value(&stream, "roofline", pw_roofline_json(roofline));
+    pw_stream_value(&stream, "clock", pw_clock_json(job));
     pw_stream_sites(&stream, job);
     pw_stream_value(&stream, "waiting", pw_waiting_json(job));
     pw_stream_value(&stream, "io", pw_io_json(job));
     pw_stream_value(&stream, "kernels", pw_json_kernels(job));
     pw_stream_value(&stream, "sampling", pw_json_sampling(job));
     pw_stream_value(&stream, "modules", pw_json_modules(job));
-    pw_stream_value(&stream, "functions", pw_json_functions(&folded.job));
+    pw_stream_value(&stream, "functions", pw_json_functions(&folded.job, roofline));
     pw_stream_instructions(&stream, job, NULL);
     pw_stream_value(&stream, "warnings", pw_warnings_json(job->warnings));
     pw_stream_end(&stream);

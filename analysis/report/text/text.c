@@ -64,6 +64,10 @@ static const struct view {
     {"level", pw_text_levels, 8, ": no frequency, temperature or GPU could be read"},
     {"gauge", pw_text_gauges, 12, ": no frequency, temperature or GPU could be read"},
     {"counter", pw_text_counters, 8, ": record it with pwrwrap --events"},
+    {"roofline", pw_text_roofline, 12,
+     ": record it with --events roofline, or call pwrwrap_work(\"flop\", n) and "
+     "pwrwrap_work(\"byte\", n); then give --ceilings FILE"},
+    {"clock", pw_text_clocks, 16, ""},
     {"finding", add_all_findings, G_MAXINT, ""},
 };
 
@@ -129,6 +133,7 @@ enum section {
     FUNCTIONS,
     REGIONS,
     RANKS,
+    ROOFLINE,
     SECTION_COUNT
 };
 
@@ -145,6 +150,7 @@ static const struct {
     int amount;
 } priorities[] = {
     /* clang-format off */
+    {ROOFLINE, 2}, {ROOFLINE, 4},
     {KERNELS, 2},
     {FUNCTIONS, 3}, {EXPLANATIONS, 1}, {PHASES, 2}, {TITLES, 3}, {WARNINGS, 2}, {PHASES, 3},
     {KERNELS, 3},
@@ -153,7 +159,7 @@ static const struct {
     {TITLES, 10}, {REGIONS, 3}, {WHOLE_WARNINGS, 4}, {PHASES, 6}, {EXPLANATIONS, 3}, {PHASES, 8},
     {KERNELS, 10},
     {FUNCTIONS, 10}, {RANKS, 4}, {EXPLANATIONS, 10}, {WARNINGS, 10}, {WHOLE_WARNINGS, 10},
-    {REGIONS, 8}, {PHASES, 12}, {RANKS, 8},
+    {ROOFLINE, 10}, {REGIONS, 8}, {PHASES, 12}, {RANKS, 8},
     /* clang-format on */
 };
 
@@ -180,6 +186,8 @@ static void write_overview(const struct overview *overview, GString *out)
     const int *amounts = overview->amounts;
     pw_text_heading(pw_whole_job(job), &overview->request->tariff, 1, g_string_truncate(out, 0));
     add_selection(job, out);
+    if (job->slowdown_percent || job->ceilings)
+        pw_text_clock_advice(job, out);
     pw_text_phases(job, overview->request->top ? overview->request->top : amounts[PHASES], out);
     if (amounts[KERNELS])
         pw_text_kernels_briefly(job, amounts[KERNELS], out);
@@ -187,6 +195,8 @@ static void write_overview(const struct overview *overview, GString *out)
         pw_text_functions(job, amounts[FUNCTIONS], out);
     if (amounts[REGIONS])
         pw_text_regions(job, amounts[REGIONS], out);
+    if (job->ceilings)
+        pw_text_roofline(job, amounts[ROOFLINE], out);
     if (amounts[RANKS] && job->ranks->len > 1)
         pw_text_ranks(job, amounts[RANKS], out);
     if (overview->findings->len || job->warnings->len)
@@ -202,7 +212,7 @@ static void write_fitted_overview(const struct pw_job *job, const struct pw_requ
 {
     g_autoptr(GArray) findings = pw_find_all(job);
     struct overview overview = {
-        job, request, findings, {[PHASES] = 1, [TITLES] = 1, [WARNINGS] = 1}};
+        job, request, findings, {[PHASES] = 1, [TITLES] = 1, [WARNINGS] = 1, [ROOFLINE] = 1}};
     int room =
         request->screen_lines + MAX(MIN(request->top, (int)job->phases->len) - LEAST_ROWS, 0);
     for (size_t i = 0; i < G_N_ELEMENTS(priorities); i++) {

@@ -229,7 +229,6 @@ NUMBER(PowerUsage, "power_mw")
 NUMBER(EnforcedPowerLimit, "limit_mw")
 NUMBER(NumGpuCores, "cores")
 NUMBER(PerformanceState, "pstate")
-NUMBER(UtilizationRates, "busy_percent")
 NUMBER_OF(ClockInfo, 1, "mhz")
 NUMBER_OF(MaxClockInfo, 1, "most_mhz")
 NUMBER_OF(Temperature, 0, "celsius")
@@ -237,6 +236,14 @@ NUMBER_OF(TemperatureThreshold, 1, "limit_celsius")
 FIRST_OF_TWO(MigMode, "mig_mode")
 FIRST_OF_TWO(EncoderUtilization, "encoder_percent")
 FIRST_OF_TWO(DecoderUtilization, "decoder_percent")
+
+int nvmlDeviceGetUtilizationRates(device_t device, unsigned *percents)
+{
+    unsigned memory;
+    if (load_number(device, "memory_percent", &memory) == 0)
+        percents[1] = memory;
+    return load_number(device, "busy_percent", percents);
+}
 
 /* Fills entries of some 32-bit words from lines of numbers: the first number goes to first_word,
  * and the others from later_words on. */

@@ -1,0 +1,56 @@
+/* workload.h - a job as one kind of device has seen it: what its clock would stretch, and what
+ * would draw less. docs/design/clock-prediction.md gives the reasons. */
+#pragma once
+
+#include "format/job/job.h"
+
+/* A share of the time that a slower clock does not stretch, as memory sets it. */
+struct pw_off_core {
+    double expected, least, most;
+};
+
+/* So many ranks are followed, each of which is the busiest at some clock. */
+enum { PW_CRITICAL_RANKS = 4 };
+
+/* A phase over all ranks, or the busy time of all GPUs. */
+struct pw_workload_activity {
+    double seconds, busy_share; /* the rest is asleep, and stays as long as it is */
+    double critical_seconds[PW_CRITICAL_RANKS];
+    double dynamic_joules;
+    struct pw_off_core off_core;
+    double memory_use; /* from 0 to 1 */
+    bool is_wait;      /* it lasts until other ranks have done their work */
+    bool is_long;      /* a power cap gives it a clock of its own */
+};
+
+struct pw_workload {
+    GArray *activities;
+    double seconds, joules; /* of the job */
+    double fixed_joules;    /* what its work takes in other devices, however long it lasts */
+    double static_watts;    /* of one device; NaN if its power is not known */
+    int device_count;
+    int lane_count; /* the ranks or GPUs over which seconds are added up */
+
+    double mhz, most_mhz,
+        step_mhz;                /* the first is NaN if unknown; the second is what it could be */
+    double exponent;             /* of dynamic power over the clock */
+    double lowest_voltage_speed; /* below this share of the clock the exponent is 1 */
+    double memory_path_share; /* of dynamic energy at full use of memory, that another clock sets */
+    const char *missing;      /* what a prediction lacks, or NULL */
+    bool knows_time;
+};
+
+/* False if the job has no such device. The caller frees the activities either way. */
+bool pw_cpu_workload_of(const struct pw_job *job, struct pw_workload *workload);
+bool pw_gpu_workload_of(const struct pw_job *job, struct pw_workload *workload);
+
+/* The mean clock of the job's busy CPUs, and of its GPUs. NaN if the run does not tell. */
+double pw_cpu_mhz_of(const struct pw_job *job);
+double pw_gpu_mhz_of(const struct pw_job *job);
+
+/* From the share of memory's bandwidth that is in use, where the device can exhaust that. */
+struct pw_off_core pw_off_core_by_bandwidth(double share);
+
+/* By how much the activity is longer at that share of the clock. side is -1 for the least stretch,
+ * 0 for the expected and 1 for the most. */
+double pw_stretch(const struct pw_workload_activity *activity, double speed, int side);
