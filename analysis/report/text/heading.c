@@ -125,7 +125,7 @@ static void add_loop(const struct pw_job *job, int most_lines, GString *out)
     struct pw_loop_total sum = pw_loop_total_of(job->ranks);
     if (sum.rank_count == 0)
         return;
-    pw_add_labelled(out, "Loop", most_lines, "Main loop of %s%s, %s each%s%s%s",
+    pw_add_labelled(out, "Loop", MAX(most_lines, 2), "Main loop of %s%s, %s each%s%s%s",
                     sum.is_exact ? "" : "~", pw_plural(sum.iterations, "iteration"),
                     pw_si(sum.joules_per_iteration, "J"), *sum.call ? ", at " : "", sum.call,
                     sum.drift != 0 ? pw_intern_printf(", drifting %+.0f%%", 100 * sum.drift) : "");
