@@ -13,10 +13,14 @@ function showsSiteWaits() {
   return !hasPickedRanks() && data.sites.rows.some((site) => site.wait_seconds !== null);
 }
 
+function bareFunction(site) {
+  return site.function.replace(/(?<=\w)\(.*/, "");
+}
+
 function siteBar(site) {
   const waiting = showsSiteWaits() ? Math.min(site.wait_joules ?? 0, site.joules) : 0;
   return {
-    name: site.name,
+    name: site.line || !site.module ? site.name : `${site.call} ${bareFunction(site)}`,
     value: site.joules,
     error: site.joules_error,
     pieces: [{ value: waiting, fill: colour(5) }, { value: site.joules - waiting, fill: site.isRest ? "var(--grey)" : colour(1) }],
@@ -34,7 +38,7 @@ function siteColumns() {
   const after = (site) => picked("site").has(site.key) && site.file && el("code", null, `${site.file}:${site.line}`);
   return [
     pickColumn("Site", "site", (site) => site.key, { after }),
-    textColumn("Function", (site) => (site.module ? site.function : null), { show: (name) => (name ? shortened(name, 48) : ABSENT) }),
+    textColumn("Function", (site) => (site.module ? site.function : null), { show: (name, site) => (name ? shortened(bareFunction(site), 48) : ABSENT) }),
     numberColumn("Calls", (site) => site.calls),
     siColumn("Bytes", (site) => ifAny(site, site.bytes), "B"),
     siColumn("Mean size", (site) => ifAny(site, site.bytes / site.messages), "B"),
