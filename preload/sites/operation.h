@@ -46,6 +46,7 @@ PW_INLINE void pw_forget_repeat(struct pw_repeat *repeat)
     repeat->epoch = 1;
     repeat->size = NULL;
     repeat->partner = NULL;
+    repeat->partner_messages = 0;
 }
 
 PW_INLINE void pw_keep_repeat(const struct pw_operation *op, unsigned deciding)
@@ -129,7 +130,7 @@ PW_INLINE void pw_add_flow(const struct pw_operation *op, struct pw_flow flow)
         pw_persistent_add_flow(op->persistent, flow);
         return;
     }
-    if (repeat->partner)
+    if (repeat->partner_messages > 0) /* it has room for one flow */
         repeat->epoch = 0;
     repeat->partner = pw_tally_flow(op->thread->sites, op->site, flow);
     repeat->partner_messages = (uint64_t)flow.ranks.count;

@@ -89,18 +89,30 @@ int pw_site_reader_module(struct pw_site_reader *reader, uint32_t module)
     return *known - 1;
 }
 
-/* Threads and processes share a row. There are few enough to search. */
+/* There are few enough to search. The table's length if it is not there. */
+static guint search_sites(const GArray *sites, const struct pw_rank_site *wanted)
+{
+    guint row = 0;
+    for (; row < sites->len; row++) {
+        const struct pw_rank_site *site = PW_ROW(struct pw_rank_site, sites, row);
+        if (site->offset == wanted->offset && site->call == wanted->call &&
+            site->phase == wanted->phase && site->module == wanted->module)
+            break;
+    }
+    return row;
+}
+
+/* Threads and processes share a row. */
 static int find_site(GArray *sites, struct pw_rank_site wanted)
 {
-    for (guint row = 0; row < sites->len; row++) {
-        const struct pw_rank_site *site = PW_ROW(struct pw_rank_site, sites, row);
-        if (site->offset == wanted.offset && site->call == wanted.call &&
-            site->phase == wanted.phase && site->module == wanted.module)
-            return (int)row;
+    guint row = search_sites(sites, &wanted);
+    if (row == sites->len && row >= MAX_SITES) {
+        wanted = (struct pw_rank_site){-1, wanted.call, -1};
+        row = search_sites(sites, &wanted);
     }
-    if (sites->len >= MAX_SITES && wanted.module >= 0)
-        return find_site(sites, (struct pw_rank_site){-1, wanted.call, -1});
-    return (int)g_array_append_val(sites, wanted)->len - 1;
+    if (row == sites->len)
+        g_array_append_val(sites, wanted);
+    return (int)row;
 }
 
 static int learn_site(struct pw_site_reader *reader, const struct pw_page_site *shared)
