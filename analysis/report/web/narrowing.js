@@ -207,7 +207,7 @@ const pickedPart = perSelection(() => {
       .map((list) => list[figure])
       .reduce((sums, values) => sums.map((value, at) => value + values[at])),
   ];
-  const name = rows.length === 1 ? (rows[0].label ?? rows[0].key) : plural(rows.length, kind);
+  const name = rows.length === 1 ? rows[0].key : plural(rows.length, kind);
   return {
     kind,
     name: shortened(name, 60),
