@@ -81,8 +81,9 @@ static struct pw_unwind_term register_term(Dwarf_Word number, uint64_t address)
         if (number != (Dwarf_Word)dwarf_numbers[i])
             continue;
         bool is_counter = i == PW_RETURN_ADDRESS && number == 16;
-        return is_counter ? (struct pw_unwind_term){PW_CONSTANT, .offset = address & 0xfff}
-                          : (struct pw_unwind_term){i};
+        return is_counter
+                   ? (struct pw_unwind_term){PW_CONSTANT, .offset = (int32_t)(address & 0xfff)}
+                   : (struct pw_unwind_term){i};
     }
     return unknowable;
 }

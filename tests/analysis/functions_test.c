@@ -62,11 +62,11 @@ TEST(an_address_is_in_whatever_was_last_mapped_there)
         for (int page = first; page < end; page++)
             last[page] = mapping;
         for (uint64_t page = 0, ip = 5; page < PAGES; page++, ip += 4096) {
-            int32_t distance;
-            const struct pw_segment *found = pw_mappings_find(mappings, NO_SUCH_PID, ip, &distance);
+            struct pw_code_place place = pw_mappings_find(mappings, NO_SUCH_PID, ip);
+            const struct pw_segment *found = place.segment;
             assert_ptr_equal(found ? found->path : NULL, last[page].path);
             if (found)
-                assert_int_equal(found->offset + distance,
+                assert_int_equal(found->offset + place.distance,
                                  last[page].file_offset + ip - last[page].start);
         }
     }

@@ -21,7 +21,7 @@ void pw_modules_view(json_t *data, const struct pw_job *job, const struct pw_req
 /* Of a long function, the costliest instructions and those just before them. */
 static bool *choose_instructions(const GArray *listed)
 {
-    bool *is_shown = g_new(bool, listed->len + 1);
+    bool *is_shown = g_new0(bool, listed->len + 1);
     g_autofree double *joules = g_new(double, listed->len + 1);
     for (guint i = 0; i < listed->len; i++) {
         joules[i] = PW_ROW(struct pw_listed_instruction, listed, i)->own.joules;
