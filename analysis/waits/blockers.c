@@ -193,9 +193,8 @@ static bool is_stuck_behind(const view *other, const view *waiter)
 
 static bool is_missing(const view *other, const view *waiter)
 {
-    return other->activity && !is_ahead(other, waiter) &&
-           (!has_flag(other, PW_IN_CALL) || !joins(other, waiter) ||
-            is_stuck_behind(other, waiter));
+    return !is_ahead(other, waiter) && (!has_flag(other, PW_IN_CALL) || !joins(other, waiter) ||
+                                        is_stuck_behind(other, waiter));
 }
 
 static int latest_first(const void *left, const void *right)
@@ -215,7 +214,8 @@ static void list_missing(struct pw_blockers *blockers, const view *waiter,
     for (guint i = 0; i < members->len; i++) {
         view *other = members->pdata[i];
         gathering->has_unknown |= !other->activity;
-        if (!is_missing(other, waiter) || (has_one_outside && has_flag(other, PW_IN_CALL)))
+        if (!other->activity || !is_missing(other, waiter) ||
+            (has_one_outside && has_flag(other, PW_IN_CALL)))
             continue;
         if (!has_one_outside && !has_flag(other, PW_IN_CALL))
             g_ptr_array_set_size(gathering->missing, 0);
@@ -268,7 +268,7 @@ static guint first_in_time(const struct pw_blockers *blockers, const GPtrArray *
 static enum pw_verdict judge_collective(struct pw_blockers *blockers, view *waiter)
 {
     view *root = waiter->blocker = view_of(blockers, waiter->activity->call.root);
-    if (root && is_missing(root, waiter) && comes_in_time(blockers, root, waiter))
+    if (root && root->activity && is_missing(root, waiter) && comes_in_time(blockers, root, waiter))
         return PW_WAITS_FOR_ARRIVAL;
     const struct gathering *gathering = gathering_of(blockers, waiter);
     guint first = first_in_time(blockers, gathering->missing, waiter);

@@ -21,9 +21,10 @@ enum { LONG_CALL_TICKS = 1 };
 
 enum { LEAST_BYTES_FOR_PAGE = 4096, LEAST_SHARE_FOR_PAGE = 100 /* one in so many ticks */ };
 
-/* NOLINTNEXTLINE(bugprone-reserved-identifier): the linker defines them */
+/* NOLINTBEGIN(bugprone-reserved-identifier): the linker defines them */
 extern const char __ehdr_start[] __attribute__((visibility("hidden"))),
     __etext[] __attribute__((visibility("hidden")));
+/* NOLINTEND(bugprone-reserved-identifier) */
 
 bool pw_io_is_on;
 

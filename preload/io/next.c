@@ -15,11 +15,12 @@ static const char symbols[PW_IO_FUNCTION_COUNT][LONGEST_SYMBOL + 1] = {
 /* A newer musl has only the plain names, which take the same arguments. */
 static void *without_64(const char *symbol)
 {
-    char plain[LONGEST_SYMBOL + 1] = "";
+    char plain[LONGEST_SYMBOL + 1];
     size_t length = strlen(symbol) - 2;
     if (strcmp(symbol + length, "64") != 0)
         return NULL;
     memcpy(plain, symbol, length);
+    plain[length] = '\0';
     return dlsym(RTLD_NEXT, plain);
 }
 

@@ -57,8 +57,8 @@ __attribute__((noinline)) static long save(const double *values)
 __attribute__((noinline)) static void stream(double *values)
 {
     for (double end = now() + STEP_SECONDS; now() < end;)
-        for (int i = 0; i < VALUES / 8; i++)
-            values[i * 8] = values[i * 8] / 3 + 1;
+        for (int i = 0; i < VALUES; i += 8)
+            values[i] = values[i] / 3 + 1;
 }
 
 int main(int argc, char **argv)
