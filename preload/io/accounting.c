@@ -23,7 +23,7 @@ enum { LEAST_BYTES_FOR_PAGE = 4096, LEAST_SHARE_FOR_PAGE = 100 /* one in so many
 
 /* NOLINTBEGIN(bugprone-reserved-identifier): the linker defines them */
 extern const char __ehdr_start[] __attribute__((visibility("hidden"))),
-    __etext[] __attribute__((visibility("hidden")));
+    _end[] __attribute__((visibility("hidden")));
 /* NOLINTEND(bugprone-reserved-identifier) */
 
 bool pw_io_is_on;
@@ -133,7 +133,7 @@ void pw_io_add(const struct pw_io_call *call)
     bool is_timed = call->start_ticks && (thread || is_first_thread);
     uint64_t now_ticks = is_timed ? pw_ticks() : 0;
     bool is_ours = (uintptr_t)call->caller - (uintptr_t)__ehdr_start <
-                   (uintptr_t)__etext - (uintptr_t)__ehdr_start;
+                   (uintptr_t)_end - (uintptr_t)__ehdr_start;
     if (is_ours || !(thread || is_first_thread || call->bytes_read || call->bytes_written))
         return;
     struct key key = {(uintptr_t)call->caller, thread ? pw_cell_number(thread, thread->open) : 0,
