@@ -63,7 +63,7 @@ def measure(launcher: Launcher) -> None:
         longest_seconds = max(longest_seconds, time.monotonic() - start)
         rounds.append(pairs_of(ceilings))
     for name in rounds[0]:
-        ours, theirs = map(max, zip(*(each[name] for each in rounds), strict=True))
+        ours, theirs = (max(each[name][side] for each in rounds) for side in (0, 1))
         unit = "Gflop/s" if "precision" in name else "GB/s"
         if theirs == 0:
             line(name, f"{ours / 1e9:.1f} {unit}", "likwid-bench has no such kernel")

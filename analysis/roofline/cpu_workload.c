@@ -60,6 +60,13 @@ static double memory_use_of(const struct pw_roofline_point *point)
                : 0;
 }
 
+/* However well memory hides it now, the core's own share of the time doubles at half the clock.
+ * This is the off-core share with which pw_stretch just leaves room for that. */
+static double leaving_room_for(double core_share)
+{
+    return 4 * (1 - core_share * core_share) / 3;
+}
+
 /* Each piece of evidence narrows the range. */
 static struct pw_off_core off_core_of(const struct pw_roofline *roofline, guint row)
 {
@@ -73,6 +80,9 @@ static struct pw_off_core off_core_of(const struct pw_roofline *roofline, guint 
         bandwidth.expected *= UNSATURATED_FACTOR;
         bandwidth.least *= LEAST_UNSATURATED_FACTOR;
     }
+    double core_share = fmin(fmax(1 - stalls, fmax(point->shares[PW_FLOPS], 0)), 1);
+    bandwidth.expected = fmin(bandwidth.expected, leaving_room_for(core_share));
+    bandwidth.least = fmin(bandwidth.least, leaving_room_for(fmin(core_share + STALL_ERROR, 1)));
     if (isfinite(stalls))
         share = (struct pw_off_core){stalls, stalls - STALL_ERROR, stalls + STALL_ERROR};
     else if (point->level != PW_MEMORY)

@@ -15,6 +15,9 @@ static const double LEAST_COVERED_SHARE = 0.8, LEAST_SHARE_OF_PHASE = 0.9;
 /* Of the computing time. A smaller phase's counts are mostly those of the phases around it. */
 static const double LEAST_COUNTED_SHARE = 0.02;
 
+/* Less CPU time than this is lost in the steps of its clock. */
+static const double LEAST_CPU_SECONDS = 0.05;
+
 enum { LEAST_SAMPLES = 100 }; /* of a function, for its time and counts to be good to a fifth */
 
 struct spread {
@@ -137,6 +140,10 @@ static struct pw_roofline_point measure(const struct tally *tally)
                                       .share_of_energy_roof = NAN};
     double ranks_per_node = MAX(tally->spread.ranks, 1) / (double)MAX(tally->spread.nodes, 1);
     point.cores = ranks_per_node * fmax(tally->cpu_seconds / tally->seconds, 1);
+    /* Time asleep, or in which another process had the core, says nothing of the code. */
+    double busy_seconds = tally->cpu_seconds < LEAST_CPU_SECONDS
+                              ? tally->seconds
+                              : fmin(tally->seconds, tally->cpu_seconds);
     for (int quantity = 0; quantity < PW_QUANTITIES; quantity++) {
         double declared = tally->declared_seconds[quantity];
         double counted = tally->counted_seconds[quantity];
@@ -144,7 +151,7 @@ static struct pw_roofline_point measure(const struct tally *tally)
         const char *source = declared > 0 ? counted > 0 ? "both" : "declared" : "counted";
         point.sources[quantity] = is_known ? source : NULL;
         point.amounts[quantity] = is_known ? tally->amounts[quantity] : NAN;
-        point.rates[quantity] = point.amounts[quantity] / tally->seconds * ranks_per_node;
+        point.rates[quantity] = point.amounts[quantity] / busy_seconds * ranks_per_node;
     }
     return point;
 }

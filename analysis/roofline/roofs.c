@@ -31,12 +31,14 @@ static const char *name_of(const char *cpu_model)
 int pw_check_ceilings(const struct pw_job *job, const struct pw_ceilings *ceilings,
                       struct pw_error *error)
 {
-    PW_EACH (const struct pw_job_node, node, job->nodes)
-        if (!is_same_name(node->cpu_model, ceilings->cpu_model))
+    PW_EACH (const struct pw_job_node, node, job->nodes) {
+        const char *cpu = *node->cpu_model ? node->cpu_model : node->cpu_id; /* Arm has no names */
+        if (!is_same_name(cpu, ceilings->cpu_model))
             return pw_fail(error, 0,
                            "the ceilings are of %s, but %s has %s; run pwrwrap-doctor --ceilings "
                            "on that kind of node",
-                           name_of(ceilings->cpu_model), node->name, name_of(node->cpu_model));
+                           name_of(ceilings->cpu_model), node->name, name_of(cpu));
+    }
     return 0;
 }
 

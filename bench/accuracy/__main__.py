@@ -49,7 +49,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--seconds", type=float, default=20, help="of each job, from 1 to 60")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="a new folder for the runs")
     options = parser.parse_intermixed_args()
-    if unknown := set(options.names) - set(CLOCK_JOBS if options.clocks else SCENARIOS):
+    if unknown := set(options.names) - (set(CLOCK_JOBS) if options.clocks else set(SCENARIOS)):
         parser.error(f"no job is called {', '.join(sorted(unknown))}")
     if not (options.programs / "pwrwrap-report").is_file():
         parser.error(f"{options.programs} has no pwrwrap-report")

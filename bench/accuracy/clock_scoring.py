@@ -153,10 +153,11 @@ def score_clocks(programs: Path, name: str, seed: int, seconds: float, folder: P
     )
     fitted = output_of(programs / "pwrwrap-compare", *runs.values())["fit"]["frequencies"]
     return ClockScore(
-        *(
-            largest_errors(truth, each, player.mhz)
-            for each in (advised, near, near_caps, clocks, fitted)
-        ),
+        largest_errors(truth, advised, player.mhz),
+        largest_errors(truth, near, player.mhz),
+        largest_errors(truth, near_caps, player.mhz),
+        largest_errors(truth, clocks, player.mhz),
+        largest_errors(truth, fitted, player.mhz),
         covered_share(truth, clocks, player.mhz),
         regret_of(truth, advised, player.mhz),
     )

@@ -9,7 +9,14 @@ pytest.importorskip("h5py")
 np = pytest.importorskip("numpy")
 sys.path.append(str(Path(__file__).resolve().parents[2] / "bench"))
 
-from accuracy import clock_physics, clock_scoring, physics, program, recording, scoring  # noqa: E402
+from accuracy import (  # noqa: E402
+    clock_physics,
+    clock_scoring,
+    physics,
+    program,
+    recording,
+    scoring,
+)
 
 TICK = program.TICK_SECONDS
 

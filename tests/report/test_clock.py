@@ -117,6 +117,13 @@ def test_declared_bytes_and_ceilings_are_enough(sandbox):
     assert cpu["best"]["slurm_option"] is None and "% of the clock would save" in cpu["text"]
 
 
+def test_arithmetic_that_memory_hides_comes_out_at_a_lower_clock(sandbox):
+    """Memory is exhausted, but the cores work for 70 of the 100 s, and would need 140 s."""
+    job = stalling(0.3).declare("loop", byte=1.6e12)
+    cpu = report_of(sandbox, job, ceilings_option(sandbox))["clock"]["cpu"]
+    assert at(cpu, 1000)["seconds"] == approx(140)
+
+
 def test_what_is_missing_is_named_and_nothing_is_advised(sandbox):
     cpu = report_of(sandbox, job_of({"loop": (100, 10)}))["clock"]["cpu"]
     assert cpu["advice"] is None and "--events roofline" in cpu["missing"]

@@ -51,6 +51,12 @@ def test_the_roof_is_that_of_the_cores_at_work(sandbox, ranks, threads, gigabyte
     assert regions_of(sandbox, job)["loop"]["share_of_roof"] == approx(share)
 
 
+def test_time_without_a_cpu_does_not_change_the_verdict(sandbox):
+    job = job_of({"loop": (100, 10)}).declare("loop", flop=0, byte=150e9)
+    job.phases["loop"]["cpu_seconds"] /= 10
+    assert verdicts(regions_of(sandbox, job)) == {"loop": ("memory", approx(0.75))}
+
+
 def test_a_region_of_some_nodes_has_the_roofs_of_those(sandbox):
     ranks = [Rank({name: (10, 10)}, node) for name, node in zip("aab", "xyz") for _ in range(4)]
     job = WorkingJob(ranks).declare("a", flop=0, byte=300e9).declare("b", flop=300e9, byte=0)
@@ -168,7 +174,9 @@ def test_text_csv_and_the_finding_name_the_loop(sandbox):
         lines = sandbox.run("pwrwrap-report", *view, *arguments).stdout.splitlines()
         assert max(map(len, lines)) <= 80 and (view or len(lines) <= 24)
         assert any(line.startswith("Roofline, of a node") for line in lines)
-    assert "step > stream 0.1 1.5 15 1.20 kJ memory 75% 56%".split() in map(str.split, lines)
+    assert ["step", ">", "stream", "0.1", "1.5", "15", "1.20", "kJ", "memory", "75%", "56%"] in map(
+        str.split, lines
+    )
     table = sandbox.run("pwrwrap-report", "--by=roofline", "--format=csv", *arguments).stdout
     assert {r["name"]: r["bound"] for r in csv.DictReader(io.StringIO(table))}[
         "step > dense"
@@ -191,6 +199,17 @@ def test_ceilings_of_another_cpu_are_refused_with_both_names(sandbox):
     done = sandbox.run("pwrwrap-report", option, "-o", "out", run, check=False)
     assert done.returncode == 1 and "are of 'Xeon?[31m', but n0 has 'model'" in done.stderr
     assert (sandbox.folder / "out").read_text() == "kept"
+
+
+def test_cpus_without_a_name_are_told_apart_by_their_ids(sandbox):
+    job = three_loops()
+    job.nodes[0] |= {"cpu_model": "", "cpu_id": "0x41-0xd4f"}
+    assert regions_of(sandbox, job, cpu_model="0x41-0xd4f")["stream"]["bound"] == "memory"
+    option = ceilings_option(sandbox, cpu_model="0x41-0xd0c")
+    assert (
+        "but n0 has '0x41-0xd4f'"
+        in sandbox.run("pwrwrap-report", option, "run", check=False).stderr
+    )
 
 
 def test_a_file_may_be_written_by_hand_and_saved_on_windows(sandbox):

@@ -108,7 +108,7 @@ def test_every_format_has_the_energy_of_each_unit(sandbox):
     text = sandbox.run("pwrwrap-report", *options).stdout
     assert "Work     800 J per NS (2.5 in all); 500 pJ per cell (4e+12 in all)" in text
     table = sandbox.run("pwrwrap-report", "--by=work", *options).stdout
-    assert table.splitlines()[-1].split()[:7] == "solve cell 4e+12 30 ps 300 pJ".split()
+    assert table.splitlines()[-1].split()[:7] == ["solve", "cell", "4e+12", "30", "ps", "300", "pJ"]
     rows = sandbox.run("pwrwrap-report", "--by=work", "--format=csv", *options).stdout
     assert [(r["path"], float(r["joules_each"])) for r in csv.DictReader(io.StringIO(rows))] == [
         ("", 800),

@@ -2,7 +2,7 @@
 
 #include "common/clock.h"
 #include "common/hash.h"
-#include "sensors/topology/machine.h"
+#include "sensors/estimate/hardware.h"
 #include "sensors/topology/topology.h"
 #include "tools/ceilings/kernels.h"
 #include "tools/ceilings/team.h"
@@ -288,9 +288,8 @@ static int measure_on(hwloc_topology_t hwloc, const struct pw_sensors *sensors,
 
 int pw_measure_ceilings(int root_fd, struct pw_ceilings *ceilings, struct pw_error *error)
 {
-    char model[128];
-    pw_cpuinfo(root_fd, "model name", model, sizeof model);
-    ceilings->cpu_model = g_intern_string(model);
+    struct pw_hardware hardware = pw_read_hardware(root_fd);
+    ceilings->cpu_model = g_intern_string(pw_cpu_name(&hardware));
     hwloc_topology_t hwloc;
     setenv("HWLOC_PLUGINS_PATH", "/dev/null", 1); /* they would probe GPUs */
     if (hwloc_topology_init(&hwloc) < 0)

@@ -11,15 +11,32 @@ function drawWork() {
   const { rows, total } = data.work;
   const inJoules = (joules) => picoSi(joules, "J");
   return [
-    lead("The job’s own energy and its time, and those of each region over all ranks, divided by their work."),
-    table([
-      textColumn("Of", (row) => row.name),
-      textColumn("Unit", (row) => row.unit),
-      numberColumn("Amount", (row) => row.amount, (amount) => (amount < 1e12 ? amount.toLocaleString("en-US", { maximumSignificantDigits: 12 }) : amount.toPrecision(4))),
-      numberColumn("Time each", (row) => row.seconds_each, (seconds) => picoSi(seconds, "s"), "s"),
-      numberColumn("Energy each", (row) => row.joules_each, inJoules, "J"),
-      errorColumn((row) => row.joules_each_error, inJoules),
-    ], rows),
+    lead(
+      "The job’s own energy and its time, and those of each region over all ranks, divided by their work.",
+    ),
+    table(
+      [
+        textColumn("Of", (row) => row.name),
+        textColumn("Unit", (row) => row.unit),
+        numberColumn(
+          "Amount",
+          (row) => row.amount,
+          (amount) =>
+            amount < 1e12
+              ? amount.toLocaleString("en-US", { maximumSignificantDigits: 12 })
+              : amount.toPrecision(4),
+        ),
+        numberColumn(
+          "Time each",
+          (row) => row.seconds_each,
+          (seconds) => picoSi(seconds, "s"),
+          "s",
+        ),
+        numberColumn("Energy each", (row) => row.joules_each, inJoules, "J"),
+        errorColumn((row) => row.joules_each_error, inJoules),
+      ],
+      rows,
+    ),
     total > rows.length && note(`${plural(total - rows.length, "row")} left out.`),
   ];
 }
@@ -53,14 +70,35 @@ function addRoofs(frame, roofline, levels, span) {
   for (const level of levels) {
     const slope = roofline.slope(level);
     const from = Math.max(span.left, span.bottom / slope);
-    const corners = [[from, from * slope], [peak / slope, peak], [span.right, peak]];
+    const corners = [
+      [from, from * slope],
+      [peak / slope, peak],
+      [span.right, peak],
+    ];
     const points = corners.map(([x, y]) => `${frame.x(x)},${frame.y(y)}`).join(" ");
     const isMemory = level.name === "memory";
     frame.add(
-      svg("polyline", isMemory ? { points, fill: "none", stroke: "var(--ink)", "stroke-width": 2 } : { points, fill: "none", class: "guide" }),
-      label(frame.x(from) + 6, frame.y(from * slope) - 12, isMemory ? "Memory" : level.name.toUpperCase()));
+      svg(
+        "polyline",
+        isMemory
+          ? { points, fill: "none", stroke: "var(--ink)", "stroke-width": 2 }
+          : { points, fill: "none", class: "guide" },
+      ),
+      label(
+        frame.x(from) + 6,
+        frame.y(from * slope) - 12,
+        isMemory ? "Memory" : level.name.toUpperCase(),
+      ),
+    );
   }
-  frame.add(label(frame.right - 4, frame.y(peak) - 9, `Double precision, ${si(peak, roofline.axis.unit)}`, "end"));
+  frame.add(
+    label(
+      frame.right - 4,
+      frame.y(peak) - 9,
+      `Double precision, ${si(peak, roofline.axis.unit)}`,
+      "end",
+    ),
+  );
 }
 
 function roofPointLines({ name, bound, share_of_roof: share, roofline: point }) {
@@ -79,28 +117,60 @@ function addRoofPoints(frame, roofline, rows) {
   for (const row of rows) {
     const [cx, cy] = [frame.x(row.roofline.flops_per_byte), frame.y(roofline.of(row))];
     const r = Math.max(18 * Math.sqrt(row.roofline.joules / most) || 0, 3);
-    const hasRoom = named.length < MOST_NAMED_POINTS && named.every(([x, y]) => Math.abs(x - cx) > 140 || Math.abs(y - cy - r) > 14);
-    const look = { cx, cy, r, fill: BOUND_COLOURS[row.bound], "fill-opacity": 0.7, stroke: "var(--paper)" };
+    const hasRoom =
+      named.length < MOST_NAMED_POINTS &&
+      named.every(([x, y]) => Math.abs(x - cx) > 140 || Math.abs(y - cy - r) > 14);
+    const look = {
+      cx,
+      cy,
+      r,
+      fill: BOUND_COLOURS[row.bound],
+      "fill-opacity": 0.7,
+      stroke: "var(--paper)",
+    };
     frame.add(tooltip(svg("circle", { class: "point", ...look }), () => roofPointLines(row)));
     if (!hasRoom) continue;
     named.push([cx, cy + r]);
-    frame.add(label(clamped(cx, frame.left + 70, frame.right - 70), cy + r + 9, fitted(row.name, 140), "middle"));
+    frame.add(
+      label(
+        clamped(cx, frame.left + 70, frame.right - 70),
+        cy + r + 9,
+        fitted(row.name, 140),
+        "middle",
+      ),
+    );
   }
 }
 
 // Nothing if no point can be placed.
 function rooflineChart(roofline, allRows) {
   const { roofs } = data.roofline;
-  const rows = allRows.filter((row) => row.bound && isPositive(row.roofline.flops_per_byte) && isPositive(roofline.of(row)));
+  const rows = allRows.filter(
+    (row) => row.bound && isPositive(row.roofline.flops_per_byte) && isPositive(roofline.of(row)),
+  );
   const levels = roofs?.levels.filter((level) => isPositive(roofline.slope(level))) ?? [];
   if (rows.length === 0 || levels.length === 0 || !isPositive(roofline.ceiling(roofs))) return null;
   const peak = roofline.ceiling(roofs);
-  const xs = [...rows.map((row) => row.roofline.flops_per_byte), ...levels.map((level) => peak / roofline.slope(level))];
+  const xs = [
+    ...rows.map((row) => row.roofline.flops_per_byte),
+    ...levels.map((level) => peak / roofline.slope(level)),
+  ];
   const ys = [...rows.map(roofline.of), peak];
-  const span = { left: smallest(xs) / 4, right: largest(xs) * 4, bottom: Math.min(smallest(ys) / 4, peak / 100) };
+  const span = {
+    left: smallest(xs) / 4,
+    right: largest(xs) * 4,
+    bottom: Math.min(smallest(ys) / 4, peak / 100),
+  };
   const frame = plot({
     title: roofline.title,
-    x: { label: "Arithmetic intensity", unit: "flop/B", min: span.left, max: span.right, isLog: true, isTight: true },
+    x: {
+      label: "Arithmetic intensity",
+      unit: "flop/B",
+      min: span.left,
+      max: span.right,
+      isLog: true,
+      isTight: true,
+    },
     y: { ...roofline.axis, min: span.bottom, max: 2.5 * largest(ys), isLog: true, isTight: true },
     height: isNarrow() ? 320 : 400,
     legend: Object.entries(BOUND_COLOURS).map(([bound, fill]) => [`Bound by ${bound}`, fill]),
@@ -115,16 +185,21 @@ function rooflineView(roofline, rows) {
   const reasons = new Set(rows.map(point("missing")).filter(isShown));
   return [
     rooflineChart(roofline, rows),
-    table([
-      textColumn("Code", (row) => row.name),
-      textColumn("Bound by", (row) => row.bound),
-      numberColumn("Of its roof", (row) => row.share_of_roof, percent),
-      numberColumn("Of its roof in energy", point("share_of_energy_roof"), percent),
-      numberColumn("Flops a byte", point("flops_per_byte"), (value) => (Number.isFinite(value) ? threeDigits(value) : ABSENT)),
-      siColumn("Arithmetic", point("flops_per_second"), "flop/s"),
-      siColumn("Traffic", point("bytes_per_second"), "B/s"),
-      siColumn("Energy", point("joules"), "J"),
-    ], rows),
+    table(
+      [
+        textColumn("Code", (row) => row.name),
+        textColumn("Bound by", (row) => row.bound),
+        numberColumn("Of its roof", (row) => row.share_of_roof, percent),
+        numberColumn("Of its roof in energy", point("share_of_energy_roof"), percent),
+        numberColumn("Flops a byte", point("flops_per_byte"), (value) =>
+          Number.isFinite(value) ? threeDigits(value) : ABSENT,
+        ),
+        siColumn("Arithmetic", point("flops_per_second"), "flop/s"),
+        siColumn("Traffic", point("bytes_per_second"), "B/s"),
+        siColumn("Energy", point("joules"), "J"),
+      ],
+      rows,
+    ),
     [...reasons].map((reason) => note(`Where there is no bound, it needs ${reason}.`)),
   ];
 }
@@ -133,29 +208,63 @@ function drawRoofline() {
   const { rows, total, roofs, missing } = data.roofline;
   if (rows.length === 0) return note(`The roofline needs ${missing}.`);
   const ofKind = (kind) => rows.filter((row) => row.kind === kind);
-  const sets = [["Regions", ofKind("region")], ["Functions", ofKind("function")], ["All computation", ofKind("job")]]
-    .filter(([, own]) => own.length > 0);
+  const sets = [
+    ["Regions", ofKind("region")],
+    ["Functions", ofKind("function")],
+    ["All computation", ofKind("job")],
+  ].filter(([, own]) => own.length > 0);
   const hasEnergy = rows.some((row) => row.roofline.share_of_energy_roof !== null);
-  const views = sets.flatMap(([name, own]) => (hasEnergy ? ["time", "energy"] : ["time"])
-    .map((key) => [`${name}, in ${key}`, () => rooflineView(ROOFLINES[key], own)]));
+  const views = sets.flatMap(([name, own]) =>
+    (hasEnergy ? ["time", "energy"] : ["time"]).map((key) => [
+      `${name}, in ${key}`,
+      () => rooflineView(ROOFLINES[key], own),
+    ]),
+  );
   return [
-    lead("Code outside MPI against the most that its cores could do; a point’s area is its energy. ",
-      roofs && `The roofs are for ${plural(Math.round(roofs.cores), "busy core")} on a node. `, "The table’s rates are those of a node."),
+    lead(
+      "Code outside MPI against the most that its cores could do; a point’s area is its energy. ",
+      roofs && `The roofs are for ${plural(Math.round(roofs.cores), "busy core")} on a node. `,
+      "The table’s rates are those of a node.",
+    ),
     choice(Object.fromEntries(views)),
     total > rows.length && note(`${plural(total - rows.length, "smaller point")} left out.`),
   ];
 }
 
-const clockPredictions = Object.values(data.clock).filter((prediction) => prediction?.frequencies.length > 0);
+const clockPredictions = Object.values(data.clock).filter(
+  (prediction) => prediction?.frequencies.length > 0,
+);
 
-section({ id: "work", title: "Energy per unit of work", order: 15, when: data.work.total > 0, follows: [], draw: drawWork });
 section({
-  id: "roofline", title: "Roofline", order: 72, when: data.roofline, follows: [],
+  id: "work",
+  title: "Energy per unit of work",
+  order: 15,
+  when: data.work.total > 0,
+  follows: [],
+  draw: drawWork,
+});
+section({
+  id: "roofline",
+  title: "Roofline",
+  order: 72,
+  when: data.roofline,
+  follows: [],
   evidence: { "memory-bound": () => ({}) },
   draw: drawRoofline,
 });
 section({
-  id: "clock", title: "Other clocks and power caps", order: 74, when: clockPredictions.length > 0, follows: [],
-  evidence: { "lower-clock": () => ({}), "higher-clock": () => ({}), "lower-gpu-clock": () => ({}) },
-  draw: () => [drawPredictions(clockPredictions), note("These are predictions from this one run. Bands are 95% intervals.")],
+  id: "clock",
+  title: "Other clocks and power caps",
+  order: 74,
+  when: clockPredictions.length > 0,
+  follows: [],
+  evidence: {
+    "lower-clock": () => ({}),
+    "higher-clock": () => ({}),
+    "lower-gpu-clock": () => ({}),
+  },
+  draw: () => [
+    drawPredictions(clockPredictions),
+    note("These are predictions from this one run. Bands are 95% intervals."),
+  ],
 });
