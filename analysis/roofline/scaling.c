@@ -187,6 +187,8 @@ static struct pw_setting with_bars(const struct pw_workload *workload, struct pw
         error = (struct outcome){hypot(error.seconds, furthest.seconds),
                                  hypot(error.joules, furthest.joules)};
     }
+    if (setting.speed == 1 && isnan(setting.cap_watts)) /* the run itself, free of rounding */
+        error = (struct outcome){0, 0};
     bool knows_power = !isnan(workload->static_watts);
     setting.mhz = setting.speed * workload->mhz;
     setting.seconds = expected.seconds;

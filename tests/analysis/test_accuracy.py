@@ -85,6 +85,6 @@ def test_a_lower_clock_stretches_arithmetic_but_not_an_exhausted_memory():
 @pytest.mark.parametrize("name", ["mixed", "gpu-stream"])
 def test_other_clocks_of_a_simulated_job_are_predicted_and_fitted(sandbox, name):
     score = clock_scoring.score_clocks(sandbox.build, name, 1, 4, sandbox.folder / "runs")
-    for errors in (score.advised, score.fitted):
+    for errors in (score.near, score.fitted):
         assert errors.time < 0.02 and errors.energy < 0.03
     assert score.covered > 0.85
