@@ -5,6 +5,8 @@ libcompare_la_SOURCES = \
 	analysis/compare/comparison.c \
 	analysis/compare/comparison.h \
 	analysis/compare/csv.c \
+	analysis/compare/curve.c \
+	analysis/compare/curve.h \
 	analysis/compare/formats.h \
 	analysis/compare/json.c \
 	analysis/compare/per_work.c \
@@ -16,10 +18,8 @@ libcompare_la_SOURCES = \
 	analysis/compare/site_keys.h \
 	analysis/compare/statistics.c \
 	analysis/compare/statistics.h \
-	analysis/compare/sweep/curve.c \
-	analysis/compare/sweep/curve.h \
-	analysis/compare/sweep/sweep.c \
-	analysis/compare/sweep/sweep.h \
+	analysis/compare/sweep.c \
+	analysis/compare/sweep.h \
 	analysis/compare/text.c
 
 WEB_ASSETS += analysis/compare/web/compare.js analysis/compare/web/fit.js

@@ -2,7 +2,7 @@
 
 #include "analysis/compare/caveats.h"
 #include "analysis/compare/per_work.h"
-#include "analysis/compare/sweep/sweep.h"
+#include "analysis/compare/sweep.h"
 #include "format/schema/numbering.h"
 
 #include <math.h>

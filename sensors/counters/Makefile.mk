@@ -1,5 +1,6 @@
 noinst_LTLIBRARIES += libcounters.la
 libcounters_la_SOURCES = \
+	sensors/counters/event_choice.h \
 	sensors/counters/events.c \
 	sensors/counters/events.h \
 	sensors/counters/perf.c \

@@ -2,21 +2,11 @@
 #pragma once
 
 #include "common/error.h"
+#include "sensors/counters/event_choice.h"
 
-#include <linux/perf_event.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 enum { PW_MAX_EVENTS = 16, PW_MAX_UNCORE_EVENTS = 8, PW_MAX_CORE_KINDS = 3 };
-
-struct pw_event_choice {
-    char name[128];
-    struct perf_event_attr attr;
-    unsigned weight;  /* what one count stands for; 0 means 1 */
-    int group;        /* events of one group are neighbours, and count at the same times */
-    bool asked_for;   /* else it is a default, whose absence is no cause for a warning */
-    char reason[128]; /* not empty if it has no encoding here */
-};
 
 struct pw_event_list {
     struct pw_event_choice events[PW_MAX_EVENTS];

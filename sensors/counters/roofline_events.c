@@ -3,6 +3,7 @@
 #include "common/roofline_names.h"
 #include "sensors/counters/pfm.h"
 
+#include <stdint.h>
 #include <stdio.h>
 #include <sys/prctl.h>
 
@@ -55,9 +56,13 @@ static const struct event_set flops_sets[] = {
 /* Lines that the core's loads, stores and prefetchers have fetched from beyond the last cache. */
 #define READ PW_BYTES_EVENT "-read"
 #define PREFETCHED PW_BYTES_EVENT "-prefetched"
+/* There libpfm4's plain L3_MISS leaves out the other socket's memory. */
+#define SKYLAKE_MISSES "::OFFCORE_RESPONSE_0:ANY_REQUEST:L3_MISS_LOCAL:L3_MISS_REMOTE_HOP1_DRAM:SNP_ANY"
 static const struct event_set bytes_sets[] = {
     {LINES_PERIOD, {{READ, "OCR:READS_TO_CORE_DRAM", LINE},
                     {PREFETCHED, "OCR:HWPF_L3_L3_MISS", LINE}}},
+    {LINES_PERIOD, {{READ, "skx" SKYLAKE_MISSES, LINE}}},
+    {LINES_PERIOD, {{READ, "clx" SKYLAKE_MISSES, LINE}}},
     {LINES_PERIOD, {{READ, "OFFCORE_RESPONSE_0:ANY_REQUEST:L3_MISS:SNP_ANY", LINE}}},
     {LINES_PERIOD, {{READ, "ANY_DATA_CACHE_FILLS_FROM_SYSTEM:DRAM_IO_NEAR:DRAM_IO_FAR", LINE},
                     {PREFETCHED, "L2_PREFETCH_MISS_L3:L2_STREAM:L2_NEXT_LINE:L2_UP_DOWN:L2_BURST:"

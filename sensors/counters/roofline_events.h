@@ -2,7 +2,9 @@
  * stalls for them. */
 #pragma once
 
-#include "sensors/counters/events.h"
+#include "sensors/counters/event_choice.h"
+
+#include <stddef.h>
 
 enum { PW_MOST_ROOFLINE_EVENTS = 9 };
 

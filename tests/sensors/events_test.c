@@ -96,7 +96,7 @@ TEST(the_roofline_preset_has_each_processors_events)
 {
 #define UP_TO_4 "flops-1 3c7 0 1, flops-2 4c7 0 2, flops-4 18c7 0 4, "
 #define UP_TO_16 UP_TO_4 "flops-8 60c7 0 8, flops-16 80c7 0 16, "
-    const char *skylake = UP_TO_16 "bytes-read 1b7 3fbc0085b7 64, memory-stalls 60006a3 0 1, ";
+    const char *skylake = UP_TO_16 "bytes-read 1b7 3f940085b7 64, memory-stalls 60006a3 0 1, ";
     assert_roofline_events("bdw_ep", UP_TO_4 "flops-8 20c7 0 8, bytes-read 1b7 3fbc008fff 64, ");
     assert_roofline_events("skx", skylake);
     assert_roofline_events("clx", skylake);

@@ -1,4 +1,4 @@
-#include "analysis/compare/sweep/curve.h"
+#include "analysis/compare/curve.h"
 
 #include <glib.h>
 #include <math.h>

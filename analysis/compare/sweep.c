@@ -1,6 +1,6 @@
-#include "analysis/compare/sweep/sweep.h"
+#include "analysis/compare/sweep.h"
 
-#include "analysis/compare/sweep/curve.h"
+#include "analysis/compare/curve.h"
 #include "analysis/figures/sorting.h"
 
 #include <math.h>
