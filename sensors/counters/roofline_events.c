@@ -40,6 +40,12 @@ struct event_set {
 
 /* clang-format off */
 static const struct event_set flops_sets[] = {
+    /* From Ice Lake on, libpfm4 takes one mask at a time, and has names for these sums. */
+    {FLOPS_PERIOD, {{PW_FLOPS_EVENT "-1", INTEL "SCALAR", 1},
+                    {PW_FLOPS_EVENT "-2", INTEL "128B_PACKED_DOUBLE", 2},
+                    {PW_FLOPS_EVENT "-4", INTEL "4_FLOPS", 4},
+                    {PW_FLOPS_EVENT "-8", INTEL "8_FLOPS", 8},
+                    {PW_FLOPS_EVENT "-16", INTEL "512B_PACKED_SINGLE", 16}}},
     {FLOPS_PERIOD, {INTEL_UP_TO_4_LANES,
                     {PW_FLOPS_EVENT "-8", INTEL "256B_PACKED_SINGLE:512B_PACKED_DOUBLE", 8},
                     {PW_FLOPS_EVENT "-16", INTEL "512B_PACKED_SINGLE", 16}}},

@@ -112,7 +112,7 @@ TEST(the_roofline_preset_has_each_processors_events)
                            "flops f03 0 1, bytes-read 4844 0 64, bytes-prefetched 1f72 0 64, ");
     assert_roofline_events("amd64_fam19h_zen4",
                            "flops 1f03 0 1, bytes-read 4844 0 64, bytes-prefetched 1f72 0 64, ");
-    assert_roofline_events("nhm", "no flops, no bytes, ");
+    assert_roofline_events("nhm", "no flops, bytes-read 412e 0 64, ");
 }
 #endif
 
