@@ -40,6 +40,8 @@ libreport_la_SOURCES = \
 	analysis/report/json/objects.h \
 	analysis/report/json/owner.c \
 	analysis/report/json/owner.h \
+	analysis/report/json/phases.c \
+	analysis/report/json/phases.h \
 	analysis/report/json/roofline.c \
 	analysis/report/json/roofline.h \
 	analysis/report/json/sites.c \

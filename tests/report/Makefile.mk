@@ -1,6 +1,7 @@
 UNIT_TEST_LIST += \
 	tests/report/kernels_test \
-	tests/report/statistics_test
+	tests/report/statistics_test \
+	tests/report/stream_test
 
 SIDE_BY_SIDE_TEST_FILES += \
 	tests/report/test_clock.py \

@@ -3,6 +3,7 @@
 #include "analysis/figures/figures.h"
 #include "analysis/report/html/by_rank.h"
 #include "analysis/report/html/views.h"
+#include "analysis/report/json/phases.h"
 #include "format/schema/numbering.h"
 
 enum { MOST_PHASES = 400, MOST_REGIONS = 1000 };

@@ -6,6 +6,7 @@
 #include "analysis/report/json/functions.h"
 #include "analysis/report/json/kernels.h"
 #include "analysis/report/json/objects.h"
+#include "analysis/report/json/phases.h"
 #include "analysis/report/json/roofline.h"
 #include "analysis/report/json/sites.h"
 #include "analysis/report/json/stream.h"
@@ -22,30 +23,6 @@ static json_t *region_json(const GArray *regions, int index, const GArray *work,
     pw_json_set_energy(object, region->seconds, region->joules, region->joules_error);
     pw_json_set(object, "work", pw_work_json(work, index));
     pw_json_set_roofline(object, &roofline->regions[index]);
-    return object;
-}
-
-static json_t *parts_json(const GPtrArray *parts)
-{
-    json_t *list = json_array();
-    for (guint i = 0; parts && i < parts->len; i++) {
-        const struct pw_job_phase *part = parts->pdata[i];
-        json_t *object = json_pack("{ss ss sI}", "kind", PW_GPU_WAIT_KIND, "name", part->call,
-                                   "calls", (json_int_t)part->calls);
-        pw_json_set_energy(object, part->seconds, part->joules, part->joules_error);
-        json_array_append_new(list, object);
-    }
-    return list;
-}
-
-static json_t *phase_json(const struct pw_folded_job *folded, const struct pw_job_phase *phase,
-                          unsigned components)
-{
-    const struct pw_job *job = &folded->job;
-    json_t *object = pw_region_json(job->regions, phase->region);
-    pw_json_set_phase(object, job, phase, components);
-    pw_json_set(object, "parts",
-                pw_json_append_io_parts(parts_json(pw_parts_of(folded, phase)), folded, phase));
     return object;
 }
 
@@ -73,21 +50,26 @@ static json_t *loop_json(const struct pw_job *job, const struct pw_job_rank *ran
         "stretches", stretches);
 }
 
-static json_t *rank_json(const struct pw_folded_job *folded, const struct pw_job_rank *rank,
-                         unsigned components)
+static void write_rank(struct pw_json_stream *stream, const struct pw_folded_job *folded,
+                       const struct pw_job_rank *rank, unsigned components,
+                       const int *site_positions)
 {
     const struct pw_job *job = &folded->job;
-    json_t *object = json_object(), *phases = json_array();
-    for (int i = 0; i < rank->phase_count; i++)
-        json_array_append_new(phases, phase_json(folded, pw_rank_phase(job, rank, i), components));
+    json_t *object = json_object();
     pw_json_set_rank(object, rank);
     pw_json_set_rank_waits(object, job, rank->rank);
-    pw_json_set(object, "main_loop", loop_json(job, rank));
-    pw_json_set(object, "phases", phases);
-    pw_json_set(object, "kernels", pw_json_rank_kernels(job, rank));
-    pw_json_set(object, "functions", pw_json_rank_functions(job, rank));
-    pw_json_set(object, "threads", pw_json_rank_threads(job, rank));
-    return object;
+    pw_stream_open(stream, NULL, '{');
+    pw_stream_members(stream, object);
+    pw_stream_value(stream, "main_loop", loop_json(job, rank));
+    pw_stream_open(stream, "phases", '[');
+    for (int i = 0; i < rank->phase_count; i++)
+        pw_stream_phase(stream, folded, pw_rank_phase(job, rank, i), components);
+    pw_stream_close(stream, ']');
+    pw_stream_value(stream, "kernels", pw_json_rank_kernels(job, rank));
+    pw_stream_value(stream, "functions", pw_json_rank_functions(job, rank));
+    pw_stream_value(stream, "threads", pw_json_rank_threads(job, rank));
+    pw_stream_value(stream, "sites", pw_json_rank_sites(job, site_positions, rank->rank));
+    pw_stream_close(stream, '}');
 }
 
 static json_t *power_json(const void *row)
@@ -106,18 +88,15 @@ static void write_energy(struct pw_json_stream *stream, const struct pw_folded_j
     pw_stream_rows(stream, "power", job->power, power_json);
     pw_stream_list(stream, "phases");
     PW_EACH (const struct pw_job_phase, phase, job->phases)
-        pw_stream_item(stream, phase_json(folded, phase, components));
+        pw_stream_phase(stream, folded, phase, components);
     g_autoptr(GArray) work = pw_work_by_region(job);
     pw_stream_list(stream, "regions");
     for (guint i = 0; i < job->regions->len; i++)
         pw_stream_item(stream, region_json(job->regions, (int)i, work, roofline));
     pw_stream_list(stream, "ranks");
     g_autofree int *site_positions = pw_site_positions(job);
-    PW_EACH (const struct pw_job_rank, rank, job->ranks) {
-        json_t *object = rank_json(folded, rank, components);
-        pw_json_set(object, "sites", pw_json_rank_sites(job, site_positions, rank->rank));
-        pw_stream_item(stream, object);
-    }
+    PW_EACH (const struct pw_job_rank, rank, job->ranks)
+        write_rank(stream, folded, rank, components, site_positions);
 }
 
 static json_t *selection_json(const struct pw_job *job)

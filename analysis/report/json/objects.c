@@ -265,58 +265,6 @@ json_t *pw_event_json(const void *row)
                      pw_json_text(event->reason));
 }
 
-static void set_counters(json_t *object, const struct pw_job *job, const struct pw_job_phase *phase)
-{
-    json_t *counters = json_object(), *rates = json_object();
-    PW_EACH (const struct pw_event, event, job->events) {
-        double count = pw_count_of(job, phase, event->name);
-        if (count >= 0)
-            pw_json_set(counters, event->name, json_integer(llround(fmin(count, 9e18))));
-    }
-    for (int level = 1; level <= PW_CACHE_LEVELS; level++)
-        if (phase->count_count > 0 && !isnan(pw_cache_hit_rate(job, phase, level)))
-            pw_json_set(rates, pw_intern_printf("l%d", level),
-                        pw_json_number(pw_cache_hit_rate(job, phase, level)));
-    pw_json_set(object, "counters", counters);
-    pw_json_set_number(object, "ipc", pw_instructions_per_cycle(job, phase));
-    pw_json_set(object, "cache_hit_rates", rates);
-}
-
-static json_t *levels_json(const GArray *levels, const struct pw_job_phase *phase)
-{
-    json_t *object = json_object();
-    for (int i = 0; i < phase->level_count; i++) {
-        const struct pw_job_level *level =
-            PW_ROW(struct pw_job_level, levels, phase->first_level + i);
-        if (level->seconds > 0)
-            pw_json_set(
-                object, level->kind,
-                json_pack("{so ss}", "mean", pw_json_number(level->mean), "unit", level->unit));
-    }
-    return object;
-}
-
-void pw_json_set_phase(json_t *object, const struct pw_job *job, const struct pw_job_phase *phase,
-                       unsigned components)
-{
-    json_t *kinds = json_object();
-    for (int component = 0; component < PW_COMPONENT_COUNT; component++)
-        if (components & 1U << component)
-            pw_json_set_number(kinds, pw_component_names[component],
-                               pw_component_joules(phase, component));
-    pw_json_set(object, "call", pw_json_text(phase->call));
-    pw_json_set(object, "calls", json_integer(phase->calls));
-    pw_json_set_energy(object, phase->seconds, phase->joules, phase->joules_error);
-    pw_json_set(object, "separated", json_boolean(pw_is_separated(phase)));
-    pw_json_set(object, "joules_by_kind", kinds);
-    if (job->kernels->len > 0)
-        pw_json_set(
-            object, "gpu_idle",
-            pw_json_set_amount(json_object(), phase->gpu_idle_seconds, phase->gpu_idle_joules));
-    set_counters(object, job, phase);
-    pw_json_set(object, "levels", levels_json(job->levels, phase));
-}
-
 void pw_json_set_rank(json_t *object, const struct pw_job_rank *rank)
 {
     pw_json_set(object, "rank", json_integer(rank->rank));

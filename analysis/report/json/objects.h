@@ -61,10 +61,8 @@ json_t *pw_warnings_json(const GArray *warnings);
 /* Of struct pw_node_stats, pw_job_source, pw_job_domain, pw_job_gauge and pw_event. */
 pw_row_to_json pw_node_json, pw_source_json, pw_domain_json, pw_gauge_json, pw_event_json;
 
-/* These add keys to an object. `components` is from pw_components_of. */
+/* These add keys to an object. */
 void pw_json_set_footprint(json_t *object, double joules, double seconds,
                            const struct pw_tariff *tariff);
 void pw_json_set_overhead(json_t *object, struct pw_overhead overhead);
-void pw_json_set_phase(json_t *object, const struct pw_job *job, const struct pw_job_phase *phase,
-                       unsigned components);
 void pw_json_set_rank(json_t *object, const struct pw_job_rank *rank);

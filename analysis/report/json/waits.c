@@ -97,16 +97,6 @@ json_t *pw_io_part_json(const struct pw_job *job, const struct pw_job_io *part)
                         part);
 }
 
-json_t *pw_json_append_io_parts(json_t *list, const struct pw_folded_job *folded,
-                                const struct pw_job_phase *phase)
-{
-    guint count;
-    const struct pw_job_io *own = pw_io_parts_of(folded, phase, &count);
-    for (guint i = 0; i < count; i++)
-        json_array_append_new(list, pw_io_part_json(&folded->job, &own[i]));
-    return list;
-}
-
 json_t *pw_io_total_json(const struct pw_job *job, const struct pw_io_total *total)
 {
     json_t *object = io_place_json(job, total->sum.site);

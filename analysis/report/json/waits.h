@@ -13,10 +13,6 @@ json_t *pw_waiting_json(const struct pw_job *job);
 /* Adds what the rank has waited, and made others wait. */
 void pw_json_set_rank_waits(json_t *object, const struct pw_job *job, int rank);
 
-/* Appends a phase's file I/O and sleep to its parts. Returns the list. */
-json_t *pw_json_append_io_parts(json_t *list, const struct pw_folded_job *folded,
-                                const struct pw_job_phase *phase);
-
 json_t *pw_io_part_json(const struct pw_job *job, const struct pw_job_io *part);
 
 /* A place that does file I/O or sleeps, and a list of all of them. */
