@@ -11,8 +11,8 @@ bench_long_run_LDADD = libsimulation.la $(ANALYSIS_LIBS)
 
 # Makes up large runs, for the tests and for bench/merge.py.
 noinst_PROGRAMS += bench/many-nodes
-bench_many_nodes_SOURCES = bench/many_nodes.c
-bench_many_nodes_LDADD = libsimulation.la $(ANALYSIS_LIBS)
+bench_many_nodes_SOURCES = bench/made_up_calls.c bench/made_up_calls.h bench/many_nodes.c
+bench_many_nodes_LDADD = libsimulation.la $(RECORDER_LIBS) $(ANALYSIS_LIBS)
 
 bench/probe: bench/probe.c bench/peak_memory.h libpwrwrap.la
 	$(MPI_LINK) -pthread -I$(srcdir) $(srcdir)/bench/probe.c $(MPI_LINK_LIBS)

@@ -4,6 +4,7 @@
  * every 25th, starting with the fourth, draws a fifth more. The same options give the same run. */
 #include "config.h"
 
+#include "bench/made_up_calls.h"
 #include "format/hdf5/rank_file.h"
 #include "format/record/run_folder.h"
 #include "tests/support/simulation.h"
@@ -36,9 +37,9 @@ static const struct {
               {HALO, ""},       {HALO, "MPI_Waitall"}, {INTEGRATE, ""}, {STEP, "MPI_Allreduce"}};
 
 static struct {
-    int ranks, ranks_per_node, seed, processes;
+    int ranks, ranks_per_node, seed, processes, regions, distinct_nodes;
     double seconds, interval_ms, extra_power;
-    gboolean unmetered, no_dram;
+    gboolean unmetered, no_dram, sites;
     char **tags, **dirs;
 } options = {.ranks = 1024,
              .ranks_per_node = 128,
@@ -70,9 +71,9 @@ static struct pw_scenario scenario_of(int node)
         .ranks = ranks,
         .sockets = SOCKETS,
         .spare_cpus = (options.ranks_per_node - 1) / SOCKETS - (ranks - 1) / SOCKETS,
-        .regions = G_N_ELEMENTS(phases) - 1,
+        .regions = options.regions ? options.regions : (int)G_N_ELEMENTS(phases) - 1,
         .interval_seconds = options.interval_ms / 1e3,
-        .region_seconds = 0.04,
+        .region_seconds = options.regions ? 0.28 / options.regions : 0.04,
         .jitter = 0.15,
         .imbalance = 0.08,
         .rank_spread = 0.03,
@@ -109,7 +110,7 @@ static void trace_loop(struct pw_rank *rank, double seconds)
         edge.stride *= 2;
     for (int64_t k = 0; k * edge.stride < edge.count; k++)
         edge.checkpoint_seconds[k] = (float)((double)(1 + k * edge.stride) * step_seconds);
-    g_array_append_val(rank->edges, edge);
+    g_array_append_vals(g_array_set_size(rank->edges, 0), &edge, 1);
     rank->calls_traced = wait->calls;
 }
 
@@ -122,6 +123,8 @@ static void describe_rank(struct pw_rank *rank, int node, double seconds)
     rank->interposed = true;
     rank->binding = pw_intern_printf("%d", rank->rank_index % SOCKETS * cpus_per_socket +
                                                rank->rank_index / SOCKETS);
+    if (options.regions)
+        return;
     g_array_append_vals(g_array_set_size(rank->regions, 0), regions, G_N_ELEMENTS(regions));
     PW_EACH (struct pw_phase, phase, rank->phases) {
         phase->region = phases[phase->key].region;
@@ -148,14 +151,12 @@ static void drop_meters(struct pw_record *record)
     }
 }
 
-static void describe_node(struct pw_record *record, int index)
+static void describe_node(struct pw_record *record)
 {
     struct pw_node *node = &record->node;
-    node->name = node->host = pw_intern_printf("node%04d", index);
     node->cpu_model = "Simulated CPU";
     node->governor = "performance";
     node->started = "2026-01-01T00:00:00Z";
-    node->started_unix_ns = STARTED_UNIX_NS + index % 40 * INT64_C(1000000);
     PW_APPEND(node->sources, struct pw_source, "simulated", !options.unmetered,
               options.unmetered ? "it is left out" : "", options.unmetered ? "put it in" : "");
     for (int i = 0; i < SOCKETS; i++) {
@@ -170,17 +171,30 @@ static void describe_node(struct pw_record *record, int index)
         drop_meters(record);
 }
 
-static int write_node(int node, struct pw_error *error)
+static int write_node(struct pw_record *record, int index, struct pw_error *error)
 {
-    struct pw_scenario scenario = scenario_of(node);
+    record->node.name = record->node.host = pw_intern_printf("node%04d", index);
+    record->node.started_unix_ns = STARTED_UNIX_NS + index % 40 * INT64_C(1000000);
+    PW_EACH_RANK (rank, record) {
+        describe_rank(rank, index, (double)record->node.duration_ns * 1e-9);
+        if (options.sites)
+            pw_make_up_calls(rank, record);
+    }
+    return pw_rank_files_write(record, options.dirs[0], error);
+}
+
+/* Simulates one node, and writes it and the nodes that repeat it. */
+static int write_nodes_like(int first, struct pw_error *error)
+{
+    struct pw_scenario scenario = scenario_of(first);
     struct pw_simulation *simulation = pw_simulation_create(&scenario);
     pw_simulation_run(simulation, options.seconds);
     struct pw_record *record = pw_simulation_record(simulation);
     describe_run(&record->run);
-    describe_node(record, node);
-    PW_EACH_RANK (rank, record)
-        describe_rank(rank, node, (double)record->node.duration_ns * 1e-9);
-    int result = pw_rank_files_write(record, options.dirs[0], error);
+    describe_node(record);
+    int result = 0;
+    for (int node = first; result == 0 && node < node_count(); node += options.distinct_nodes)
+        result = write_node(record, node, error);
     pw_simulation_destroy(simulation);
     return result;
 }
@@ -188,8 +202,8 @@ static int write_node(int node, struct pw_error *error)
 static int write_share(int process)
 {
     struct pw_error error;
-    for (int node = process; node < node_count(); node += options.processes) {
-        if (write_node(node, &error) < 0) {
+    for (int node = process; node < options.distinct_nodes; node += options.processes) {
+        if (write_nodes_like(node, &error) < 0) {
             fprintf(stderr, "many-nodes: %s\n", error.text);
             return EXIT_FAILURE;
         }
@@ -208,6 +222,10 @@ static bool parse(int argc, char **argv, GError **failure)
         {"extra-power", 0, 0, G_OPTION_ARG_DOUBLE, &options.extra_power, "0.1 is 10% more", "X"},
         {"unmetered", 0, 0, G_OPTION_ARG_NONE, &options.unmetered, "Leave out all sensors", NULL},
         {"no-dram", 0, 0, G_OPTION_ARG_NONE, &options.no_dram, "Leave out those of DRAM", NULL},
+        {"sites", 0, 0, G_OPTION_ARG_NONE, &options.sites, "And partners, waits and I/O", NULL},
+        {"regions", 0, 0, G_OPTION_ARG_INT, &options.regions, "In place of the usual ones", "N"},
+        {"distinct-nodes", 0, 0, G_OPTION_ARG_INT, &options.distinct_nodes,
+         "That are simulated; the rest repeat them, and must be full", "N"},
         {"tag", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options.tags, "May be repeated", "KEY=VALUE"},
         {"processes", 0, 0, G_OPTION_ARG_INT, &options.processes, "That share the work (1)", "N"},
         {G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options.dirs, NULL, "DIR"},
@@ -217,7 +235,9 @@ static bool parse(int argc, char **argv, GError **failure)
     g_option_context_add_main_entries(context, entries, NULL);
     return g_option_context_parse(context, &argc, &argv, failure) && options.dirs &&
            options.ranks > 0 && options.ranks_per_node > 0 && options.processes > 0 &&
-           options.seconds > 0 && options.interval_ms > 0;
+           options.seconds > 0 && options.interval_ms > 0 && options.regions >= 0 &&
+           (options.distinct_nodes == 0 ||
+            (options.distinct_nodes > 0 && options.ranks % options.ranks_per_node == 0));
 }
 
 int main(int argc, char **argv)
@@ -227,6 +247,8 @@ int main(int argc, char **argv)
         fprintf(stderr, "many-nodes: %s\n", failure ? failure->message : "see --help");
         return EXIT_FAILURE;
     }
+    if (options.distinct_nodes == 0 || options.distinct_nodes > node_count())
+        options.distinct_nodes = node_count();
     if (g_mkdir_with_parents(options.dirs[0], 0777) < 0) {
         fprintf(stderr, "many-nodes: %s: %s\n", options.dirs[0], g_strerror(errno));
         return EXIT_FAILURE;
