@@ -4,6 +4,7 @@
 #include "analysis/commands/command_line.h"
 #include "analysis/commands/power_log_option.h"
 #include "analysis/figures/wording.h"
+#include "analysis/merge/capacity.h"
 #include "common/text/timestamp.h"
 #include "format/record/run_folder.h"
 
@@ -26,10 +27,12 @@ struct pw_merge_options pw_parse_merge_command(char *const *argv)
     static struct pw_symbol_options symbols; /* its lists last as long as the program */
     gboolean prune = FALSE;
     static char **power_logs;
-    g_autofree char *total = NULL, *zone = NULL;
+    g_autofree char *total = NULL, *zone = NULL, *processes = NULL;
     const GOptionEntry own[] = {
         {"prune", 0, 0, G_OPTION_ARG_NONE, &prune,
          "Move the raw data into job.h5, check it, and remove the rank files", NULL},
+        {"processes", 0, 0, G_OPTION_ARG_FILENAME, &processes,
+         "Merge in this many, not in one for each core that it may use", "N"},
         {"total-joules", 0, 0, G_OPTION_ARG_FILENAME, &total,
          "An outside total, such as sacct's ConsumedEnergyRaw, or none", "J"},
         {"power-log", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &power_logs,
@@ -63,6 +66,8 @@ struct pw_merge_options pw_parse_merge_command(char *const *argv)
         pw_refuse("--total-joules: %s", error.text);
     if (zone && !(options.log_zone = pw_time_zone(zone, &error)))
         pw_refuse("--time-zone: %s", error.text);
+    if ((options.most_processes = pw_requested_processes(processes, &error)) < 0)
+        pw_refuse("%s", error.text);
     return options;
 }
 
@@ -92,6 +97,13 @@ int pw_run_merge_command(const struct pw_merge_options *options, const struct pw
         printf("It holds the raw data, and was checked; removed %s (%s)\n",
                pw_plural(pruned.file_count, "rank file"), pw_si((double)pruned.bytes, "B"));
     return EXIT_SUCCESS;
+}
+
+int pw_run_merge_on_each_rank(struct pw_merge_options options, const struct pw_launch *launch)
+{
+    if (launch->size > 1 && options.most_processes == 0)
+        options.most_processes = 1;
+    return pw_run_merge_command(&options, NULL);
 }
 
 int pw_run_merge_on_first_rank(const struct pw_merge_options *options,

@@ -64,7 +64,7 @@ int main(int argc, char **argv)
     if (queue.size < launch.size)
         status = pw_run_merge_on_first_rank(&options, &launch, WRONG_MPI);
     else if (!all_have_same_command(argv))
-        status = pw_run_merge_command(&options, NULL);
+        status = pw_run_merge_on_each_rank(options, &launch);
     else if (rank == 0)
         status = pw_run_merge_command(&options, &queue);
     else

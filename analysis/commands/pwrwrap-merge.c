@@ -36,7 +36,7 @@ int main(int argc, char **argv)
     struct pw_launch launch;
     pw_detect_launch(&launch);
     if (launch.size == 1 || has_inherited_rank(&launch))
-        return pw_run_merge_command(&options, NULL);
+        return pw_run_merge_on_each_rank(options, &launch);
 
     g_autofree char *self = g_file_read_link(PW_THIS_PROGRAM, NULL);
     g_autofree char *folder = g_path_get_dirname(self ? self : argv[0]);

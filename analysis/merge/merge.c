@@ -2,6 +2,7 @@
 
 #include "analysis/aggregate/external_total.h"
 #include "analysis/aggregate/slurm_total.h"
+#include "analysis/merge/capacity.h"
 #include "analysis/model/model.h"
 
 #include <string.h>
@@ -88,7 +89,7 @@ static int merge(const struct pw_worker *worker, struct pw_merged *merged, struc
 struct pw_job *pw_merge(const char *dir, const char *model, struct pw_error *error)
 {
     g_auto(pw_merged) merged = {0};
-    struct pw_worker worker = {.dir = dir, .model = model};
+    struct pw_worker worker = {.dir = dir, .model = model, .most_processes = 1};
     return merge(&worker, &merged, error) < 0 ? NULL : g_steal_pointer(&merged.job);
 }
 
@@ -125,7 +126,7 @@ static bool may_replace(const struct pw_job *earlier, const struct pw_job *job)
 }
 
 static struct pw_job *read_or_merge(const char *dir, const char *model, bool saves,
-                                    struct pw_error *error)
+                                    int most_processes, struct pw_error *error)
 {
     g_auto(pw_inputs) inputs = {0};
     if (pw_inputs_list(dir, &inputs, error) < 0)
@@ -138,7 +139,8 @@ static struct pw_job *read_or_merge(const char *dir, const char *model, bool sav
 
     g_auto(pw_merged) merged = {0};
     g_autoptr(pw_symbols) symbols = pw_symbols_create(NULL, earlier);
-    bool has_failed = merge(&(struct pw_worker){dir, wanted, NULL, symbols}, &merged, error) < 0;
+    struct pw_worker worker = {dir, wanted, NULL, symbols, most_processes};
+    bool has_failed = merge(&worker, &merged, error) < 0;
     if (will_do && (has_failed || merged.job->ranks->len < earlier->ranks->len))
         return g_steal_pointer(&earlier); /* its raw data is gone */
     if (has_failed)
@@ -151,8 +153,11 @@ static struct pw_job *read_or_merge(const char *dir, const char *model, bool sav
 
 struct pw_job *pw_merge_if_needed(const char *dir, const char *model, struct pw_error *error)
 {
+    int most_processes = pw_requested_processes(NULL, error);
+    if (most_processes < 0)
+        return NULL;
     pw_wait_for_recorders(dir);
-    struct pw_job *job = read_or_merge(dir, model, true, error);
+    struct pw_job *job = read_or_merge(dir, model, true, most_processes, error);
     if (job && !model && has_model(job, PW_CPU_TIME_MODEL))
         pw_warn(job->warnings, "model",
                 "this run was merged with --model " PW_CPU_TIME_MODEL ", so its energy is shared "
@@ -162,7 +167,7 @@ struct pw_job *pw_merge_if_needed(const char *dir, const char *model, struct pw_
 
 struct pw_job *pw_merge_read_only(const char *dir, struct pw_error *error)
 {
-    return read_or_merge(dir, NULL, false, error);
+    return read_or_merge(dir, NULL, false, 1, error);
 }
 
 /* A job.h5 that was copied without its rank files can still be given an external total. */
@@ -178,7 +183,7 @@ static struct pw_worker worker_for(const struct pw_merge_options *options,
                                    const struct pw_work_queue *queue, struct pw_symbols *symbols)
 {
     const char *model = options->model ? options->model : PW_FITTED_MODEL;
-    return (struct pw_worker){options->dir, model, queue, symbols};
+    return (struct pw_worker){options->dir, model, queue, symbols, options->most_processes};
 }
 
 static int merge_and_save(const struct pw_merge_options *options, const struct pw_work_queue *queue,

@@ -4,7 +4,7 @@
 #include "analysis/merge/store.h"
 
 /* Uses whatever is sound, and names the rest in the job's warnings. Fails if nothing is. It saves
- * nothing, takes nothing from an earlier merge, and leaves functions out. */
+ * nothing, takes nothing from an earlier merge, leaves functions out, and starts no process. */
 struct pw_job *pw_merge(const char *dir, const char *model, struct pw_error *error);
 
 /* The folder's job.h5 if that is up to date, else a new merge, which is saved if the folder allows.
@@ -12,7 +12,8 @@ struct pw_job *pw_merge(const char *dir, const char *model, struct pw_error *err
  * A job.h5 of an older version of the model is used only if its raw data is gone. */
 struct pw_job *pw_merge_if_needed(const char *dir, const char *model, struct pw_error *error);
 
-/* The same with the model of the last merge, but it saves nothing and waits for no recorder. */
+/* The same with the model of the last merge, but it saves nothing, waits for no recorder and starts
+ * no process. */
 struct pw_job *pw_merge_read_only(const char *dir, struct pw_error *error);
 
 struct pw_merge_options {
@@ -23,6 +24,7 @@ struct pw_merge_options {
     char **power_logs; /* for the command to take in before it merges; may be NULL */
     GTimeZone *log_zone;
     struct pw_symbol_options symbols;
+    int most_processes; /* without a queue; 0 for as many as the machine affords */
 };
 
 /* Merges anew and writes job.h5. queue may be NULL; its other processes call pw_merge_assist

@@ -3,10 +3,16 @@
 #include "analysis/merge/merge_tasks.h"
 
 #include "analysis/fill/power_log.h"
+#include "analysis/merge/capacity.h"
+#include "analysis/merge/local_queue.h"
 
+#include <sys/stat.h>
 #include <zlib.h>
 
 enum { LABELS_PER_TASK = 64 };
+
+/* A process needs the first, and the second times the size of its node's files. */
+enum { PROCESS_BYTES = 32 << 20, BYTES_PER_STORED_BYTE = 16 };
 
 enum task_kind { LABEL, ATTRIBUTE };
 
@@ -89,6 +95,35 @@ static void collect(const GByteArray *result, void *context)
     }
 }
 
+/* Judged by the middle node, since a file system may take a millisecond for each size. */
+static int64_t bytes_per_process(const char *dir, const GArray *fragments)
+{
+    guint first = 0, nodes = pw_node_count(fragments);
+    for (guint node = 0; node < nodes / 2; node++)
+        first += pw_fragments_of_node(fragments, first);
+    const struct pw_fragment *own = PW_ROW(struct pw_fragment, fragments, first);
+    int64_t bytes = 0;
+    for (guint i = 0, count = pw_fragments_of_node(fragments, first); i < count; i++) {
+        struct stat status;
+        g_autofree char *path = g_build_filename(dir, own[i].file, NULL);
+        if ((i == 0 || strcmp(own[i].file, own[i - 1].file) != 0) && stat(path, &status) == 0)
+            bytes += status.st_size / (pw_is_archived(&own[i]) ? nodes : 1);
+    }
+    return PROCESS_BYTES + BYTES_PER_STORED_BYTE * bytes;
+}
+
+static int count_processes(const struct pw_worker *worker, enum task_kind kind,
+                           const GArray *fragments, guint task_count)
+{
+    if (task_count < 2)
+        return 1;
+    int most = worker->most_processes;
+    if (most == 0)
+        most = pw_affordable_processes(kind == LABEL ? PROCESS_BYTES
+                                                     : bytes_per_process(worker->dir, fragments));
+    return (int)MIN((guint)most, task_count);
+}
+
 static struct pw_merged_nodes run_tasks(const struct pw_worker *worker, enum task_kind kind,
                                         const GArray *fragments, struct pw_aggregate *aggregate)
 {
@@ -102,8 +137,11 @@ static struct pw_merged_nodes run_tasks(const struct pw_worker *worker, enum tas
     }
     struct collector collector = {{worker}, aggregate, {PW_ARRAY_OF(struct pw_fragment)}};
     const char *activity = kind == LABEL ? "Listing" : aggregate ? "Merging" : "Checking";
-    pw_work_queue_lead(worker->queue, tasks,
-                       &(struct pw_work){activity, perform, collect, &collector});
+    struct pw_work work = {activity, perform, collect, &collector};
+    if (worker->queue)
+        pw_work_queue_lead(worker->queue, tasks, &work);
+    else
+        pw_work_locally(count_processes(worker, kind, fragments, tasks->len), tasks, &work);
     g_clear_pointer(&collector.performer.power_log, g_hash_table_unref);
     return collector.attributed;
 }

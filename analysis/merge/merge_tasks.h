@@ -8,8 +8,9 @@
 /* The settings of a merge, which are the same in each of its processes. */
 struct pw_worker {
     const char *dir, *model;
-    const struct pw_work_queue *queue; /* may be NULL */
+    const struct pw_work_queue *queue; /* without one, it starts processes of its own */
     struct pw_symbols *symbols;        /* NULL to leave functions out */
+    int most_processes; /* then, with this one; 0 for as many as the machine affords */
 };
 
 /* Returns the fragments with their run and node filled in. */

@@ -64,7 +64,8 @@ int pw_store(const char *dir, const struct pw_merged *merged, bool with_records,
 
 static bool is_prunable(const struct pw_fragment *fragment)
 {
-    return fragment->used && !pw_is_archived(fragment) && !pw_is_spool(fragment);
+    return fragment->used && !*fragment->problem && !pw_is_archived(fragment) &&
+           !pw_is_spool(fragment);
 }
 
 static const char *fingerprint_after_pruning(const struct pw_merged *merged)

@@ -1,8 +1,11 @@
 /* Task i goes to process i modulo the queue's size. A process gets its tasks at once, ended by an
- * empty message, and answers when it has done them all: so nobody waits while there is work. */
+ * empty message, and answers after each round of a few. Those even out what the tasks take, and
+ * bound the results that any process holds. */
 #include "analysis/merge/work_queue.h"
 
 #include "common/text/progress.h"
+
+enum { TASKS_PER_ROUND = 8 };
 
 GPtrArray *pw_messages_create(void)
 {
@@ -15,31 +18,41 @@ static void end_tasks(const struct pw_work_queue *queue, int to)
     queue->send(to, nothing);
 }
 
+/* The tasks from `first` to before `end`. The others get on at about the same pace, so the leader's
+ * own share shows the progress. */
+static void lead_round(const struct pw_work_queue *queue, const GPtrArray *tasks, guint first,
+                       guint end, const struct pw_work *work, struct pw_progress *progress)
+{
+    guint size = (guint)queue->size;
+    GByteArray *own[TASKS_PER_ROUND] = {NULL};
+    for (guint i = first; i < end; i += size) {
+        own[(i - first) / size] = work->perform(tasks->pdata[i], work->context);
+        pw_progress_step(progress);
+    }
+    for (guint i = first; i < end; i++) {
+        g_autoptr(GByteArray) result =
+            i % size ? queue->receive((int)(i % size)) : own[(i - first) / size];
+        if (!result)
+            result = work->perform(tasks->pdata[i], work->context);
+        work->collect(result, work->context);
+    }
+}
+
 void pw_work_queue_lead(const struct pw_work_queue *queue, const GPtrArray *tasks,
                         const struct pw_work *work)
 {
-    guint size = queue ? (guint)queue->size : 1;
+    static const struct pw_work_queue alone = {.size = 1};
+    queue = queue ? queue : &alone;
+    guint size = (guint)queue->size, round = size == 1 ? 1 : size * TASKS_PER_ROUND;
     for (guint process = 1; process < MIN(size, tasks->len); process++) {
         for (guint i = process; i < tasks->len; i += size)
             queue->send((int)process, tasks->pdata[i]);
         end_tasks(queue, (int)process);
     }
-    /* The others get on at about the same pace, so the leader's own share shows the progress. */
-    g_autoptr(GPtrArray) own = pw_messages_create();
     struct pw_progress progress = pw_progress_start(work->activity, (tasks->len + size - 1) / size);
-    for (guint i = 0; i < tasks->len; i += size) {
-        g_autoptr(GByteArray) result = work->perform(tasks->pdata[i], work->context);
-        if (size == 1)
-            work->collect(result, work->context);
-        else
-            g_ptr_array_add(own, g_steal_pointer(&result));
-        pw_progress_step(&progress);
-    }
+    for (guint first = 0; first < tasks->len; first += round)
+        lead_round(queue, tasks, first, MIN(first + round, tasks->len), work, &progress);
     pw_progress_end(&progress);
-    for (guint i = 0; size > 1 && i < tasks->len; i++) {
-        g_autoptr(GByteArray) received = i % size ? queue->receive((int)(i % size)) : NULL;
-        work->collect(received ? received : own->pdata[i / size], work->context);
-    }
 }
 
 static GPtrArray *receive_tasks(const struct pw_work_queue *queue)
@@ -47,7 +60,7 @@ static GPtrArray *receive_tasks(const struct pw_work_queue *queue)
     GPtrArray *tasks = pw_messages_create();
     for (;;) {
         g_autoptr(GByteArray) task = queue->receive(0);
-        if (task->len == 0)
+        if (!task || task->len == 0)
             return tasks;
         g_ptr_array_add(tasks, g_steal_pointer(&task));
     }
@@ -57,13 +70,15 @@ void pw_work_queue_serve(const struct pw_work_queue *queue, const struct pw_work
 {
     for (;;) {
         g_autoptr(GPtrArray) tasks = receive_tasks(queue);
-        g_autoptr(GPtrArray) results = pw_messages_create();
         if (tasks->len == 0)
             return;
-        for (guint i = 0; i < tasks->len; i++)
-            g_ptr_array_add(results, work->perform(tasks->pdata[i], work->context));
-        for (guint i = 0; i < results->len; i++)
-            queue->send(0, results->pdata[i]);
+        for (guint first = 0; first < tasks->len; first += TASKS_PER_ROUND) {
+            g_autoptr(GPtrArray) results = pw_messages_create();
+            for (guint i = first; i < MIN(first + TASKS_PER_ROUND, tasks->len); i++)
+                g_ptr_array_add(results, work->perform(tasks->pdata[i], work->context));
+            for (guint i = 0; i < results->len; i++)
+                queue->send(0, results->pdata[i]);
+        }
     }
 }
 

@@ -7,7 +7,8 @@
 
 struct pw_work_queue {
     int size;
-    /* Messages between two processes arrive in order. The caller frees what it receives. */
+    /* Messages between two processes arrive in order. The caller frees what it receives, which is
+     * NULL once the other process has died. */
     void (*send)(int to, const GByteArray *message);
     GByteArray *(*receive)(int from);
 };
@@ -22,7 +23,8 @@ struct pw_work {
 /* An array that owns the GByteArrays in it. */
 GPtrArray *pw_messages_create(void);
 
-/* With queue NULL, this process does it all, and holds one result at a time. */
+/* With queue NULL, this process does it all, and holds one result at a time. It also does the tasks
+ * of a process that has died. */
 void pw_work_queue_lead(const struct pw_work_queue *queue, const GPtrArray *tasks,
                         const struct pw_work *work);
 

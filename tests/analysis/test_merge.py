@@ -69,6 +69,48 @@ def test_the_plain_merge_needs_no_mpi(sandbox):
     assert "libmpi" not in sandbox.run("ldd", sandbox.build / "pwrwrap-merge").stdout
 
 
+@pytest.mark.parametrize("processes", [2, 7])
+def test_processes_give_the_same_result_as_one(sandbox, processes):
+    run = make_run(sandbox, "run", "--sites")
+    (run / "rank-5.h5").write_text("damaged")
+    alone, _ = merged(sandbox, run, "pwrwrap-merge", "--processes=1")
+    expected = contents(run)
+    together, _ = merged(sandbox, run, "pwrwrap-merge", f"--processes={processes}")
+    assert contents(run) == expected
+    assert (together.stdout, together.stderr) == (alone.stdout, alone.stderr)
+
+
+@pytest.mark.parametrize("command", ["pwrwrap-merge", "pwrwrap-report"])
+def test_a_merge_uses_the_cores_and_the_memory_that_it_may(sandbox, run, command):
+    cpus = sorted(os.sched_getaffinity(0))[:2]
+    if len(cpus) < 2:
+        pytest.skip("needs two CPUs")
+
+    def processes(*before):
+        (run / "job.h5").unlink(missing_ok=True)
+        trace = [need("strace"), "-f", "-o", "calls", "-e", "trace=openat"]
+        sandbox.run("taskset", "-c", f"{cpus[0]},{cpus[1]}", *trace, *before, command, run)
+        lines = (sandbox.folder / "calls").read_text().splitlines()
+        return len({line.split()[0] for line in lines if "/rank-" in line})
+
+    assert processes() == 2
+    assert processes("taskset", "-c", cpus[0]) == 1
+    assert processes("env", "PWRWRAP_MERGE_PROCESSES=3") == 3
+    (sandbox.folder / "small/proc").mkdir(parents=True)
+    (sandbox.folder / "small/proc/meminfo").write_text("MemAvailable: 100000 kB\n")
+    assert processes("env", "PWRWRAP_SYSROOT=small") == 1
+
+
+@pytest.mark.parametrize("count", ["0", "-1", "2.5", "all", "100000"])
+def test_a_mistaken_number_of_processes_is_refused(sandbox, count):
+    done = sandbox.run("pwrwrap-merge", f"--processes={count}", "root", check=False)
+    assert done.returncode == 2 and "--processes takes a number" in done.stderr
+    done = sandbox.run(
+        "env", f"PWRWRAP_MERGE_PROCESSES={count}", "pwrwrap-merge", "root", check=False
+    )
+    assert done.returncode == 2 and "PWRWRAP_MERGE_PROCESSES takes a number" in done.stderr
+
+
 @pytest.mark.parametrize("ranks", [2, 5])
 def test_mpi_ranks_give_the_same_result_as_one_process(sandbox, run, mpi_build, ranks):
     (run / "rank-5.h5").write_text("damaged")
