@@ -45,15 +45,6 @@ void pw_sum_clear(struct pw_sum *sum)
     g_free(sum->places);
 }
 
-void pw_sum_add_all(struct pw_sum *sum, const GArray *summands, guint first, guint count,
-                    double factor)
-{
-    for (guint i = first; i < first + count; i++) {
-        const struct pw_summand *each = PW_ROW(struct pw_summand, summands, i);
-        pw_sum_add(sum, each->unknown, each->factor * factor);
-    }
-}
-
 void pw_equations_init(struct pw_equations *equations)
 {
     equations->rows = PW_ARRAY_OF(struct pw_equation);
@@ -139,24 +130,12 @@ void pw_system_destroy(struct pw_system *system)
     g_free(system);
 }
 
-/* In pairs, which compilers turn into vector instructions at -O2. */
-static void add_multiple(double *restrict sum, double factor, const double *restrict values,
-                         size_t count)
-{
-    for (size_t i = 0; i + 1 < count; i += 2) {
-        sum[i] += factor * values[i];
-        sum[i + 1] += factor * values[i + 1];
-    }
-    if (count % 2)
-        sum[count - 1] += factor * values[count - 1];
-}
-
 void pw_system_add(struct pw_system *system, const struct pw_system *other)
 {
     for (int i = 0; i < other->size; i++)
-        add_multiple(system->gram + cell(system->size, i, 0), 1,
-                     other->gram + cell(other->size, i, 0), (size_t)other->size);
-    add_multiple(system->moments, 1, other->moments, (size_t)other->size);
+        pw_add_multiple(system->gram + cell(system->size, i, 0), 1,
+                        other->gram + cell(other->size, i, 0), (size_t)other->size);
+    pw_add_multiple(system->moments, 1, other->moments, (size_t)other->size);
 }
 
 void pw_system_observe(struct pw_system *system, const struct pw_summand *summands, size_t count,
@@ -179,13 +158,33 @@ static void make_symmetric(double *matrix, int size)
                 (matrix[cell(size, i, j)] + matrix[cell(size, j, i)]) / 2;
 }
 
+/* Loops over this many become vector instructions at -O2, and need no code for a remainder. */
+enum { BLOCK = 4 };
+
+static inline void add_blocks(double *restrict sum, double factor, const double *restrict values,
+                              size_t count)
+{
+    for (size_t block = 0; block < count; block += BLOCK)
+#pragma GCC unroll 4
+        for (size_t i = 0; i < BLOCK; i++)
+            sum[block + i] += factor * values[block + i];
+}
+
+static inline void carry_over(double *values, double carry, size_t count)
+{
+    static const double UNDERFLOW_GUARD = 1e-100; /* denormal numbers are slow */
+    for (size_t block = 0; block < count; block += BLOCK)
+#pragma GCC unroll 4
+        for (size_t i = 0; i < BLOCK; i++)
+            values[block + i] = values[block + i] * carry + UNDERFLOW_GUARD;
+}
+
 /* A row x has few summands, but as whitened, z = x + c z' with z' the last, it has all. Expanding
  * the sum of z z / variance leaves the symmetric part of the sum of weight x (x + 2 c z'), which
  * costs only the summands times the unknowns. */
 void pw_system_observe_rows(struct pw_system *system, const struct pw_equations *equations,
                             size_t first, size_t end)
 {
-    static const double UNDERFLOW_GUARD = 1e-100; /* denormal numbers are slow */
     size_t size = (size_t)system->size, count = end - first;
     struct pw_equation *rows = pw_equation_at(equations, first);
     g_autofree struct whitening *steps = g_new0(struct whitening, count + 1);
@@ -195,23 +194,31 @@ void pw_system_observe_rows(struct pw_system *system, const struct pw_equations 
         rows[i].weight = 1 / steps[i].variance +
                          (i + 1 < count ? pow(steps[i + 1].carry, 2) * rows[i + 1].weight : 0);
 
-    g_autofree double *whitened = g_new0(double, size);
+    /* The gram matrix and then the moments, with rows of whole blocks. */
+    size_t width = (size + BLOCK - 1) / BLOCK * BLOCK;
+    g_autofree double *whitened = g_new0(double, width);
+    g_autofree double *sums = g_new0(double, (size + 1) * width);
+    for (size_t i = 0; i <= size; i++)
+        memcpy(sums + i * width, i < size ? system->gram + i * size : system->moments,
+               size * sizeof *sums);
     double value = 0;
     for (size_t i = 0; i < count; i++) {
         const struct pw_summand *begin = summands_of(equations, &rows[i]), *each;
         const struct pw_summand *stop = begin + rows[i].summand_count;
-        for (size_t k = 0; k < size; k++)
-            whitened[k] = whitened[k] * steps[i].carry + UNDERFLOW_GUARD;
+        carry_over(whitened, steps[i].carry, width);
         for (each = begin; each < stop; each++)
             whitened[each->unknown] += each->factor / 2;
         for (each = begin; each < stop; each++)
-            add_multiple(system->gram + cell(system->size, each->unknown, 0),
-                         2 * rows[i].weight * each->factor, whitened, size);
+            add_blocks(sums + (size_t)each->unknown * width, 2 * rows[i].weight * each->factor,
+                       whitened, width);
         for (each = begin; each < stop; each++)
             whitened[each->unknown] += each->factor / 2;
         value = rows[i].value + steps[i].carry * value;
-        add_multiple(system->moments, value / steps[i].variance, whitened, size);
+        add_blocks(sums + size * width, value / steps[i].variance, whitened, width);
     }
+    for (size_t i = 0; i <= size; i++)
+        memcpy(i < size ? system->gram + i * size : system->moments, sums + i * width,
+               size * sizeof *sums);
     make_symmetric(system->gram, system->size);
 }
 

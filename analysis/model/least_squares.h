@@ -35,8 +35,25 @@ static inline void pw_sum_add(struct pw_sum *sum, int unknown, double factor)
 }
 
 /* Adds `count` summands of an array, times a factor. */
-void pw_sum_add_all(struct pw_sum *sum, const GArray *summands, guint first, guint count,
-                    double factor);
+static inline void pw_sum_add_all(struct pw_sum *sum, const GArray *summands, guint first,
+                                  guint count, double factor)
+{
+    const struct pw_summand *all = (const void *)summands->data;
+    for (guint i = first; i < first + count; i++)
+        pw_sum_add(sum, all[i].unknown, all[i].factor * factor);
+}
+
+/* In pairs, which compilers turn into vector instructions at -O2. */
+static inline void pw_add_multiple(double *restrict sum, double factor,
+                                   const double *restrict values, size_t count)
+{
+    for (size_t i = 0; i + 1 < count; i += 2) {
+        sum[i] += factor * values[i];
+        sum[i + 1] += factor * values[i + 1];
+    }
+    if (count % 2)
+        sum[count - 1] += factor * values[count - 1];
+}
 
 /* What a counter gained between two readings. If a reading is off, one gain has too much and the
  * next too little. So besides noise of its own, an equation shares some with its neighbours. */

@@ -17,7 +17,9 @@ struct builder {
     const struct pw_function_model *functions;
     struct pw_state_reader states;
     guint first_sample;
-    GArray *entries;
+    struct entry *entries; /* with room for those of any interval */
+    size_t entry_count;
+    double *state_factors; /* as a row of the state's sums */
     struct pw_sum sum;
 };
 
@@ -51,20 +53,20 @@ static double add_local_rank(struct builder *builder, const struct pw_row *row,
                              const struct pw_time *times, size_t count)
 {
     const struct pw_time *clock = NULL;
-    guint first = builder->entries->len;
+    size_t first = builder->entry_count;
     for (const struct pw_time *time = times; time < times + count; time++) {
         if (time->phase == PW_CPU_TIME) {
             clock = time;
             continue;
         }
-        int effects = pw_effects_of_time(builder->unknowns, time);
-        double cpus = PW_ROW(struct pw_effects, builder->unknowns->effects, effects)->busy_cpus;
-        PW_APPEND(builder->entries, struct entry, effects, time->seconds, cpus * time->seconds,
-                  fabs(cpus - round(cpus)) >= STEADY_CPUS);
+        int index = pw_effects_of_time(builder->unknowns, time);
+        const struct pw_effects *effects =
+            PW_ROW(struct pw_effects, builder->unknowns->effects, index);
+        builder->entries[builder->entry_count++] = (struct entry){
+            index, time->seconds, effects->busy_cpus * time->seconds, effects->may_block};
     }
-    return clock ? follow_cpu_clock(builder->usage, row, clock,
-                                    PW_ROW(struct entry, builder->entries, first),
-                                    builder->entries->len - first)
+    return clock ? follow_cpu_clock(builder->usage, row, clock, builder->entries + first,
+                                    builder->entry_count - first)
                  : 0;
 }
 
@@ -79,18 +81,17 @@ static void add_state(struct pw_design_matrix *design, struct builder *builder,
                       const struct pw_state *state, double seconds)
 {
     const struct pw_unknowns *unknowns = builder->unknowns;
-    for (int unknown = 0; unknown <= unknowns->state_count; unknown++) {
-        double factor = 1;
-        if (unknown < unknowns->state_count) {
-            factor = pw_term_of(unknowns, unknown)->of_state(state);
-            double cpus = unknown < unknowns->static_count ? state->cpu_count : state->busy_cpus;
-            if (factor != 0)
-                pw_sum_add(&builder->sum, unknown, factor * cpus * seconds);
-        }
-        PW_EACH (const struct entry, entry, builder->entries)
-            state_sums_of(design, unknowns, (size_t)entry->effects)[unknown] +=
-                factor * entry->seconds;
+    double *factors = builder->state_factors;
+    for (int unknown = 0; unknown < unknowns->state_count; unknown++) {
+        double cpus = unknown < unknowns->static_count ? state->cpu_count : state->busy_cpus;
+        factors[unknown] = pw_term_of(unknowns, unknown)->of_state(state);
+        if (factors[unknown] != 0)
+            pw_sum_add(&builder->sum, unknown, factors[unknown] * cpus * seconds);
     }
+    factors[unknowns->state_count] = 1;
+    for (size_t i = 0; i < builder->entry_count; i++)
+        pw_add_multiple(state_sums_of(design, unknowns, (size_t)builder->entries[i].effects),
+                        builder->entries[i].seconds, factors, (size_t)unknowns->state_count + 1);
 }
 
 static void follow_counts(struct builder *builder, const struct pw_row *row, double cpu_seconds)
@@ -109,16 +110,18 @@ static void add_equation(struct pw_design_matrix *design, struct builder *builde
 {
     double seconds = pw_row_seconds(row), other_seconds = other_cpus * seconds;
     double unexplained = 0, cpu_seconds = 0;
-    g_array_set_size(builder->entries, 0);
+    builder->entry_count = 0;
     for (size_t first = 0, next = 0; first < row->time_count; first = next) {
         while (next < row->time_count &&
                row->times[next].rank_index == row->times[first].rank_index)
             next++;
         unexplained += pow(add_local_rank(builder, row, row->times + first, next - first), 2);
     }
-    PW_APPEND(builder->entries, struct entry, PW_IDLE_USER, seconds, 0);
-    PW_APPEND(builder->entries, struct entry, PW_OTHER_USER, other_seconds, other_seconds);
-    PW_EACH (const struct entry, entry, builder->entries) {
+    builder->entries[builder->entry_count++] = (struct entry){PW_IDLE_USER, seconds, 0};
+    builder->entries[builder->entry_count++] =
+        (struct entry){PW_OTHER_USER, other_seconds, other_seconds};
+    for (size_t i = 0; i < builder->entry_count; i++) {
+        const struct entry *entry = &builder->entries[i];
         cpu_seconds += entry->cpu_seconds;
         if (entry->cpu_seconds > 0)
             pw_add_effects(builder->unknowns, entry->effects, entry->cpu_seconds, &builder->sum);
@@ -170,9 +173,14 @@ void pw_design_matrix_init(struct pw_design_matrix *design, const struct pw_unkn
         .state_sums =
             g_new0(double, (size_t)unknowns->effects->len *(size_t)(unknowns->state_count + 1))};
     pw_equations_init(&design->equations);
-    g_autoptr(GArray) entries = PW_ARRAY_OF(struct entry);
+    size_t most_times = 0;
+    PW_EACH (const struct pw_span, span, usage->intervals->spans)
+        most_times = MAX(most_times, (size_t)span->time_count);
+    g_autofree struct entry *entries = g_new(struct entry, most_times + PW_FIRST_RANK_USER);
+    g_autofree double *factors = g_new(double, (size_t)unknowns->state_count + 1);
     g_autofree double *other_cpus = smooth_other_cpus(usage);
-    struct builder builder = {usage, unknowns, functions, .entries = entries};
+    struct builder builder = {usage, unknowns, functions, .entries = entries,
+                              .state_factors = factors};
     pw_state_reader_init(&builder.states, usage);
     pw_sum_init(&builder.sum, (int)unknowns->terms->len);
     for (size_t i = 0; i < usage->intervals->spans->len; i++) {

@@ -112,7 +112,30 @@ int pw_find_group(const struct pw_phase_groups *groups, int key)
 
 int pw_find_user(const struct pw_phase_groups *groups, int rank_index, int key)
 {
-    return rank_index < 0 ? -1 : find(groups, rank_index, key);
+    if (rank_index < 0)
+        return -1;
+    return rank_index < groups->rank_count && key >= 0 && key < groups->key_count
+               ? groups->user_table[rank_index * groups->key_count + key] - 1
+               : find(groups, rank_index, key);
+}
+
+/* Each time of each interval is looked up, and keys are mostly small. */
+static void tabulate_users(struct pw_phase_groups *groups, const struct pw_usage *usage)
+{
+    enum { MOST_CELLS = 1 << 20 };
+    groups->rank_count = usage->rank_count;
+    int most_keys = MOST_CELLS / MAX(usage->rank_count, 1);
+    PW_EACH (const struct pw_user, user, usage->users)
+        if (user->recorded && user->recorded->key < most_keys)
+            groups->key_count = MAX(groups->key_count, user->recorded->key + 1);
+    groups->user_table = g_new0(int, (size_t)groups->rank_count *(size_t)groups->key_count + 1);
+    for (int index = 0; index < (int)usage->users->len; index++) {
+        const struct pw_user *user = pw_user_at(usage, (size_t)index);
+        if (user->recorded && user->rank_index >= 0 && user->rank_index < groups->rank_count &&
+            user->recorded->key >= 0 && user->recorded->key < groups->key_count)
+            groups->user_table[user->rank_index * groups->key_count + user->recorded->key] =
+                index + 1;
+    }
 }
 
 static void add_user(struct pw_phase_groups *groups, const struct pw_usage *usage, int index)
@@ -151,6 +174,7 @@ void pw_phase_groups_init(struct pw_phase_groups *groups, const struct pw_usage 
         if (pw_user_at(usage, user)->recorded)
             add_user(groups, usage, (int)user);
     }
+    tabulate_users(groups, usage);
     g_autofree double *sizes = g_new(double, groups->list->len + 1);
     double total = 0;
     for (int i = 0; i < (int)groups->list->len; i++)
@@ -176,4 +200,5 @@ void pw_phase_groups_clear(struct pw_phase_groups *groups)
     g_free(groups->of_user);
     g_free(groups->rank_group_of_user);
     g_hash_table_unref(groups->by_key);
+    g_free(groups->user_table);
 }

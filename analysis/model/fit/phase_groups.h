@@ -14,6 +14,8 @@ struct pw_phase_groups {
     int *of_user;            /* -1 unless it is a phase */
     int *rank_group_of_user; /* numbered over all phases; -1 if its phase's ranks are alike */
     GHashTable *by_key;
+    /* The users again, by rank index and then key, for keys below key_count. */
+    int *user_table, rank_count, key_count;
 };
 
 void pw_phase_groups_init(struct pw_phase_groups *groups, const struct pw_usage *usage);

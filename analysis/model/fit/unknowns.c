@@ -52,13 +52,6 @@ static void add_users(struct pw_unknowns *unknowns, enum pw_meter_kind kind)
     }
 }
 
-void pw_add_effects(const struct pw_unknowns *unknowns, int row, double seconds, struct pw_sum *sum)
-{
-    const struct pw_effects *effects = PW_ROW(struct pw_effects, unknowns->effects, row);
-    pw_sum_add_all(sum, unknowns->summands, effects->first_summand, effects->summand_count,
-                   seconds);
-}
-
 static void add_mean(struct pw_unknowns *unknowns, const GArray *users, struct pw_sum *sum)
 {
     double seconds = LEAST_POOLED_SECONDS, cpu_seconds = LEAST_POOLED_SECONDS;
@@ -119,6 +112,8 @@ void pw_unknowns_init(struct pw_unknowns *unknowns, const struct pw_usage *usage
     }
     add_users(unknowns, kind);
     add_means(unknowns);
+    PW_EACH (struct pw_effects, effects, unknowns->effects)
+        effects->may_block = fabs(effects->busy_cpus - round(effects->busy_cpus)) >= STEADY_CPUS;
 }
 
 void pw_unknowns_clear(struct pw_unknowns *unknowns)

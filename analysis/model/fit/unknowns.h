@@ -8,6 +8,7 @@
 struct pw_effects {
     guint first_summand, summand_count;
     double busy_cpus; /* while it runs */
+    bool may_block;   /* since that is no whole number */
 };
 
 struct pw_unknowns {
@@ -34,8 +35,13 @@ int pw_add_unknown(struct pw_unknowns *unknowns, const struct pw_term *term);
 int pw_effects_of_time(const struct pw_unknowns *unknowns, const struct pw_time *time);
 
 /* Adds a row of effects, times that many CPU seconds. */
-void pw_add_effects(const struct pw_unknowns *unknowns, int row, double seconds,
-                    struct pw_sum *sum);
+static inline void pw_add_effects(const struct pw_unknowns *unknowns, int row, double seconds,
+                                  struct pw_sum *sum)
+{
+    const struct pw_effects *effects = PW_ROW(struct pw_effects, unknowns->effects, row);
+    pw_sum_add_all(sum, unknowns->summands, effects->first_summand, effects->summand_count,
+                   seconds);
+}
 
 static inline const struct pw_summand *pw_effects_at(const struct pw_unknowns *unknowns, size_t row,
                                                      size_t *count)
