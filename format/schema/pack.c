@@ -80,12 +80,32 @@ static bool unpack_text(struct pw_bytes *bytes, const char **text)
     return end && unpack_raw(bytes, NULL, (size_t)(end - bytes->data) + 1);
 }
 
+/* Stops at a row that is cut short or of another version. Returns how many it has taken. */
+static guint32 unpack_plain_rows(struct pw_bytes *bytes, GArray *table,
+                                 const struct pw_schema *rows, guint32 most)
+{
+    guint32 field_count = (guint32)rows->field_count, count = 0;
+    size_t stride = sizeof field_count + rows->size, first = table->len;
+    most = (guint32)MIN(most, bytes->size / stride);
+    while (count < most &&
+           memcmp(bytes->data + count * stride, &field_count, sizeof field_count) == 0)
+        count++;
+    g_array_set_size(table, table->len + count);
+    for (size_t i = 0; i < count; i++)
+        memcpy(table->data + (first + i) * rows->size,
+               bytes->data + i * stride + sizeof field_count, rows->size);
+    unpack_raw(bytes, NULL, count * stride);
+    return count;
+}
+
 /* NOLINTNEXTLINE(misc-no-recursion) */
 static bool unpack_table(struct pw_bytes *bytes, GArray *table, const struct pw_schema *rows)
 {
     guint32 count;
     if (!unpack_raw(bytes, &count, sizeof count))
         return false;
+    if (count > 0 && is_plain(rows))
+        count -= unpack_plain_rows(bytes, table, rows, count);
     for (guint32 i = 0; i < count; i++) {
         g_array_set_size(table, table->len + 1);
         void *row = table->data + (table->len - 1) * rows->size;
