@@ -265,7 +265,7 @@ def test_a_job_from_before_the_timeline_still_reports(sandbox, name):
     "options,cause",
     [
         ("--format pdf", "the formats are text, html, json, csv"),
-        ("--by socket", "--by takes phase, call, region"),
+        ("--by socket", "--by takes phase, call, site"),
         ("--by rank --format json", "takes no --by"),
         ("--by rank --all", "not both"),
         ("--top 0", "at least 1"),

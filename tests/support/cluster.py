@@ -6,6 +6,7 @@ import shutil
 import socket
 import subprocess
 import tempfile
+import time
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -136,7 +137,10 @@ class Cluster:
         return {"LD_PRELOAD": str(library), "COUNTERS": str(self.folder / node)}
 
     def restart_now(self, job):
-        """A job that was requeued is otherwise held back for two minutes."""
+        """A job that was requeued is otherwise held back for two minutes. Slurm tells its starts
+        apart by the second, and runs no prolog for one that seems to be the last."""
+        ended = int(time.time())
+        wait_until(lambda: time.time() >= ended + 1)
         self.ask("scontrol", "update", f"jobid={job}", "starttime=now")
 
     def wait_for(self, condition):
