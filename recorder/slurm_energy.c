@@ -47,14 +47,29 @@ static bool is_step_young(void)
     return pw_seconds(pw_clock_ns(CLOCK_BOOTTIME)) - start_seconds < YOUNG_STEP_SECONDS;
 }
 
-/* A job that has a node to itself may hold fewer CPUs than there are, where Slurm counts cores or
- * keeps some for the system. */
-static bool is_exclusive_by_slurm(void)
+/* "NO" if the job has its nodes to itself, "YES" if other jobs may get the same CPUs, and else
+ * another word. A job's environment does not have this. */
+static const char *ask_oversubscribe(void)
 {
     g_autofree char *answer = pw_command_output(
         (const char *[]){"squeue", "-h", "-j", getenv("SLURM_JOB_ID"), "-o", "%h", NULL},
         TIMEOUT_MS);
-    return answer && strcmp(g_strstrip(answer), "NO") == 0;
+    return answer ? g_intern_string(g_strstrip(answer)) : "";
+}
+
+/* NULL if the job has its nodes to itself. It may then still hold fewer CPUs than there are, where
+ * Slurm counts cores or keeps some for the system. */
+static const char *why_shared(const struct pw_record *record, struct pw_slurm_reading *reading)
+{
+    long held = fewest_cpus(getenv("SLURM_JOB_CPUS_PER_NODE")), all = cpu_count_of(record);
+    const char *oversubscribe = 4 * held >= all ? ask_oversubscribe() : "";
+    reading->is_exclusive = held < all && strcmp(oversubscribe, "NO") == 0;
+    if (strcmp(oversubscribe, "YES") == 0)
+        return "other jobs may be given the same CPUs; submit it with --exclusive and without "
+               "--oversubscribe, to a partition that does not force that";
+    return held < all && !reading->is_exclusive
+               ? "the job does not have them to itself; submit it with --exclusive"
+               : NULL;
 }
 
 static char *ask_sstat(struct pw_slurm_reading *reading)
@@ -103,12 +118,12 @@ void pw_slurm_energy_start(struct pw_slurm_energy *energy, struct pw_record *rec
     energy->dir = claim->dir;
     if (!claim->first)
         return;
-    long held = fewest_cpus(getenv("SLURM_JOB_CPUS_PER_NODE")), all = cpu_count_of(record);
-    reading->is_exclusive = held < all && 4 * held >= all && is_exclusive_by_slurm();
-    if (held < all && !reading->is_exclusive) {
+    const char *reason = why_shared(record, reading);
+    if (reason) {
         pw_warn(record->node.warnings, "slurm",
-                "Slurm's accounting of energy is not used, since it counts whole nodes and the job "
-                "does not have them to itself; submit it with --exclusive");
+                pw_intern_printf("Slurm's accounting of energy is not used, since it counts whole "
+                                 "nodes and %s",
+                                 reason));
         return;
     }
     g_autofree char *rows = is_step && is_step_young() ? NULL : ask_sstat(reading);

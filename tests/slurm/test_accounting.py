@@ -85,6 +85,15 @@ def test_it_is_not_asked_where_nodes_are_shared_or_have_a_meter(login, spend):
     assert not calls()
 
 
+def test_a_partition_that_oversubscribes_is_shared_even_with_exclusive(login, spend):
+    calls = watch(login, "sstat")
+    login.run("scontrol", "update", "PartitionName=green", "OverSubscribe=FORCE:2")
+    login.run("srun", "-pgreen", "--exclusive", "pwrwrap", "-o", "run", *spend(700, "a").split())
+    report = login.report()
+    assert report["job"]["outside_joules"] is None and not calls()
+    assert warnings_with(report, "other jobs may be given the same CPUs")
+
+
 def test_sacct_is_asked_once_for_a_step_that_was_killed(login, spend):
     script = f"{spend(700, 'a')}; kill -9 $$"
     login.run(
