@@ -2,6 +2,7 @@
 
 #include "analysis/fill/expected_power.h"
 #include "analysis/model/domain_energy.h"
+#include "analysis/model/estimate.h"
 #include "analysis/model/fit/fit.h"
 #include "analysis/model/socket_usage.h"
 #include "common/clock.h"
@@ -176,12 +177,23 @@ static double relative_error(const struct filling *filling, const struct pw_mete
 /* With nothing to learn from, it is as for a node without a meter. */
 static double estimate(const struct filling *filling, const struct pw_meter_fault_row *fault)
 {
-    double watts = filling->record->run.watts_per_cpu;
-    bool has_cpus = pw_is_kind(filling->domain, "package") || pw_is_kind(filling->domain, "node");
-    if (!has_cpus || fault->lost_seconds < LEAST_ESTIMATED_SECONDS)
+    const struct pw_domain *domain = filling->domain;
+    if (fault->lost_seconds < LEAST_ESTIMATED_SECONDS)
         return 0;
-    return (watts > 0 ? watts : PW_DEFAULT_WATTS_PER_CPU) *
-           amount_in(filling, fault, filling->busy_seconds, false);
+    struct pw_node_power power = pw_power_of_record(filling->record);
+    const struct pw_socket *socket =
+        domain->socket == PW_WHOLE_NODE ? NULL : filling->record->sockets->pdata[domain->socket];
+    int cpu_count = socket ? MAX(socket->cpu_count, 1) : power.cpu_count;
+    g_autofree double *watts = g_new0(double, filling->bins->spans->len + 1);
+    for (size_t bin = 0; bin < filling->bins->spans->len; bin++) {
+        struct pw_row row = pw_series_row(filling->bins, bin);
+        double load =
+            pw_load_of(&power, filling->busy_seconds[bin] / pw_row_seconds(&row) / cpu_count, NAN);
+        for (int kind = 0; kind < PW_ESTIMATED_KINDS; kind++)
+            if (pw_is_kind(domain, "node") || pw_is_kind(domain, pw_estimated_kinds[kind]))
+                watts[bin] += pw_watts_at(&power, kind, load, NAN).watts;
+    }
+    return amount_in(filling, fault, watts, true) * cpu_count / power.cpu_count;
 }
 
 /* Sets the fault's filled_joules and error_joules. */

@@ -1,6 +1,7 @@
 /* Filling, on records whose true power is known: 50 W, and 20 W more for each busy CPU. */
 #include "analysis/fill/fill.h"
 #include "analysis/model/domain_energy.h"
+#include "analysis/model/estimate.h"
 #include "common/clock.h"
 #include "tests/support/unit.h"
 
@@ -93,7 +94,24 @@ TEST(with_nothing_to_learn_from_cpu_time_is_the_estimate)
     assert_near(fault.error_joules, 160, 1e-6);
 }
 
+/* The table's power for all 8 cores at full load, in place of the 40 W of an older run. */
+TEST(a_node_that_is_described_gets_the_estimate_for_its_processor)
+{
+    g_autoptr(pw_record) record =
+        make_record((struct pw_meter_fault_row){0, "unread", .lost_seconds = 4}, 0);
+    record->node.cpu_id = "GenuineIntel-6-85";
+    record->node.cpu_model = "Intel(R) Xeon(R) Gold 6134 CPU @ 3.20GHz";
+    struct pw_node_power power = pw_power_of_record(record);
+    double watts = power.curves[PW_ESTIMATED_PACKAGE].watts[PW_CURVE_POINTS - 1];
+    assert_true(watts > 60 && watts <= 130);
+    struct pw_record *filled = pw_filled_record_create(record, NULL);
+    assert_near(pw_domain_joules(filled, PW_ROW(struct pw_domain, filled->node.domains, 0)),
+                780 + 4 * watts, 1e-6);
+    pw_filled_record_destroy(filled);
+}
+
 MAIN(CASE(a_frozen_stretch_gets_the_power_of_its_load_and_not_the_mean),
      CASE(late_energy_is_only_moved), CASE(missed_wraps_are_added_whole),
      CASE(what_a_stuck_meter_gave_is_replaced),
-     CASE(with_nothing_to_learn_from_cpu_time_is_the_estimate))
+     CASE(with_nothing_to_learn_from_cpu_time_is_the_estimate),
+     CASE(a_node_that_is_described_gets_the_estimate_for_its_processor))
