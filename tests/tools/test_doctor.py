@@ -44,6 +44,15 @@ def test_a_sound_node(sandbox):
     assert {"launcher", "mpi", "pmix", "clock", "virtualisation"} <= set(report["checks"])
 
 
+def test_it_says_what_an_estimate_would_go_by(sandbox):
+    sandbox.env.pop("PWRWRAP_WATTS_PER_CPU", None)
+    check = doctor(sandbox)["checks"]["estimate"]
+    assert check["status"] == "ok"
+    assert re.search(r"W \+- [\d.]+ W at full load, from published curves, for ", check["detail"])
+    sandbox.env["PWRWRAP_WATTS_PER_CPU"] = "7 W"
+    assert "from CPU time x 7 W" in doctor(sandbox)["checks"]["estimate"]["detail"]
+
+
 def test_meters_that_open_but_do_not_count_are_flagged(sandbox):
     moving = sandbox.zone("intel-rapl:0", "package-0", 0)
     sandbox.zone("intel-rapl:0:0", "dram", 0)

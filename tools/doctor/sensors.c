@@ -1,15 +1,19 @@
 /* Energy sources, counters and gauges: which open, and which then count under a load. */
 #include "common/clock.h"
 #include "common/file.h"
+#include "common/priors.h"
+#include "common/quantity.h"
 #include "common/text/escape.h"
 #include "sensors/counters/perf.h"
 #include "sensors/counters/uncore.h"
+#include "sensors/estimate/node_profile.h"
 #include "sensors/polling/polled_gauges.h"
 #include "sensors/topology/slurm_config.h"
 #include "tools/doctor/load.h"
 
 #include <errno.h>
 #include <math.h>
+#include <stdlib.h>
 
 static bool is_faulty(const struct pw_meter_check *tested)
 {
@@ -110,6 +114,33 @@ static void give_verdict(struct pw_diagnosis *diagnosis, const struct pw_meter_s
     diagnosis->verdict = g_intern_string(verdict->str);
     diagnosis->energy_kind = unmetered.energy_kind;
     diagnosis->trustworthy = missing->len == 0 && faulty->len == 0 && !set->hung;
+}
+
+static const char *packages_at(const struct pw_node_power *power, double load)
+{
+    struct pw_estimated_watts drawn = pw_watts_at(power, PW_ESTIMATED_PACKAGE, load, NAN);
+    return pw_intern_printf("%s +- %s", pw_si(drawn.watts, "W"), pw_si(drawn.error_watts, "W"));
+}
+
+static void judge_estimate(struct pw_diagnosis *diagnosis)
+{
+    struct pw_error trouble = {""};
+    struct pw_node_power power;
+    double watts_per_cpu = 0;
+    const char *given = getenv("PWRWRAP_WATTS_PER_CPU"), *remedy = NULL;
+    if (given && *given &&
+        pw_parse_quantity(given, "W", PW_LEAST_WATTS_PER_CPU, PW_MOST_WATTS_PER_CPU, &watts_per_cpu,
+                          &trouble) < 0) {
+        remedy = pw_intern_printf("PWRWRAP_WATTS_PER_CPU: %s", trouble.text);
+        watts_per_cpu = 0;
+    }
+    if (pw_power_of_this_node(diagnosis->root_fd, watts_per_cpu, &power, &trouble) < 0)
+        remedy = g_intern_string(trouble.text);
+    PW_ADD_CHECK(diagnosis, "estimate", remedy ? "warning" : "ok",
+                 pw_intern_printf("without a meter, the packages get %s at rest and %s at full "
+                                  "load, from %s",
+                                  packages_at(&power, 0), packages_at(&power, 1), power.basis),
+                 remedy);
 }
 
 /* perf's own explanation has the cause, and this the remedy. */
@@ -219,6 +250,7 @@ void pw_examine_sensors(struct pw_diagnosis *diagnosis)
         g_array_append_val(diagnosis->sources, check);
     }
     give_verdict(diagnosis, set, add_outside_sources(diagnosis));
+    judge_estimate(diagnosis);
     judge_counters(diagnosis, &diagnosis->events, &perf);
     if (uncore)
         judge_uncore(diagnosis, uncore);
