@@ -6,5 +6,6 @@ libpwrwrap_preload_la_SOURCES += \
 	preload/io/functions.def \
 	preload/io/next.c \
 	preload/io/next.h \
+	preload/io/runtimes.c \
 	preload/io/symbols.def \
 	preload/io/wrappers.c

@@ -29,6 +29,11 @@ extern const char __ehdr_start[] __attribute__((visibility("hidden"))),
 bool pw_io_is_on;
 
 static _Thread_local bool is_first_thread;
+static _Thread_local struct {
+    const void *owner; /* NULL outside a statement */
+    const struct pw_io_code *library;
+    struct pw_io_call call;
+} statement;
 static struct pw_io_table before_page;
 static uint64_t first_ticks;
 
@@ -127,7 +132,7 @@ static inline void add_figures(struct pw_io_entry *entry, struct figures figures
 
 /* A thread that uses neither MPI nor regions works beside the rank's phases, and may be MPI's own.
  * So its bytes count, but not its time. */
-void pw_io_add(const struct pw_io_call *call)
+static inline void add_call(const struct pw_io_call *call)
 {
     struct pw_thread *thread = pw_self;
     bool is_timed = call->start_ticks && (thread || is_first_thread);
@@ -148,6 +153,58 @@ void pw_io_add(const struct pw_io_call *call)
     if (PW_UNLIKELY(thread && is_timed && now_ticks >= thread->due_ticks))
         pw_waits_note_io(thread, (uint32_t)(entry - pw_page->io.entries), call->start_ticks,
                          now_ticks);
+}
+
+static void add_within_statement(const struct pw_io_call *call)
+{
+    if (statement.call.start_ticks) {
+        statement.call.bytes_read += call->bytes_read;
+        statement.call.bytes_written += call->bytes_written;
+        return;
+    }
+    struct pw_io_call moved = *call;
+    moved.name = statement.call.name;
+    moved.caller = statement.call.caller;
+    add_call(&moved);
+}
+
+/* A signal handler's own calls do not come from the library, and so stay its own. */
+void pw_io_add(const struct pw_io_call *call)
+{
+    if (PW_UNLIKELY(statement.owner) &&
+        (uintptr_t)call->caller - statement.library->start < statement.library->size)
+        add_within_statement(call);
+    else
+        add_call(call);
+}
+
+/* The bytes of a statement that has not ended go to the next one that is timed. */
+void pw_io_begin_statement(const void *owner, const char *name, const void *caller, bool is_timed,
+                           const struct pw_io_code *library)
+{
+    if (!pw_io_is_wanted())
+        return;
+    statement.library = library;
+    statement.call.name = name;
+    statement.call.caller = caller;
+    statement.call.start_ticks = is_timed ? pw_ticks() : 0;
+    atomic_signal_fence(memory_order_release);
+    statement.owner = owner;
+}
+
+void pw_io_end_statement(const void *owner)
+{
+    if (statement.owner != owner)
+        return;
+    statement.owner = NULL;
+    if (!statement.call.start_ticks)
+        return;
+    struct pw_io_call call = statement.call;
+    statement.call.bytes_read = statement.call.bytes_written = 0;
+    /* A function among its items may have made an MPI call or begun a region. */
+    if (pw_self)
+        call.start_ticks = MAX(call.start_ticks, pw_self->open->opened_ticks);
+    add_call(&call);
 }
 
 /* An entry that has no calls yet may still be in the making, and is looked at again. */
@@ -199,4 +256,6 @@ __attribute__((constructor)) static void start(void)
     is_first_thread = true;
     first_ticks = pw_ticks();
     pw_io_is_on = !pw_variable_is_on(PW_NO_IO_VARIABLE);
+    if (pw_io_is_on)
+        pw_io_bind_runtimes();
 }

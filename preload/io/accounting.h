@@ -26,3 +26,18 @@ static inline bool pw_io_is_wanted(void)
 }
 
 void pw_io_add(const struct pw_io_call *call);
+
+/* Where a runtime library lies. */
+struct pw_io_code {
+    uintptr_t start, size;
+};
+
+/* Between these, what that library does for files counts as a call from `caller`. With is_timed,
+ * that call lasts from one to the other, and so includes formatting. A thread has one statement at
+ * a time: one that is begun inside another, or after a jump out of it, takes its place. */
+void pw_io_begin_statement(const void *owner, const char *name, const void *caller, bool is_timed,
+                           const struct pw_io_code *library);
+void pw_io_end_statement(const void *owner);
+
+/* Makes Fortran's statements and C++'s streams call those two. */
+void pw_io_bind_runtimes(void);

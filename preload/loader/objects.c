@@ -292,6 +292,7 @@ void pw_object_visit(const struct pw_object *object, bool (*is_wanted)(const cha
             if (!is_wanted(reference.name) || entries[i].r_offset % sizeof(void *))
                 continue;
             reference.is_lazy = is_plt && is_unfilled(object, &reference);
+            reference.is_only_called = is_plt;
             visit(&reference, context);
         }
     }

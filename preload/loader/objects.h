@@ -38,7 +38,8 @@ struct pw_reference {
     const char *name;
     void **slot;
     bool is_weak;
-    bool is_lazy; /* it is still to be filled, at the first call */
+    bool is_lazy;        /* it is still to be filled, at the first call */
+    bool is_only_called; /* the program cannot see its value */
 };
 
 /* The caller frees both. NULL without memory. */

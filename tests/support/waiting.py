@@ -4,7 +4,8 @@
 def line_of(sandbox, program, remark):
     """The number of the line that ends with that comment."""
     lines = (sandbox.source / "tests/programs/waits" / program).read_text().splitlines()
-    (number,) = [i + 1 for i, line in enumerate(lines) if line.endswith(f"/* {remark} */")]
+    endings = (f"/* {remark} */", f"! {remark}")
+    (number,) = [i + 1 for i, line in enumerate(lines) if line.endswith(endings)]
     return number
 
 

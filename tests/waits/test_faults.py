@@ -52,3 +52,19 @@ def test_each_fault_is_named_with_its_line_and_cause(sandbox):
     waits = json.loads(text)["comparisons"][0]["waits"]
     (gone,) = [row for row in waits if f"faults.c:{line('second')}" in row["name"]]
     assert gone["seconds"]["after"] < 0.2 * gone["seconds"]["before"]
+
+
+def test_a_fortran_write_on_rank_0_is_named_by_its_line(sandbox):
+    def line(remark):
+        return line_of(sandbox, "output.F90", remark)
+
+    done = sandbox.wrap(sandbox.compile("waits/output.F90"))
+    report = sandbox.report()
+    (serial,) = findings_of(report, "serial-io")
+    assert (serial["call"], serial["line"], serial["ranks"]) == ("write", line("output"), [0])
+    assert f"write at output.F90:{line('output')}" in serial["evidence"]
+    rows = {row["line"]: row for row in report["io"] if row["module"] == "output"}
+    assert rows[line("output")]["seconds"] > 0.5  # of 0.7 s, nearly all in formatting
+    assert rows[line("input")]["bytes_read"] > 0 and line("string") not in rows
+    written = (sandbox.folder / "field.txt").stat().st_size + len(done.stdout)
+    assert sum(row["bytes_written"] for row in rows.values()) == written

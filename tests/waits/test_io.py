@@ -7,6 +7,7 @@ import sys
 
 import pytest
 from support.harness import need, phases_of
+from support.waiting import line_of
 
 PRINTED = len("12345 text\n") + 3000 * 4 + len("line\nx\n") + 100000
 BUILDS = {
@@ -119,3 +120,20 @@ def test_python_writes_and_sleeps_before_its_first_region(sandbox):
     report = sandbox.profile(sys.executable, "-c", code, mpi=None)
     assert moved(report)[1] == 54321 and parts_of(report)["sleep"]["seconds"] >= 0.09
     assert parts_of(report, "r")["sleep"]["seconds"] >= 0.045
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_cxx_streams_are_placed_at_the_programs_line(sandbox, level):
+    def at(remark, key):
+        line = line_of(sandbox, "streams.cpp", remark)
+        return sum(row[key] for row in own if row["line"] == line)
+
+    program = sandbox.compile("waits/streams.cpp", None, level, compiler="c++")
+    expected = sandbox.run(program).stdout, (sandbox.folder / "field.txt").read_text()
+    output = sandbox.wrap(program, mpi=None).stdout
+    assert (output, (sandbox.folder / "field.txt").read_text()) == expected
+    own = [row for row in sandbox.report()["io"] if row["module"] == "streams"]
+    size = len(expected[1])
+    assert sum(row["bytes_written"] for row in own) == size + len(output)
+    assert at("block", "bytes_written") == 100000 and at("input", "bytes_read") == size
+    assert at("text", "calls") >= 40000 and at("string", "calls") == 0

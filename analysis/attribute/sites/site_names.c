@@ -3,14 +3,14 @@
 #include <inttypes.h>
 #include <string.h>
 
-/* Those that the interposer looks past when they are not inlined. Debug information does not
- * always give a function's namespace. */
+/* Those that the interposer looks past when they are not inlined, and the inline part of C++'s
+ * streams. Debug information does not always give a function's namespace. */
 static bool is_binding(const struct pw_location *location)
 {
     return g_str_has_prefix(location->function, "MPI::") ||
            g_str_has_prefix(location->function, "boost::mpi::") ||
            strstr(location->file, "/ompi/mpi/cxx/") || strstr(location->file, "/boost/mpi/") ||
-           g_str_has_suffix(location->file, "/mpicxx.h");
+           g_str_has_suffix(location->file, "/mpicxx.h") || strstr(location->file, "/include/c++/");
 }
 
 static void locate(struct pw_symbols *symbols, const struct pw_site_module *module,
