@@ -9,6 +9,9 @@
 /* A rank's smaller causes lose their rank, so that the table stays bounded. */
 enum { NAMED_ROWS_OF_JOB = 256 << 10, LEAST_NAMED_ROWS = 8 };
 
+/* Less is within what the split of a rank's CPU time among its phases may miss. */
+static const double LEAST_OFF_CPU_SHARE = 0.15;
+
 struct site_sum {
     double seconds, joules;
     double seen_seconds, seen_joules; /* of the ranks that a snapshot has caught there */
@@ -128,8 +131,32 @@ static void add_rank(struct estimating *estimating, int row)
     add_rows(estimating, waits);
 }
 
-/* Agresti and Coull's interval for a share, and all that could not be judged. */
-static double error_seconds(const struct pw_job_site *site, const struct site_sum *sum)
+/* MPI sleeps as it starts and ends, and for files. */
+static bool is_communication(const char *call)
+{
+    return pw_is_mpi_call(call) && !g_str_has_prefix(call, "MPI_File_") &&
+           !g_str_has_prefix(call, "MPI_Init") && !g_str_has_prefix(call, "MPI_Session_") &&
+           strcmp(call, "MPI_Finalize") != 0;
+}
+
+double pw_off_cpu_share(const struct pw_job *job)
+{
+    double seconds = 0, cpu_seconds = 0, all_cpu_seconds = 0;
+    PW_EACH (const struct pw_job_phase, phase, job->phases) {
+        all_cpu_seconds += phase->cpu_seconds;
+        if (!is_communication(phase->call))
+            continue;
+        seconds += phase->seconds;
+        cpu_seconds += fmin(phase->cpu_seconds, phase->seconds);
+    }
+    double share = seconds > 0 && all_cpu_seconds > 0 ? 1 - cpu_seconds / seconds : 0;
+    return share < LEAST_OFF_CPU_SHARE ? 0 : share;
+}
+
+/* Agresti and Coull's interval for a share, and all that could not be judged. A rank that waits for
+ * a CPU looks busy with a transfer, so that time may be waiting too. */
+static double error_seconds(const struct pw_job_site *site, const struct site_sum *sum,
+                            double off_cpu_share)
 {
     if (pw_role_of_call(site->call) == PW_NEVER_WAITS)
         return 0;
@@ -138,8 +165,11 @@ static double error_seconds(const struct pw_job_site *site, const struct site_su
     double count = sum->most_snapshots + 4;
     double share = (fmin(site->wait_seconds / sum->seconds, 1) * sum->most_snapshots + 2) / count;
     double unwatched_seconds = fmax(site->seconds - sum->seconds, 0);
+    double off_cpu_seconds = is_communication(site->call) ? fmin(off_cpu_share * site->seconds,
+                                                                 site->seconds - site->wait_seconds)
+                                                          : 0;
     return fmin(sum->seconds * PW_Z_95 * sqrt(share * (1 - share) / count) + sum->unjudged_seconds +
-                    unwatched_seconds,
+                    unwatched_seconds + off_cpu_seconds,
                 site->seconds);
 }
 
@@ -181,11 +211,12 @@ void pw_estimate_waits(struct pw_job *job, struct pw_wait_evidence *evidence)
         count_snapshots(&estimating, rank);
     for (guint i = 0; i < evidence->ranks->len; i++)
         add_rank(&estimating, (int)i);
+    double off_cpu_share = pw_off_cpu_share(job);
     for (guint i = 0; i < job->sites->len; i++) {
         struct pw_job_site *site = PW_ROW(struct pw_job_site, job->sites, i);
         site->has_wait = true;
         site->wait_seconds = fmin(site->wait_seconds, site->seconds);
         site->wait_joules = fmin(site->wait_joules, site->joules);
-        site->wait_seconds_error = error_seconds(site, &sums[i]);
+        site->wait_seconds_error = error_seconds(site, &sums[i], off_cpu_share);
     }
 }

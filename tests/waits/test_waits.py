@@ -98,6 +98,8 @@ def test_polling_is_waiting(sandbox):
     sandbox.wrap(sandbox.compile("waits/late.c"), "polling")
     site = waiting_site(sandbox.report(), "polling", "MPI_Test")
     assert site["wait_seconds"] == pytest.approx(site["seconds"], rel=0.1)
+    text = " ".join(sandbox.run("pwrwrap-report", "--by", "wait", "run").stdout.split())
+    assert "A loop that polls also waits between its calls" in text
     assert share_of(site, rank=1, phase="extra") > 0.75
 
 
@@ -142,3 +144,13 @@ def test_with_samples_the_cause_has_its_function(sandbox):
     assert cause["next_call"]["function"] == "send_late"
     own = [row for row in report["ranks"][1]["functions"] if row["region"] == "extra"]
     assert cause["function"] in {row["function"] for row in own}
+
+
+def test_ranks_that_share_a_cpu_get_wider_bars_and_a_note(sandbox):
+    cpu = str(min(os.sched_getaffinity(0)))
+    sandbox.wrap("taskset", "-c", cpu, sandbox.compile("waits/late.c"), "turns", ranks=3)
+    site = waiting_site(sandbox.report(), "turns", "MPI_Allreduce")
+    unexplained = site["seconds"] - site["wait_seconds"]
+    assert site["wait_seconds_error"] >= min(unexplained, site["seconds"] / 2) > 0
+    text = " ".join(sandbox.run("pwrwrap-report", "--by", "wait", "run").stdout.split())
+    assert int(text.split("Ranks had no CPU for ")[1].split("%")[0]) >= 50

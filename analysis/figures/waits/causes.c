@@ -3,6 +3,8 @@
 #include "analysis/figures/parts.h"
 #include "analysis/figures/sorting.h"
 #include "analysis/figures/wording.h"
+#include "analysis/waits/blockers.h"
+#include "analysis/waits/estimates.h"
 
 struct grouping {
     const struct pw_job *job;
@@ -130,7 +132,7 @@ const char *pw_cause_phase_name(const struct pw_job *job, const struct pw_job_wa
     return pw_io_part_name(job, &(struct pw_job_io){-1, phase->region, wait->cause_io_site});
 }
 
-const char *pw_snapshots_line(const struct pw_job *job)
+static const char *sampling_text(const struct pw_job *job)
 {
     const struct pw_job_waits *waits = &job->waits;
     const char *line = pw_intern_printf("%s, one every %s", pw_plural(waits->snapshots, "snapshot"),
@@ -147,6 +149,33 @@ const char *pw_snapshots_line(const struct pw_job *job)
                                 pw_duration(waits->clock_error_seconds));
     return pw_intern_printf("%s; the nodes' clocks agree to within %s", line,
                             pw_duration(waits->clock_error_seconds));
+}
+
+static bool waits_by_polling(const struct pw_job *job)
+{
+    double seconds = 0;
+    PW_EACH (const struct pw_job_site, site, job->sites)
+        seconds += site->wait_seconds;
+    PW_EACH (const struct pw_job_site, site, job->sites)
+        if (site->wait_seconds > seconds / 20 && pw_role_of_call(site->call) == PW_POLLS)
+            return true;
+    return false;
+}
+
+const char *pw_snapshots_line(const struct pw_job *job)
+{
+    g_autoptr(GString) text = g_string_new(sampling_text(job));
+    double off_cpu_share = pw_off_cpu_share(pw_whole_job(job));
+    if (off_cpu_share > 0)
+        g_string_append_printf(
+            text,
+            ". Ranks had no CPU for %.0f%% of their time in communication, which "
+            "can hide waiting and widens the bars",
+            100 * off_cpu_share);
+    if (waits_by_polling(job))
+        g_string_append(text, ". A loop that polls also waits between its calls, and that counts "
+                              "as computation");
+    return g_intern_string(text->str);
 }
 
 const struct pw_job_rank_wait *pw_rank_wait_of(const struct pw_job *job, int rank)
