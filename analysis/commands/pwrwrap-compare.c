@@ -16,11 +16,11 @@ static const struct format {
     const char *name;
     void (*write)(const struct pw_comparison *comparison, guint top, FILE *out);
     guint top;
-    bool shows_warnings;
-} formats[] = {{"text", pw_compare_text, 12, true},
+    bool shows_warnings, is_for_people;
+} formats[] = {{"text", pw_compare_text, 12, true, true},
                {"json", pw_compare_json, G_MAXUINT, true},
                {"csv", pw_compare_csv, G_MAXUINT, false},
-               {"html", pw_compare_html, 200, true}};
+               {"html", pw_compare_html, 200, true, true}};
 
 struct request {
     struct format format;
@@ -116,25 +116,32 @@ static struct request parse(int argc, char **argv)
     return request;
 }
 
+/* of_ranks is filled only if it may be the one to show. */
 static int compare(const struct request *request, struct pw_comparison *comparison,
-                   struct pw_error *error)
+                   struct pw_comparison *of_ranks, struct pw_error *error)
 {
+    bool needs_ranks = request->format.is_for_people && !request->ranks_only;
     for (guint i = 0; i < request->dirs->len; i++) {
-        g_autoptr(pw_job) job = pw_merge_if_needed(request->dirs->pdata[i], request->model, error);
-        if (!job || pw_comparison_add(comparison, request->dirs->pdata[i], job, error) < 0)
+        const char *dir = request->dirs->pdata[i];
+        g_autoptr(pw_job) job = pw_merge_if_needed(dir, request->model, error);
+        if (!job || pw_comparison_add(comparison, dir, job, error) < 0 ||
+            (needs_ranks && pw_comparison_add(of_ranks, dir, job, error) < 0))
             return -1;
     }
-    if (pw_comparison_conclude(comparison, error) < 0)
+    if (pw_comparison_conclude(comparison, error) < 0 ||
+        (needs_ranks && pw_comparison_conclude(of_ranks, error) < 0))
         return -1;
     if (!isnan(request->most_percent) && comparison->groups->len < 2)
         return pw_fail(error, 0, "--fail-above has nothing to judge: all runs are of one setting");
     FILE *out = pw_open_output(request->output, error);
     if (!out)
         return -1;
+    const struct pw_comparison *shown =
+        needs_ranks ? pw_quotable_comparison(comparison, of_ranks) : comparison;
     bool are_warnings_seen = request->format.shows_warnings && out == stdout;
-    for (guint i = 0; !are_warnings_seen && i < comparison->warnings->len; i++)
-        pw_say("warning: %s", (const char *)comparison->warnings->pdata[i]);
-    request->format.write(comparison, request->format.top, out);
+    for (guint i = 0; !are_warnings_seen && i < shown->warnings->len; i++)
+        pw_say("warning: %s", (const char *)shown->warnings->pdata[i]);
+    request->format.write(shown, request->format.top, out);
     return pw_close_output(out, request->output, error);
 }
 
@@ -159,12 +166,16 @@ int main(int argc, char **argv)
     struct request request = parse(argc, argv);
     struct pw_comparison comparison = {request.keys, request.ranks_only, request.most_percent,
                                        request.work, request.slowdown_percent};
+    struct pw_comparison of_ranks = comparison;
+    of_ranks.ranks_only = true;
     pw_comparison_init(&comparison);
-    int status =
-        compare(&request, &comparison, &error) < 0 ? EXIT_TROUBLE : check_limit(&comparison);
+    pw_comparison_init(&of_ranks);
+    int status = compare(&request, &comparison, &of_ranks, &error) < 0 ? EXIT_TROUBLE
+                                                                       : check_limit(&comparison);
     if (status == EXIT_TROUBLE)
         pw_say("%s", error.text);
     pw_comparison_clear(&comparison);
+    pw_comparison_clear(&of_ranks);
     g_ptr_array_unref(request.dirs);
     g_ptr_array_unref(request.keys);
     return status;

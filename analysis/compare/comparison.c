@@ -3,6 +3,8 @@
 #include "analysis/compare/caveats.h"
 #include "analysis/compare/per_work.h"
 #include "analysis/compare/sweep.h"
+#include "analysis/figures/wording.h"
+#include "analysis/figures/work.h"
 #include "format/schema/numbering.h"
 
 #include <math.h>
@@ -186,6 +188,50 @@ int pw_comparison_conclude(struct pw_comparison *comparison, struct pw_error *er
     return 0;
 }
 
+static const struct pw_group *same_group(const struct pw_comparison *comparison,
+                                         const struct pw_group *group)
+{
+    return PW_ROW(struct pw_group, comparison->of_nodes->groups,
+                  group - PW_ROW(struct pw_group, comparison->groups, 0));
+}
+
+static const char *totals_of_nodes(const struct pw_comparison *of_ranks)
+{
+    const struct pw_comparison *of_nodes = of_ranks->of_nodes;
+    const struct pw_group *other = pw_best_alternative(of_ranks);
+    const char *first = pw_intern_printf(
+        "%s in %s", pw_small_si(of_nodes->baseline->figures[PW_LEAST_ENERGY].value, "J"),
+        of_nodes->baseline->name);
+    if (!other)
+        return first;
+    struct pw_change change = pw_change_of(of_nodes, same_group(of_ranks, other), PW_LEAST_ENERGY);
+    return pw_intern_printf("%s and %s in %s (%s)", first, pw_small_si(change.after.value, "J"),
+                            other->name, pw_percent_change(change.percent));
+}
+
+const struct pw_comparison *pw_quotable_comparison(const struct pw_comparison *of_nodes,
+                                                   struct pw_comparison *of_ranks)
+{
+    const char *shared_dir = NULL;
+    guint shared_count = 0;
+    for (guint i = 0; i < of_ranks->runs->len; i++) {
+        const struct pw_compared_run *run = of_ranks->runs->pdata[i];
+        if (!(run->joules.value > 0))
+            return of_nodes;
+        if (run->is_shared && shared_count++ == 0)
+            shared_dir = run->dir;
+    }
+    if (shared_count == 0)
+        return of_nodes;
+    of_ranks->of_nodes = of_nodes;
+    const char *warning = pw_intern_printf(
+        "others shared a node of %s%s, so only the ranks are compared. The whole nodes drew %s; "
+        "JSON, CSV and --fail-above go by that, unless --ranks-only is given",
+        shared_dir, pw_and_more(shared_count, "run"), totals_of_nodes(of_ranks));
+    g_ptr_array_add(of_ranks->warnings, (void *)warning);
+    return of_ranks;
+}
+
 struct pw_change pw_change_of(const struct pw_comparison *comparison, const struct pw_group *group,
                               enum pw_goal goal)
 {
@@ -194,7 +240,10 @@ struct pw_change pw_change_of(const struct pw_comparison *comparison, const stru
 
 bool pw_exceeds_limit(const struct pw_comparison *comparison, const struct pw_group *group)
 {
-    struct pw_change change = pw_change_of(comparison, group, PW_LEAST_ENERGY);
+    struct pw_change change =
+        comparison->of_nodes
+            ? pw_change_of(comparison->of_nodes, same_group(comparison, group), PW_LEAST_ENERGY)
+            : pw_change_of(comparison, group, PW_LEAST_ENERGY);
     return change.after.value >
            change.before.value * (1 + (comparison->most_percent + ROUNDING_PERCENT) / 100);
 }

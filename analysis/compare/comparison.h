@@ -32,7 +32,8 @@ struct pw_comparison {
     GArray *groups;
     const struct pw_group *baseline, *best[PW_GOALS];
     GPtrArray *warnings;
-    struct pw_prediction *fit; /* NULL unless the runs sweep a clock or a cap */
+    struct pw_prediction *fit;            /* NULL unless the runs sweep a clock or a cap */
+    const struct pw_comparison *of_nodes; /* for which this one stands in, or NULL */
 };
 
 /* The caller has set the members before `items`. It then adds the runs, and concludes. */
@@ -41,6 +42,12 @@ int pw_comparison_add(struct pw_comparison *comparison, const char *dir, const s
                       struct pw_error *error);
 int pw_comparison_conclude(struct pw_comparison *comparison, struct pw_error *error);
 void pw_comparison_clear(struct pw_comparison *comparison);
+
+/* Of two concluded comparisons of the same runs, the one to show a reader: the ranks' if others
+ * shared any node, since the nodes' totals then say little. That one keeps the other's limit, and
+ * gets a warning with its totals. */
+const struct pw_comparison *pw_quotable_comparison(const struct pw_comparison *of_nodes,
+                                                   struct pw_comparison *of_ranks);
 
 /* All of these set a group against the baseline. */
 

@@ -221,6 +221,7 @@ struct pw_compared_run *pw_compared_run_create(const char *dir, const struct pw_
         .item_kinds = 1U << PW_PHASE_ITEM,
         .model_version = MAX(job->model_version, 1),
         .complete = job->complete,
+        .is_shared = pw_own_energy_of(job).shared_node_count > 0,
         .is_scaled = job->external_scale > 0,
         .joules = total_of(job, ranks_only),
         .seconds = job->seconds,

@@ -47,6 +47,7 @@ struct pw_compared_run {
     int ranks, nodes, model_version;
     int threads; /* of a rank; 0 if unknown */
     bool complete, has_gaps, is_scaled;
+    bool is_shared;      /* others shared one of its nodes */
     bool lacks_meter;    /* for some socket, whose energy is estimated throughout */
     unsigned item_kinds; /* bit 1 << kind is set for those that it has recorded */
     struct pw_figure joules;

@@ -36,7 +36,14 @@ def fixed(sandbox, name, joules, seconds=10.0, *tags, **facts):
     run = small(sandbox, name, "--seed", seed, *tagging, ranks=1, seconds=0.2)
     sandbox.run("pwrwrap-merge", run)
     facts = {"joules": float(joules), "seconds": float(seconds), "other_joules": 0.0} | facts
-    edit(run, lambda file: file.attrs.update(facts))
+
+    def change(file):
+        file.attrs.update(facts)
+        nodes = file["nodes"][:]
+        nodes["other_joules"] = facts["other_joules"]
+        file["nodes"][:] = nodes
+
+    edit(run, change)
     return name
 
 
