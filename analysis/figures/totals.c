@@ -58,6 +58,30 @@ struct pw_own_energy pw_own_energy_of(const struct pw_job *job)
                                   MIN((int)shared_count, job->node_count)};
 }
 
+double pw_percent_of_own(const struct pw_job *job, double joules)
+{
+    double own_joules = pw_own_energy_of(pw_whole_job(job)).joules;
+    return own_joules > 0 ? 100 * joules / own_joules : 0;
+}
+
+struct pw_own_rest pw_own_rest_of(const struct pw_job *job)
+{
+    job = pw_whole_job(job);
+    if (pw_own_energy_of(job).shared_node_count == 0)
+        return (struct pw_own_rest){job->idle_joules, job->idle_joules_error, job->other_joules,
+                                    job->other_joules_error};
+    struct pw_own_rest rest = {0};
+    PW_EACH (const struct pw_job_node, node, job->nodes) {
+        rest.idle_joules += pw_is_shared_node(job, node) ? 0 : node->idle_joules;
+        rest.other_joules += pw_is_shared_node(job, node) ? 0 : node->other_joules;
+    }
+    if (job->idle_joules > 0)
+        rest.idle_joules_error = job->idle_joules_error * rest.idle_joules / job->idle_joules;
+    if (job->other_joules > 0)
+        rest.other_joules_error = job->other_joules_error * rest.other_joules / job->other_joules;
+    return rest;
+}
+
 unsigned pw_covers_of(const struct pw_job *job)
 {
     unsigned covers = 0;

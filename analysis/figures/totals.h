@@ -18,6 +18,16 @@ struct pw_own_energy {
 
 struct pw_own_energy pw_own_energy_of(const struct pw_job *job);
 
+/* Of the whole job's own energy, which is what reports lead with. */
+double pw_percent_of_own(const struct pw_job *job, double joules);
+
+/* What the job's own energy has beside the ranks': the rest of the nodes that nobody shared. */
+struct pw_own_rest {
+    double idle_joules, idle_joules_error, other_joules, other_joules_error;
+};
+
+struct pw_own_rest pw_own_rest_of(const struct pw_job *job);
+
 /* The bar of job->joules, which is that of its estimates. */
 double pw_total_error_joules(const struct pw_job *job);
 

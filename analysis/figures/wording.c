@@ -207,8 +207,8 @@ const char *pw_gpu_line(const struct pw_job *job)
         seconds += split.seconds[time_class];
     double waiting = pw_percent(split.seconds[PW_WAITING_FOR_GPU], seconds);
     return pw_intern_printf(
-        "%s, %.1f%% of the total%s", pw_si(total.joules, "J"),
-        pw_percent(total.joules, job->joules),
+        "%s, %.1f%% of the %s%s", pw_si(total.joules, "J"), pw_percent(total.joules, job->joules),
+        pw_own_energy_of(job).shared_node_count > 0 ? "nodes'" : "total",
         waiting > 0 ? pw_intern_printf("; ranks wait for them %.1f%% of their time", waiting) : "");
 }
 

@@ -73,7 +73,7 @@ void pw_find_starved_gpus(const struct pw_job *job, GArray *findings)
         worst = idling.joules > most_joules ? phase : worst;
         most_joules = fmax(most_joules, idling.joules);
     }
-    if (!worst || finding.joules < PW_LEAST_SHARE_AT_STAKE * job->joules ||
+    if (!worst || finding.joules < PW_LEAST_SHARE_AT_STAKE * pw_own_energy_of(job).joules ||
         seconds < LEAST_IDLE_SECONDS * name_ranks(job, &finding))
         return;
     if (mpi_joules > finding.joules / 2)

@@ -40,7 +40,7 @@ void pw_find_memory_bound(const struct pw_job *job, GArray *findings)
     list_memory_bound(roofline, points, bound);
     PW_EACH (const struct pw_named_point, named, bound)
         finding.joules += named->joules;
-    if (finding.joules < PW_LEAST_SHARE_AT_STAKE * job->joules)
+    if (finding.joules < PW_LEAST_SHARE_AT_STAKE * pw_own_energy_of(job).joules)
         return;
     const struct pw_named_point *worst = PW_ROW(struct pw_named_point, bound, 0);
     const struct pw_roofline_point *point = worst->point;

@@ -111,7 +111,7 @@ def test_functions_have_a_flame_graph_source_and_threads(show):
     assert page.texts("#functions .key") == ["Phase", "MPI call", "Function"]
     page.click("#functions .choice button", "All phases")
     assert page.texts(".flames .inset") == ["All ranks", "main", SOLVER]
-    assert page.tooltip(".flames .mark:last-of-type")[2] == "1.50 kJ, 41.7% of the total"
+    assert page.tooltip(".flames .mark:last-of-type")[2] == "1.50 kJ, 75.0% of the job"
     assert page.table("#functions")[0]["Share"] == "41.7%"
     assert page.texts(".listing td")[:4] == ["1.50 kJ", "100.0%", "1", SOLVER]
     assert [row["Spun away"] for row in page.table("#threads")] == ["0 J", "20.0 J"]
@@ -218,10 +218,8 @@ def test_on_a_shared_node_the_headline_is_the_jobs_own_and_the_phases_add_up(sho
     assert details[0] == "± 50.0 J, of 2.00 kJ on shared nodes"
     assert details[4] == "± 2.3 points, of the ranks’ energy"
     assert {row["Phase"]: row["Share"] for row in page.table("#phases")} == {
-        "(computation)": "47.5%",
-        "(other processes)": "35.0%",
-        "(idle hardware)": "15.0%",
-        "MPI_Allreduce": "2.5%",
+        "(computation)": "95.0%",
+        "MPI_Allreduce": "5.0%",
     }
     assert page.table("#ranks")[0]["CPUs"] == "54,60-63"
 

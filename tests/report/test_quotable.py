@@ -1,5 +1,8 @@
 """A report says only what can be quoted: whose energy it is, and of which hardware."""
 
+import json
+import re
+
 import pytest
 from support.job_builder import Job, Rank
 
@@ -27,6 +30,24 @@ def test_on_a_shared_node_the_headline_and_the_bill_are_the_jobs_own(sandbox, vi
     assert "Energy 1.00 kJ measured, mean 10.0 W over 100 s +- 50.0 J; " in text
     assert "the job's part of 3.60 kJ on a shared node" in text
     assert "cost 1.00, for CPU packages only" in text and "+-95%" not in text
+
+
+def test_shares_are_of_the_headline_and_the_phases_add_up_to_it(sandbox):
+    job = Job([Rank({"": (60, 10), "MPI_Recv": (40, 10)}, node) for node in ("n0", "n1")])
+    job.spend("idle_joules", 500).spend("idle_joules", 200, node=1)
+    text = words(sandbox, job.spend("other_joules", 2300, node=1), "--by", "phase")
+    assert text.startswith("Energy 2.50 kJ")
+    assert re.findall(r"([\d.]+)% ", text.split("Share")[1]) == ["48.0", "32.0", "20.0"]
+    assert "Not counted as the job's: idle hardware 200 J, other processes 2.30 kJ" in text
+    text = sandbox.run("pwrwrap-report", "--by", "phase", "--rank", "1", "run").stdout
+    assert re.findall(r"([\d.]+)%\n", text) == ["24.0", "16.0", "40.0", "20.0"]
+
+
+def test_a_findings_stake_is_a_share_of_the_headline(sandbox):
+    job = Job([Rank({"": (40, 10), "MPI_Recv": (60, 10)}) for _ in range(2)])
+    text = words(sandbox, job.spend("other_joules", 6000), "--by", "finding")
+    assert "(1.20 kJ at stake, 60%)" in text
+    assert sandbox.report()["findings"][0]["share"] == pytest.approx(0.15)
 
 
 def test_the_keys_of_the_total_keep_their_meaning(sandbox):
@@ -133,6 +154,20 @@ def test_runs_of_other_software_are_no_repeats(sandbox, key, cause):
     other.root[key] = "cd"
     assert cause in compared(sandbox, one, other, "--group-by", "ranks")
     assert cause not in compared(sandbox, one, other)
+
+
+def test_where_a_node_was_shared_the_text_and_the_page_compare_the_ranks(sandbox):
+    runs = job_on("n0").spend("idle_joules", 250), job_on("n0").spend("other_joules", 1500)
+    text = compared(sandbox, *runs)
+    assert "energy is that of the ranks alone" in text and "energy +0.0%" in text
+    assert "The whole nodes drew 1.25 kJ in" in text and "(+100.0%)" in text
+    assert "(other processes)" not in text
+    report = json.loads(sandbox.run("pwrwrap-compare", "-f", "json", "a", "b").stdout)
+    assert [run["joules"] for run in report["runs"]] == [1250, 2500] and not report["ranks_only"]
+    page = sandbox.run("pwrwrap-compare", "-f", "html", "--fail-above=50", "a", "b", check=False)
+    assert page.returncode == 1 and "takes 2.50 kJ against 1.25 kJ" in page.stderr
+    assert re.search(r'"ranks_only": ?true', page.stdout)
+    assert re.search(r'"exceeds_limit": ?true', page.stdout)
 
 
 def test_a_rounding_residue_is_no_change(sandbox):

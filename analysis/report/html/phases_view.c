@@ -103,11 +103,23 @@ static void set_by_rank(json_t *data, const struct pw_job *job)
     pw_by_rank_finish(table, data, "phase");
 }
 
+static json_t *own_rest_json(const struct pw_job *job)
+{
+    struct pw_own_rest rest = pw_own_rest_of(job);
+    json_t *object = json_object();
+    pw_json_set_number(object, "idle_joules", rest.idle_joules);
+    pw_json_set_number(object, "idle_joules_error", rest.idle_joules_error);
+    pw_json_set_number(object, "other_joules", rest.other_joules);
+    pw_json_set_number(object, "other_joules_error", rest.other_joules_error);
+    return object;
+}
+
 void pw_phases_view(json_t *data, const struct pw_job *job,
                     const struct pw_request *request G_GNUC_UNUSED)
 {
     g_autoptr(GArray) regions = pw_breakdown_by_region(job->regions, MOST_REGIONS);
     pw_json_set(data, "tasks", time_split_json(job));
+    pw_json_set(data, "own_rest", own_rest_json(job));
     pw_json_set(data, "phases", phases_json(job, pw_breakdown_by_phase(job), true));
     pw_json_set(data, "calls", phases_json(job, pw_breakdown_by_call(job), false));
     pw_json_set(data, "regions",

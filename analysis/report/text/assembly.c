@@ -54,7 +54,7 @@ static void add_heading(const struct pw_function_view *view, GString *out)
     pw_add_labelled(out, "Energy", PW_ANY_LINES,
                     "%s +- %s in %s of its own code (%.1f%% of the job), and %s with its callees",
                     pw_si(function->joules, "J"), pw_si(function->joules_error, "J"),
-                    pw_duration(function->seconds), pw_percent(function->joules, view->job->joules),
+                    pw_duration(function->seconds), pw_percent_of_own(view->job, function->joules),
                     pw_si(function->total_joules, "J"));
     if (view->instructions->len == 0)
         return;

@@ -29,7 +29,7 @@ static void add_breakdown_row(const struct pw_job *job, const struct pw_breakdow
           pw_fitted(row->name, NAME_COLUMNS - indent), count_text(row->calls),
           isnan(row->seconds) ? "" : pw_duration(row->seconds), pw_si(row->joules, "J"),
           isnan(row->joules_error) ? "" : pw_si(row->joules_error, "J"),
-          pw_percent(row->joules, job->joules), row->is_assumed ? " *" : "");
+          pw_percent_of_own(job, row->joules), row->is_assumed ? " *" : "");
 }
 
 static void add_breakdown(const struct pw_job *job, const char *title, const GArray *breakdown,
@@ -46,7 +46,7 @@ static void add_breakdown(const struct pw_job *job, const char *title, const GAr
         PRINT(PW_ASSUMED_NOTE " phases: its power is largely assumed\n");
 }
 
-/* With the rest pooled, and the energy of no rank after it, the rows add up to the total. */
+/* With the rest pooled, and the energy of no rank after it, the rows add up to the headline. */
 static void add_breakdown_of_total(const struct pw_job *job, const char *title, GArray *breakdown,
                                    guint top, GString *out)
 {
@@ -54,13 +54,19 @@ static void add_breakdown_of_total(const struct pw_job *job, const char *title, 
     if (job->ranks->len < pw_whole_job(job)->ranks->len)
         PW_APPEND(breakdown, struct pw_breakdown_row, "(other ranks)", .seconds = NAN,
                   .joules = job->whole->rank_joules - job->rank_joules, .joules_error = NAN);
-    if (job->idle_joules > LEAST_SHARE_SHOWN * job->joules)
+    struct pw_own_energy own = pw_own_energy_of(pw_whole_job(job));
+    struct pw_own_rest rest = pw_own_rest_of(job);
+    if (rest.idle_joules > LEAST_SHARE_SHOWN * own.joules)
         PW_APPEND(breakdown, struct pw_breakdown_row, PW_IDLE_ROW, .seconds = NAN,
-                  .joules = job->idle_joules, .joules_error = job->idle_joules_error);
-    if (job->other_joules > LEAST_SHARE_SHOWN * job->joules)
+                  .joules = rest.idle_joules, .joules_error = rest.idle_joules_error);
+    if (rest.other_joules > LEAST_SHARE_SHOWN * own.joules)
         PW_APPEND(breakdown, struct pw_breakdown_row, PW_OTHERS_ROW, .seconds = NAN,
-                  .joules = job->other_joules, .joules_error = job->other_joules_error);
+                  .joules = rest.other_joules, .joules_error = rest.other_joules_error);
     add_breakdown(job, title, breakdown, out);
+    if (own.shared_node_count > 0)
+        PRINT("Not counted as the job's: idle hardware %s, other processes %s\n",
+              pw_si(fmax(job->idle_joules - rest.idle_joules, 0), "J"),
+              pw_si(fmax(job->other_joules - rest.other_joules, 0), "J"));
 }
 
 void pw_text_phases(const struct pw_job *job, guint top, GString *out)

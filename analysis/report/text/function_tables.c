@@ -18,7 +18,7 @@ void pw_text_functions(const struct pw_job *job, guint top, GString *out)
     PW_EACH (const struct pw_job_function, function, functions)
         PRINT("%s %9s %9s %9s %5.1f%%\n", pw_fitted_function(function->name, NAME_COLUMNS),
               pw_duration(function->seconds), pw_si(function->joules, "J"),
-              pw_si(function->joules_error, "J"), pw_percent(function->joules, job->joules));
+              pw_si(function->joules_error, "J"), pw_percent_of_own(job, function->joules));
 }
 
 void pw_text_modules(const struct pw_job *job, guint top, GString *out)
@@ -27,13 +27,14 @@ void pw_text_modules(const struct pw_job *job, guint top, GString *out)
     g_autoptr(GArray) rows = pw_module_rows(job);
     if (rows->len == 0)
         return;
-    PRINT("\n%-*s %9s %9s %9s %6s %12s\n", MODULE_COLUMNS, "Module, over all threads", "Time",
-          "Energy", PW_BAR_HEADING, "Share", "With callees");
+    PRINT("\n%-*s %9s %9s %9s %6s%s\n", MODULE_COLUMNS, "Module, over all threads", "Time",
+          "Energy", PW_BAR_HEADING, "Share", job->whole ? "" : " With callees");
     for (guint i = 0; i < MIN(rows->len, top); i++) {
         const struct pw_module_row *row = PW_ROW(struct pw_module_row, rows, i);
-        PRINT("%s %9s %9s %9s %5.1f%% %12s\n", pw_fitted(row->name, MODULE_COLUMNS),
+        PRINT("%s %9s %9s %9s %5.1f%%%s\n", pw_fitted(row->name, MODULE_COLUMNS),
               pw_duration(row->seconds), pw_si(row->joules, "J"), pw_si(row->joules_error, "J"),
-              pw_percent(row->joules, job->joules), pw_si(row->total_joules, "J"));
+              pw_percent_of_own(job, row->joules),
+              job->whole ? "" : pw_intern_printf(" %12s", pw_si(row->total_joules, "J")));
     }
     pw_text_rest(rows->len, top, out);
 }
@@ -55,7 +56,7 @@ void pw_text_lines(const struct pw_job *job, guint top, GString *out)
             pw_fitted_function(PW_ROW(struct pw_job_function, job->functions, line->function)->name,
                                FUNCTION_COLUMNS),
             pw_duration(line->seconds), pw_si(line->joules, "J"),
-            pw_percent(line->joules, job->joules));
+            pw_percent_of_own(job, line->joules));
     }
 }
 

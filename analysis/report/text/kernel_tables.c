@@ -28,7 +28,7 @@ static void add_row(const struct pw_job *job, const char *title, const struct pw
     PRINT("%s %8s %8s %8s %8s %5.1f%%%s\n", title, launches_text(kernel->launches),
           pw_duration(kernel->seconds), pw_si(kernel->joules, "J"),
           isnan(kernel->joules_error) ? "" : pw_si(kernel->joules_error, "J"),
-          pw_percent(kernel->joules, job->joules), pw_kernel_is_separated(kernel) ? "" : " *");
+          pw_percent_of_own(job, kernel->joules), pw_kernel_is_separated(kernel) ? "" : " *");
 }
 
 static void add_kernel(const struct table *table, int row, GString *out)

@@ -23,7 +23,7 @@ static void add_figures(const struct pw_job *job, const char *title, const struc
           site->traffic.messages ? pw_bytes_text((double)site->traffic.bytes) : "-",
           pw_duration(site->seconds), site->has_wait ? pw_duration(site->wait_seconds) : "-",
           pw_si(site->joules, "J"), isnan(site->joules_error) ? "" : pw_si(site->joules_error, "J"),
-          pw_percent(site->joules, job->joules));
+          pw_percent_of_own(job, site->joules));
 }
 
 void pw_text_sites(const struct pw_job *job, guint top, GString *out)

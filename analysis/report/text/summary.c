@@ -21,7 +21,7 @@ static void add_row(const struct pw_job *job, const char *label, const char *nam
                     double error_joules, GString *out)
 {
     LINE(out, "%-7s %s %8s +- %-8s %5.1f%%", label, pw_fitted(name, NAME_COLUMNS),
-         pw_si(joules, "J"), pw_si(error_joules, "J"), pw_percent(joules, job->joules));
+         pw_si(joules, "J"), pw_si(error_joules, "J"), pw_percent_of_own(job, joules));
 }
 
 static void add_gpus(const struct pw_job *job, GString *out)

@@ -6,13 +6,22 @@
 
 enum { LEAST_ROWS = 3 };
 
+/* What is at stake on a whole node is not all the job's if others shared that. */
+static const char *stake_share_text(const struct pw_job *job, const struct pw_finding *finding)
+{
+    bool is_of_nodes = finding->node_count > 0 && finding->rank_count == 0;
+    if (is_of_nodes && pw_own_energy_of(pw_whole_job(job)).shared_node_count > 0)
+        return pw_intern_printf("%.0f%% of the nodes'", pw_percent(finding->joules, job->joules));
+    return pw_intern_printf("%.0f%%", pw_percent_of_own(job, finding->joules));
+}
+
 static void add_findings(const struct pw_job *job, const GArray *findings, guint titled,
                          guint explained, GString *out)
 {
     for (guint i = 0; i < MIN(findings->len, titled); i++) {
         const struct pw_finding *finding = PW_ROW(struct pw_finding, findings, i);
-        pw_add_labelled(out, PW_FINDING_LABEL, 2, "%s (%s at stake, %.0f%%)", finding->title,
-                        pw_si(finding->joules, "J"), pw_percent(finding->joules, job->joules));
+        pw_add_labelled(out, PW_FINDING_LABEL, 2, "%s (%s at stake, %s)", finding->title,
+                        pw_si(finding->joules, "J"), stake_share_text(job, finding));
         if (i < explained)
             pw_add_labelled(out, "", PW_ANY_LINES, "%s Remedy: %s", finding->evidence,
                             finding->remedy);

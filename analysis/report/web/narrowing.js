@@ -89,14 +89,14 @@ function hasPhase(name) {
 }
 
 // The energy of no rank, which makes a table of phases add up. The task is "idle" or "other".
-function overheadRow(task) {
+function overheadRow(task, figures = data.job) {
   const name = task === "idle" ? "(idle hardware)" : "(other processes)";
   return {
     name,
     task,
     isOverhead: true,
-    joules: data.job[`${task}_joules`],
-    joules_error: data.job[`${task}_joules_error`],
+    joules: figures[`${task}_joules`],
+    joules_error: figures[`${task}_joules_error`],
   };
 }
 

@@ -33,7 +33,7 @@ function energyTile(job) {
 function scopeNote(job) {
   const shared =
     ` Others shared ${job.nodes > 1 ? `${count(job.shared_nodes)} of the nodes` : "the node"}, so there only` +
-    ` the ranks count as the job’s. Shares below are of the total of ${si(job.joules, "J")}.`;
+    ` the ranks count as the job’s. Shares are of the job’s ${si(job.own_joules, "J")}.`;
   return job.covers_text && note(`The figures cover ${job.covers_text}.`, isShared(job) && shared);
 }
 

@@ -28,6 +28,13 @@ function namedRanks(finding, index) {
   );
 }
 
+// What is at stake on a whole node is not all the job's if others shared that.
+function stakeShare(finding) {
+  return isShared(data.job) && finding.nodes.length > 0 && finding.ranks.length === 0
+    ? `${percent(finding.share)} of the nodes’`
+    : percent(finding.joules, data.job.own_joules);
+}
+
 function findingCard(finding, index) {
   const nodes = finding.nodes.map((node, at) => [at > 0 && ", ", pickable("node", node, node)]);
   return el(
@@ -37,7 +44,7 @@ function findingCard(finding, index) {
       "div",
       { class: "stake" },
       el("strong", null, si(finding.joules, "J")),
-      el("span", null, `at stake, ${percent(finding.share)}`),
+      el("span", null, `at stake, ${stakeShare(finding)}`),
     ),
     el(
       "div",

@@ -135,7 +135,7 @@ function flameGraph(byPhase) {
     const lines = () => [
       node.name,
       node.module || null,
-      `${si(node.joules, "J")}, ${percent(node.joules, data.job.joules)} of the total`,
+      `${si(node.joules, "J")}, ${percent(node.joules, data.job.own_joules)} of the job`,
     ];
     const paint = {
       fill: (FRAME_KINDS[node.kind] ?? FRAME_KINDS.code)[1],

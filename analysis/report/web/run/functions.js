@@ -51,7 +51,7 @@ function functionTable() {
       energyColumn("Energy", (row) => row.joules),
       isWhole && errorColumn((row) => row.joules_error),
       isWhole && siColumn("With callees", (row) => row.total_joules, "J"),
-      shareColumn("Share", (row) => row.joules, data.job.joules),
+      shareColumn("Share", (row) => row.joules, data.job.own_joules),
     ],
     hasPickedRanks() || isWhole ? narrowed("function") : functionsOfPickedPhases(),
   );

@@ -51,7 +51,7 @@ function launchColumns() {
     siColumn("Per launch", (row) => row.joules / row.launches, "J"),
     energyColumn("Energy", (row) => row.joules),
     errorColumn((row) => row.joules_error),
-    shareColumn("Share", (row) => row.joules, data.job.joules),
+    shareColumn("Share", (row) => row.joules, data.job.own_joules),
   ];
 }
 

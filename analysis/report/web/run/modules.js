@@ -15,7 +15,7 @@ function drawModules() {
       energyColumn("Energy", (row) => row.joules),
       errorColumn((row) => row.joules_error),
       siColumn("With callees", (row) => row.total_joules, "J"),
-      shareColumn("Share", (row) => row.joules, data.job.joules),
+      shareColumn("Share", (row) => row.joules, data.job.own_joules),
     ], rows),
     largestNote(rows.length, total),
   ];

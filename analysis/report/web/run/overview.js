@@ -21,9 +21,10 @@ function phasesOfTask(task) {
 
 function splitBar() {
   const { job } = data;
-  const joules = { ...data.tasks, idle: job.idle_joules, other: job.other_joules };
+  const { idle_joules: idle, other_joules: other } = data.own_rest;
+  const joules = { ...data.tasks, idle, other };
   const tasks = Object.keys(TASKS).filter((task) => joules[task] > 0);
-  const share = (task) => percent(joules[task], job.joules);
+  const share = (task) => percent(joules[task], job.own_joules);
   const frame = sketch({
     title: "Where the energy went",
     height: 26,
@@ -32,7 +33,7 @@ function splitBar() {
   let end = 0;
   const piece = (task) => {
     const [from, phases] = [end, phasesOfTask(task)];
-    end += (pageWidth() * joules[task]) / job.joules;
+    end += (pageWidth() * joules[task]) / job.own_joules;
     return tooltip(
       box(from, frame.top + 4, Math.max(end - 1, from + 1), frame.top + 26, {
         fill: taskColour(task),

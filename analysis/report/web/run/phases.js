@@ -37,12 +37,12 @@ function phaseScope() {
   const stretch = phaseCurves.length > 0 && pickedStretch();
   const overheads = hasPickedRanks()
     ? []
-    : ["idle", "other"].map(overheadRow).filter((row) => row.joules > 0);
+    : ["idle", "other"].map((task) => overheadRow(task, data.own_rest)).filter((row) => row.joules > 0);
   const rows = stretch ? phasesWithin(stretch) : [...narrowed("phase"), ...overheads];
   return {
     rows,
     stretch,
-    joules: stretch || hasPickedRanks() ? sum(rows, (row) => row.joules) : data.job.joules,
+    joules: stretch || hasPickedRanks() ? sum(rows, (row) => row.joules) : data.job.own_joules,
   };
 }
 
@@ -158,7 +158,7 @@ function domainChart() {
   );
   const domains = Object.keys(phases[0].joules_by_kind);
   const bar = (phase) => ({
-    ...entryBar(phase, data.job.joules),
+    ...entryBar(phase, data.job.own_joules),
     pieces: domains.map((kind) => ({ value: phase.joules_by_kind[kind], fill: kindColour(kind) })),
     details: domains.map((kind) => `${kindName(kind)}: ${si(phase.joules_by_kind[kind], "J")}`),
   });

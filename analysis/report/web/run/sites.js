@@ -46,7 +46,7 @@ function siteColumns() {
     showsSiteWaits() && numberColumn("Waiting", (site) => site.wait_seconds, duration),
     energyColumn("Energy", (site) => site.joules),
     errorColumn((site) => site.joules_error),
-    shareColumn("Share", (site) => site.joules, data.job.joules),
+    shareColumn("Share", (site) => site.joules, data.job.own_joules),
   ];
 }
 

@@ -1,13 +1,20 @@
 // What the bar of picks says about them.
 
-function energySentence(subject, figures) {
+// Whole nodes are set against all that the nodes drew, and the rest against the job's own energy.
+function shareText(joules, isOfNodes) {
+  const { job } = data;
+  const whole = !isShared(job) ? "the total" : isOfNodes ? "the nodes’ total" : "the job’s own";
+  return `${percent(joules, isOfNodes ? job.joules : job.own_joules)} of ${whole}`;
+}
+
+function energySentence(subject, figures, isOfNodes = false) {
   const { joules, joules_error: error, seconds } = figures;
   const time =
     Number.isFinite(seconds) && seconds > 0 ? `, in ${duration(seconds)} of ranks’ time` : "";
   return [
     `${subject}: `,
     el("b", null, withError(joules, error, "J")),
-    `, ${percent(joules, data.job.joules)} of the total${time}`,
+    `, ${shareText(joules, isOfNodes)}${time}`,
   ];
 }
 
@@ -39,6 +46,7 @@ function nodesSentence() {
     energySentence(
       `${plural(nodes.length, "whole node")}, with idle hardware and other processes`,
       { ...totalsOf(nodes), seconds: null },
+      true,
     )
   );
 }
@@ -56,7 +64,7 @@ function stretchSentence(stretch) {
     el("b", null, si(joules, "J")),
     " at ",
     el("b", null, si(joules / (stretch.to - stretch.from), "W")),
-    `, ${percent(joules, data.job.joules)} of the total`,
+    `, ${shareText(joules, true)}`,
     rows.length > 0 && isShared(data.job) && `; the ranks used ${ofRows((row) => !row.isOverhead)}`,
     rows.length > 0 &&
       selection.has("phase") &&

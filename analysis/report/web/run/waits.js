@@ -54,7 +54,7 @@ function causesView() {
       textColumn("Its next call", (cause) => cause.next_call),
       numberColumn("Time", (cause) => cause.seconds, duration),
       energyColumn("Energy", (cause) => cause.joules),
-      shareColumn("Share", (cause) => cause.joules, data.job.joules),
+      shareColumn("Share", (cause) => cause.joules, data.job.own_joules),
     ], rows),
     largestNote(data.waits.causes.rows.length, data.waits.causes.total),
   ];
