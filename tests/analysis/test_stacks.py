@@ -116,6 +116,12 @@ def test_modules_add_up_in_every_format(sandbox):
     assert modules["stacks"]["total_joules"] > modules["stacks"]["joules"]
     assert (modules["stacks"]["path"], modules["stacks"]["detail"]) == (str(program), "lines")
 
+    narrowed = ["pwrwrap-report", "--rank", "0", "run"]
+    text = sandbox.run(*narrowed, "--by", "module").stdout
+    assert "\nstacks " in text and "callees" not in text and text.count("%\n") >= 1
+    rows = json.loads(sandbox.run(*narrowed, "--format", "json").stdout)["modules"]
+    assert {row["total_joules"] for row in rows} == {None}
+
     text = sandbox.run("pwrwrap-report", "--by", "module", "run").stdout
     assert "\nstacks " in text and max(map(len, text.splitlines())) <= 80
     table = sandbox.run("pwrwrap-report", "--format", "csv", "--by", "module", "run").stdout

@@ -55,7 +55,7 @@ GArray *pw_module_rows(const struct pw_job *job)
     for (guint i = 0; i < all->len; i++) {
         struct pw_module_row *row = PW_ROW(struct pw_module_row, all, i);
         row->joules_error = hypot(row->joules_error, PW_Z_95 * sqrt(fmax(variances[i], 0)));
-        row->total_joules = totals[i];
+        row->total_joules = job->whole ? NAN : totals[i];
         if (row->joules > 0 || row->seconds > 0 || (row->is_code && row->total_joules > 0))
             g_array_append_vals(rows, row, 1);
     }

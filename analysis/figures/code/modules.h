@@ -13,7 +13,7 @@ struct pw_module_row {
     int function_count; /* of those with samples */
     int64_t samples;
     double seconds, joules, joules_error;
-    double total_joules; /* with all that it calls */
+    double total_joules; /* with all that it calls; NaN for some ranks, as stacks are of all */
 };
 
 /* Those with time or energy of their own, or of their callees, by falling energy. */
