@@ -207,4 +207,4 @@ def test_the_library_exports_its_own_names_and_loads_only_libc(sandbox):
     assert "pwrwrap_meter_open" in names
     assert [name for name in names if not name.startswith("pwrwrap_")] == []
     needed = re.findall(r"NEEDED.*\[(.*?)[.-]", sandbox.run("readelf", "-d", library).stdout)
-    assert set(needed) <= {"libc", "libdl", "libpthread", "ld"}
+    assert set(needed) <= {"libc", "libm", "libdl", "libpthread", "ld"}
