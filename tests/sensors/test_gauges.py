@@ -87,7 +87,7 @@ def test_only_the_engines_that_a_driver_reports_have_a_gauge(sandbox, open_senso
 def test_a_gpu_tells_how_busy_its_memory_is(sandbox, open_sensors):
     gpu = Machine(sandbox).add_gpu(busy_percent=90, memory_percent=60)
     sensors = open_sensors()
-    sensors.watch()
+    sensors.watch(), sensors.watch()
     assert sensors.gauges()["gpu-0-memory"] == 60
     gpu.set(memory_percent=5)
     assert sensors.gauges()["gpu-0-memory"] == 5

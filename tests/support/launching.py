@@ -44,7 +44,7 @@ def entries(report):
 
 def losses(report):
     """The warnings, but for those that any program without MPI or sensors gets."""
-    usual = ("no MPI seen", "CPU time x", "counter ")
+    usual = ("no MPI seen", " is estimated from ", "counter ")
     return [text for text in report["warnings"] if not any(part in text for part in usual)]
 
 
