@@ -1,6 +1,6 @@
 #include "format/schema/schema.h"
 
-#include <math.h>
+#include <float.h>
 #include <string.h>
 
 const char *pw_field_text(const void *object, const struct pw_field *field)
@@ -51,29 +51,31 @@ void pw_object_swap(void *a, void *b, const struct pw_schema *schema)
     }
 }
 
-static gboolean is_valid_number(const void *at, enum pw_type type, size_t index)
+/* A field at a time, since most tables are long and have few real ones. NaN fails the test too. */
+static gboolean has_valid_numbers(const char *rows, size_t count, const struct pw_schema *schema)
 {
-    double value = type == PW_FLOAT ? ((const float *)at)[index] : ((const double *)at)[index];
-    return isfinite(value) && value >= 0;
-}
-
-static gboolean has_valid_numbers(const void *object, const struct pw_schema *schema)
-{
-    PW_EACH_FIELD (field, schema)
-        for (size_t i = 0;
-             (field->type == PW_FLOAT || field->type == PW_DOUBLE) && i < field->count; i++)
-            if (!is_valid_number(pw_field_at(object, field), field->type, i))
-                return FALSE;
-    return TRUE;
+    gboolean is_valid = TRUE;
+    PW_EACH_FIELD (field, schema) {
+        for (size_t k = 0; field->type == PW_FLOAT && k < field->count; k++)
+            for (size_t i = 0; i < count; i++) {
+                float value = ((const float *)pw_field_at(rows + i * schema->size, field))[k];
+                is_valid &= value >= 0 && value <= FLT_MAX;
+            }
+        for (size_t k = 0; field->type == PW_DOUBLE && k < field->count; k++)
+            for (size_t i = 0; i < count; i++) {
+                double value = ((const double *)pw_field_at(rows + i * schema->size, field))[k];
+                is_valid &= value >= 0 && value <= DBL_MAX;
+            }
+    }
+    return is_valid;
 }
 
 gboolean pw_object_is_valid(const void *object, const struct pw_schema *schema)
 {
     PW_EACH_FIELD (field, schema) {
         const GArray *table = field->type == PW_TABLE ? pw_field_table(object, field) : NULL;
-        for (size_t i = 0; table && i < table->len; i++)
-            if (!has_valid_numbers(table->data + i * field->rows->size, field->rows))
-                return FALSE;
+        if (table && !has_valid_numbers(table->data, table->len, field->rows))
+            return FALSE;
     }
-    return has_valid_numbers(object, schema);
+    return has_valid_numbers(object, 1, schema);
 }
