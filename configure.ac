@@ -72,10 +72,10 @@ Install it (Debian: $3), add it to PKG_CONFIG_PATH, or set $1_CFLAGS and $1_LIBS
     ])
 ])
 
-# What sets each lowest version: hwloc_topology_set_components, H5F_LIBVER_V18, the two macros below
+# What sets each lowest version: hwloc_topology_set_components, H5Dread_chunk, the two macros below
 # (which make any newer call a warning), json_object_update_new and crc32_z.
 PW_REQUIRE([HWLOC], [hwloc >= 2.1], [libhwloc-dev], [hwloc.h], [HWLOC_API_VERSION >= 0x020100])
-PW_REQUIRE([HDF5], [hdf5 >= 1.10.2], [libhdf5-dev], [hdf5.h], [H5_VERSION_GE(1, 10, 2)])
+PW_REQUIRE([HDF5], [hdf5 >= 1.10.3], [libhdf5-dev], [hdf5.h], [H5_VERSION_GE(1, 10, 3)])
 PW_REQUIRE([GLIB], [glib-2.0 >= 2.56], [libglib2.0-dev], [glib.h], [GLIB_CHECK_VERSION(2, 56, 0)])
 GLIB_CFLAGS="$GLIB_CFLAGS -DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_56"
 GLIB_CFLAGS="$GLIB_CFLAGS -DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_56"

@@ -20,6 +20,12 @@ G_DEFINE_AUTO_CLEANUP_FREE_FUNC(pw_hid, pw_h5_close, H5I_INVALID_HID)
 int pw_h5_save(const char *path, const char *format, bool (*fill)(hid_t file, const void *context),
                const void *context, struct pw_error *error);
 
+/* The two halves of that. Given the image of a file as base, it adds to a copy of it. NULL stands
+ * for a failure, which storing it reports. */
+GByteArray *pw_h5_build(const GByteArray *base, const char *format,
+                        bool (*fill)(hid_t file, const void *context), const void *context);
+int pw_h5_store(const GByteArray *image, const char *path, struct pw_error *error);
+
 /* Adds to a file on disk, for what is too large for memory, and waits until it is stored. The disk
  * must have room for most_bytes. After a failure the file is of no use. */
 int pw_h5_extend(const char *path, int64_t most_bytes,
@@ -39,9 +45,8 @@ int pw_h5_damaged(struct pw_error *error);
 hid_t pw_h5_create_group(hid_t parent, const char *name);
 bool pw_h5_has(hid_t group, const char *name);
 
-/* The number of elements in a dataset that is about to be read into elements of this size. -1 if
- * it claims more than the file could hold, or than we would, or if a part of it is missing. */
-hssize_t pw_h5_admit(hid_t dataset, size_t element_size);
+/* Whether the file could hold a dataset of so many bytes, as stored and as read, and we would. */
+bool pw_h5_allow(hid_t dataset, double stored_bytes, double bytes);
 
 bool pw_h5_write_object(hid_t group, const void *object, const struct pw_schema *schema);
 

@@ -14,6 +14,8 @@ enum {
     /* All datasets of a file together may unpack to the first plus the second times its size. */
     BASE_ALLOWANCE_BYTES = 16 << 20,
     ALLOWANCE_RATIO = 200,
+    MOST_COMPACT_ENTRIES = 128,
+    CHUNK_INDEX_K = 2,
 };
 
 /* Of the file that was opened last. */
@@ -38,9 +40,18 @@ void pw_h5_close(hid_t id)
         H5Idec_ref(id);
 }
 
+/* Past 8 attributes or links, HDF5 would move them from the group's header to a heap and a tree,
+ * which are slower for a few dozen. */
 hid_t pw_h5_create_group(hid_t parent, const char *name)
 {
-    return H5Gcreate2(parent, name, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
+    static hid_t properties;
+    if (!properties) {
+        properties = H5Pcreate(H5P_GROUP_CREATE);
+        H5Pset_obj_track_times(properties, false);
+        H5Pset_attr_phase_change(properties, MOST_COMPACT_ENTRIES, 0);
+        H5Pset_link_phase_change(properties, MOST_COMPACT_ENTRIES / 2, 0);
+    }
+    return H5Gcreate2(parent, name, H5P_DEFAULT, properties, H5P_DEFAULT);
 }
 
 bool pw_h5_has(hid_t group, const char *name)
@@ -65,6 +76,7 @@ static hid_t access_properties(void)
 {
     set_up_library();
     hid_t properties = H5Pcreate(H5P_FILE_ACCESS);
+    H5Pset_cache(properties, 0, 0, 0, 0); /* no chunk is needed twice */
 #if H5_VERSION_GE(1, 12, 1) || (H5_VERSION_GE(1, 10, 7) && !H5_VERSION_GE(1, 12, 0))
     H5Pset_file_locking(properties, false, true); /* Lustre, NFS and DVS often refuse flock */
 #endif
@@ -77,7 +89,21 @@ static hid_t access_properties(void)
 static void *resize_image(G_GNUC_UNUSED void *old, size_t size,
                           G_GNUC_UNUSED H5FD_file_image_op_t operation, void *image)
 {
-    return g_byte_array_set_size(image, (guint)size)->data;
+    return size > G_MAXINT ? NULL : g_byte_array_set_size(image, (guint)size)->data;
+}
+
+/* HDF5 would copy an image that it starts from, several times. It gets the same memory instead. */
+
+static void *lend_image(G_GNUC_UNUSED size_t size, G_GNUC_UNUSED H5FD_file_image_op_t operation,
+                        void *image)
+{
+    return ((GByteArray *)image)->data;
+}
+
+static void *skip_copy(void *to, G_GNUC_UNUSED const void *from, G_GNUC_UNUSED size_t size,
+                       G_GNUC_UNUSED H5FD_file_image_op_t operation, G_GNUC_UNUSED void *image)
+{
+    return to;
 }
 
 static herr_t keep_image(G_GNUC_UNUSED void *memory, G_GNUC_UNUSED H5FD_file_image_op_t operation,
@@ -98,9 +124,12 @@ static herr_t release_image(void *image)
 }
 
 /* The 1.8 format has a checksum on all metadata, and every HDF5 since 2008 reads it. */
-static hid_t create_in_memory(GByteArray *image)
+static hid_t open_in_memory(GByteArray *image)
 {
-    H5FD_file_image_callbacks_t callbacks = {.image_realloc = resize_image,
+    static const char name[] = "/dev/null/image"; /* HDF5 tries it on disk, where it cannot exist */
+    H5FD_file_image_callbacks_t callbacks = {.image_malloc = lend_image,
+                                             .image_memcpy = skip_copy,
+                                             .image_realloc = resize_image,
                                              .image_free = keep_image,
                                              .udata_copy = share_image,
                                              .udata_free = release_image,
@@ -109,27 +138,47 @@ static hid_t create_in_memory(GByteArray *image)
     H5Pset_fapl_core(properties, 1 << 16, false);
     H5Pset_file_image_callbacks(properties, &callbacks);
     H5Pset_libver_bounds(properties, H5F_LIBVER_V18, H5F_LIBVER_V18);
+    if (image->len > 0) {
+        H5Pset_file_image(properties, image->data, image->len);
+        return H5Fopen(name, H5F_ACC_RDWR, properties);
+    }
     g_auto(pw_hid) creation = H5Pcreate(H5P_FILE_CREATE);
-    H5Pset_obj_track_times(creation, false); /* so that the same job gives the same bytes */
-    /* HDF5 first tries the name on disk, where this one cannot exist. */
-    return H5Fcreate("/dev/null/image", H5F_ACC_TRUNC, creation, properties);
+    H5Pset_obj_track_times(creation, false);  /* so that the same job gives the same bytes */
+    H5Pset_istore_k(creation, CHUNK_INDEX_K); /* most tables are one chunk; the default is 2 kB */
+    return H5Fcreate(name, H5F_ACC_TRUNC, creation, properties);
+}
+
+GByteArray *pw_h5_build(const GByteArray *base, const char *format,
+                        bool (*fill)(hid_t file, const void *context), const void *context)
+{
+    g_autoptr(GByteArray) image = g_byte_array_new();
+    if (base)
+        g_byte_array_append(image, base->data, base->len);
+    hid_t file = open_in_memory(image);
+    struct stamp stamp = {format, PW_FORMAT_VERSION};
+    bool filled = file >= 0 && (base || pw_h5_write_object(file, &stamp, &stamp_schema)) &&
+                  fill(file, context) && H5Fflush(file, H5F_SCOPE_GLOBAL) >= 0;
+    ssize_t size = H5Fget_file_image(file, NULL, 0);
+    if (H5Fclose(file) < 0 || !filled || size <= 0 || size > image->len)
+        return NULL;
+    return g_byte_array_set_size(g_steal_pointer(&image), (guint)size);
+}
+
+int pw_h5_store(const GByteArray *image, const char *path, struct pw_error *error)
+{
+    g_autoptr(GError) failure = NULL;
+    if (!image)
+        return pw_fail(error, 0, "cannot write %s: HDF5 failed", path);
+    if (!g_file_set_contents(path, (const char *)image->data, image->len, &failure))
+        return pw_fail(error, 0, "cannot write %s: %s", path, failure->message);
+    return 0;
 }
 
 int pw_h5_save(const char *path, const char *format, bool (*fill)(hid_t file, const void *context),
                const void *context, struct pw_error *error)
 {
-    g_autoptr(GError) failure = NULL;
-    g_autoptr(GByteArray) image = g_byte_array_new();
-    hid_t file = create_in_memory(image);
-    bool filled =
-        pw_h5_write_object(file, &(struct stamp){format, PW_FORMAT_VERSION}, &stamp_schema) &&
-        fill(file, context) && H5Fflush(file, H5F_SCOPE_GLOBAL) >= 0;
-    ssize_t size = H5Fget_file_image(file, NULL, 0);
-    if (H5Fclose(file) < 0 || !filled || size <= 0 || size > image->len)
-        return pw_fail(error, 0, "cannot write %s: HDF5 failed", path);
-    if (!g_file_set_contents(path, (const char *)image->data, size, &failure))
-        return pw_fail(error, 0, "cannot write %s: %s", path, failure->message);
-    return 0;
+    g_autoptr(GByteArray) image = pw_h5_build(NULL, format, fill, context);
+    return pw_h5_store(image, path, error);
 }
 
 static int wait_until_stored(const char *path)
@@ -169,7 +218,7 @@ int pw_h5_extend(const char *path, int64_t most_bytes,
 static int check_stamp(hid_t file, const char *format, struct pw_error *error)
 {
     struct stamp stamp = {"", 0};
-    if (file < 0 || !pw_h5_read_object(file, &stamp, &stamp_schema))
+    if (file < 0 || !pw_h5_read_fields(file, &stamp, &stamp_schema))
         return pw_fail(error, 0, "it is truncated, damaged or not HDF5");
     if (stamp.format_version > PW_FORMAT_VERSION)
         return pw_fail(error, 0, PW_NEWER_FORMAT, stamp.format_version);
@@ -178,19 +227,30 @@ static int check_stamp(hid_t file, const char *format, struct pw_error *error)
     return 0;
 }
 
+static hid_t reading_properties(bool loads)
+{
+    static hid_t properties[2];
+    if (!properties[loads]) {
+        properties[loads] = access_properties();
+        if (loads)
+            H5Pset_fapl_core(properties[loads], 1 << 16, false);
+    }
+    return properties[loads];
+}
+
 static hid_t open_file(const char *path, const char *format, bool load, struct pw_error *error)
 {
     struct stat status;
-    if (stat(path, &status) < 0 || access(path, R_OK) < 0)
+    if (stat(path, &status) < 0)
         return pw_fail(error, errno, "it cannot be read");
     if (!S_ISREG(status.st_mode))
         return pw_fail(error, 0, "it is not a file");
-    g_auto(pw_hid) properties = access_properties();
-    if (load && status.st_size <= MAX_LOADED_BYTES)
-        H5Pset_fapl_core(properties, 1 << 16, false);
     reading.allowance_bytes = BASE_ALLOWANCE_BYTES + ALLOWANCE_RATIO * (double)status.st_size;
     reading.excess = NULL;
+    hid_t properties = reading_properties(load && status.st_size <= MAX_LOADED_BYTES);
     hid_t file = H5Fopen(path, H5F_ACC_RDONLY, properties);
+    if (file < 0 && access(path, R_OK) < 0)
+        return pw_fail(error, errno, "it cannot be read");
     if (check_stamp(file, format, error) == 0)
         return file;
     pw_h5_close(file);
@@ -213,21 +273,6 @@ int pw_h5_damaged(struct pw_error *error)
                           : pw_fail(error, 0, "it is damaged");
 }
 
-/* A whole chunk is unpacked, however little of it is used. -1 if the data is in other files. */
-static double elements_per_chunk(hid_t dataset)
-{
-    hsize_t shape[H5S_MAX_RANK];
-    g_auto(pw_hid) properties = H5Dget_create_plist(dataset);
-    H5D_layout_t layout = H5Pget_layout(properties);
-    if (layout == H5D_VIRTUAL || H5Pget_external_count(properties) != 0)
-        return -1;
-    double count = 1;
-    for (int i = layout == H5D_CHUNKED ? H5Pget_chunk(properties, H5S_MAX_RANK, shape) : 0; i > 0;
-         i--)
-        count *= (double)shape[i - 1];
-    return count;
-}
-
 /* GLib ends the program when memory runs out. Reading takes the rows as stored and as used, and
  * the array of the latter grows to a power of two. */
 static bool has_memory_for(double bytes)
@@ -248,39 +293,15 @@ static const char *limit_broken(hid_t dataset, double stored_bytes, double bytes
     return has_memory_for(bytes) ? NULL : "there is not the memory for that";
 }
 
-/* HDF5 reads a chunk that it cannot find as zeros, and the index of chunks has no checksum. Our
- * chunks hold whole rows. */
-static bool has_all_chunks(hid_t dataset, hid_t space)
+bool pw_h5_allow(hid_t dataset, double stored_bytes, double bytes)
 {
-    g_auto(pw_hid) properties = H5Dget_create_plist(dataset);
-    hsize_t shape[H5S_MAX_RANK], chunk[H5S_MAX_RANK], at[H5S_MAX_RANK] = {0}, bytes = 0;
-    if (H5Pget_layout(properties) != H5D_CHUNKED)
-        return true;
-    if (H5Sget_simple_extent_dims(space, shape, NULL) < 1 ||
-        H5Pget_chunk(properties, H5S_MAX_RANK, chunk) < 1 || chunk[0] == 0)
-        return false;
-    for (; at[0] < shape[0]; at[0] += chunk[0])
-        if (H5Dget_chunk_storage_size(dataset, at, &bytes) < 0 || bytes == 0)
-            return false;
-    return true;
-}
-
-hssize_t pw_h5_admit(hid_t dataset, size_t element_size)
-{
-    g_auto(pw_hid) space = H5Dget_space(dataset);
-    g_auto(pw_hid) type = H5Dget_type(dataset);
-    hssize_t count = H5Sget_simple_extent_npoints(space);
-    double chunk = elements_per_chunk(dataset), stored_size = (double)H5Tget_size(type);
-    if (count < 0 || chunk < 0)
-        return -1;
-    double bytes = MAX((double)count, chunk) * MAX((double)element_size, stored_size);
-    const char *limit = limit_broken(dataset, (double)count * stored_size, bytes);
+    const char *limit = limit_broken(dataset, stored_bytes, bytes);
     if (!limit) {
         reading.allowance_bytes -= bytes;
-        return has_all_chunks(dataset, space) ? count : -1;
+        return true;
     }
     char name[128] = "";
     H5Iget_name(dataset, name, sizeof name);
     reading.excess = pw_intern_printf("%s claims %.3g GB, and %s", name, bytes / 1e9, limit);
-    return -1;
+    return false;
 }

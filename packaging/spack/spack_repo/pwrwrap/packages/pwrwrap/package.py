@@ -34,7 +34,7 @@ class Pwrwrap(AutotoolsPackage):  # type: ignore[misc]
 
     depends_on("blas")
     depends_on("glib@2.56:")
-    depends_on("hdf5@1.10.2: ~mpi")
+    depends_on("hdf5@1.10.3: ~mpi")
     depends_on("hwloc@2.1:")
     depends_on("jansson@2.13:")
     depends_on("lapack")
