@@ -88,6 +88,13 @@ void pw_process_send(enum pw_message_kind kind, struct pw_header *message, size_
     pw_process_send_fd(kind, message, size, -1);
 }
 
+void pw_process_tell_finalizing(void)
+{
+    struct pw_header message;
+    if (recorder.flags & PW_LINK_SPEAKS_FOR_NODE)
+        pw_process_send(PW_FINALIZING, &message, sizeof message);
+}
+
 static void warn(const char *text, size_t length)
 {
     if (!(recorder.flags & PW_LINK_SILENT))

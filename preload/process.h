@@ -12,6 +12,9 @@ void pw_process_send(enum pw_message_kind kind, struct pw_header *message, size_
 void pw_process_send_fd(enum pw_message_kind kind, struct pw_header *message, size_t size,
                         int passed_fd);
 
+/* So that the finisher is ready when the ranks end. One rank tells for its node. */
+void pw_process_tell_finalizing(void);
+
 /* Has the recorder warn of a program that goes unrecorded. Safe in the child of a vfork. */
 void pw_process_tell_unrecorded(enum pw_unrecorded_cause cause, int errnum, const char *program,
                                 bool takes_our_place);

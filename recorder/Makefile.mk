@@ -2,6 +2,8 @@ noinst_LTLIBRARIES += librecorder.la
 librecorder_la_SOURCES = \
 	recorder/batch_job.c \
 	recorder/batch_job.h \
+	recorder/finishing.c \
+	recorder/finishing.h \
 	recorder/host_rank.c \
 	recorder/host_rank.h \
 	recorder/inbox.c \

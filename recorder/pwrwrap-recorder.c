@@ -1,15 +1,14 @@
 /* pwrwrap-recorder: measures one node for one launch. pwrwrap starts it, with the socket open.
  * Given a connected socket instead, it relays the readings of some GPUs to the recorder there.
  *
- * It links no HDF5, so that it starts fast and stays small. When the ranks have gone it becomes
- * pwrwrap-finisher, which turns the spool into rank files just as a recovery would read it. */
+ * It links no HDF5, so that it starts fast and stays small. When the ranks have gone,
+ * pwrwrap-finisher turns the spool into files, just as a recovery would read it. */
 #include "common/file.h"
-#include "common/install_paths.h"
+#include "recorder/finishing.h"
 #include "recorder/relays/remote_nvml.h"
 #include "recorder/session.h"
 #include "sensors/energy/passed_counters.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -45,17 +44,6 @@ static int is_listening(int fd)
     return getsockopt(fd, SOL_SOCKET, SO_ACCEPTCONN, &listening, &size) < 0 ? -1 : listening;
 }
 
-static int become_finisher(const struct pw_claim *claim, bool has_listener, struct pw_error *error)
-{
-    char path[PATH_MAX];
-    if (pw_install_path(PW_FINISHER_FILE, PW_THIS_PROGRAM, path, error) < 0)
-        return -1;
-    setenv("OPENBLAS_NUM_THREADS", "1", 1); /* else it starts a thread for each core */
-    execl(path, path, claim->dir, claim->spool_path, has_listener ? "heard" : "unheard",
-          (char *)NULL);
-    return pw_fail(error, errno, "cannot run %s", path);
-}
-
 int main(void)
 {
     static struct pw_recorder recorder;
@@ -75,9 +63,10 @@ int main(void)
     if (waiter_fd >= 0) {
         dup2(waiter_fd, STDOUT_FILENO);
         dup2(waiter_fd, STDERR_FILENO); /* for the loader, if the finisher does not start */
+        close(waiter_fd);
     }
     if (pw_recorder_save(&recorder, &error) == 0)
-        become_finisher(&recorder.claim, waiter_fd >= 0, &error);
+        pw_finish(&recorder, waiter_fd >= 0, &error);
     dprintf(STDOUT_FILENO, "pwrwrap: warning: %s; the run is incomplete\n", error.text);
     return EXIT_FAILURE;
 }

@@ -3,6 +3,7 @@
 #include "common/clock.h"
 #include "common/namespaces.h"
 #include "common/process.h"
+#include "recorder/finishing.h"
 #include "recorder/host_rank.h"
 #include "recorder/messages.h"
 #include "recorder/saver.h"
@@ -236,6 +237,8 @@ static bool on_message(struct session *session, struct pw_incoming *incoming)
     if (!local)
         return false;
     pw_handle_message(session->recorder, local, incoming);
+    if (kind == PW_FINALIZING)
+        pw_finisher_start_early(session->recorder);
     if (kind == PW_FINALIZED && is_mpi_over(session))
         session->saver.due_ns = 0;
     if (kind == PW_LISTEN && incoming->passed_fd >= 0) {

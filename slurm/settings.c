@@ -2,6 +2,7 @@
 
 #include "common/file.h"
 #include "common/quantity.h"
+#include "format/live/link.h"
 
 #include <limits.h>
 #include <string.h>
@@ -35,6 +36,8 @@ static bool read_argument(const char *argument, struct pw_site *site)
         site->on_by_default = choice;
     else if ((value = value_of(argument, "allocations")) && (choice = pw_parse_switch(value)) >= 0)
         site->skips_allocations = !choice;
+    else if ((value = value_of(argument, "files")) && (choice = pw_parse_files(value)) >= 0)
+        site->has_node_files = choice;
     else if ((value = value_of(argument, "partitions")))
         site->partitions = value;
     else if ((value = value_of(argument, "output")))

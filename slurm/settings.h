@@ -9,7 +9,7 @@ enum pw_rapl_policy { PW_RAPL_OFF, PW_RAPL_EXCLUSIVE, PW_RAPL_ALL };
 
 /* The texts point into the arguments. */
 struct pw_site {
-    bool on_by_default, skips_allocations;
+    bool on_by_default, skips_allocations, has_node_files;
     const char *partitions; /* commas separate them; NULL for all */
     const char *output;     /* a pattern for the folder of a job's steps, or NULL */
     enum pw_rapl_policy rapl;

@@ -133,6 +133,9 @@ void pw_prepare_task(spank_t spank, const struct pw_site *site)
     spank_get_item(spank, S_TASK_GLOBAL_ID, &task);
     if (step == EXTERN_STEP)
         return;
+    /* Also for a job that runs pwrwrap by itself. */
+    if (site->has_node_files && !variable(spank, PW_FILES_VARIABLE))
+        spank_setenv(spank, PW_FILES_VARIABLE, "node", 1);
     const char *requested = variable(spank, PW_WISH_VARIABLE);
     bool is_requested = requested && pw_parse_switch(requested) > 0;
     if (requested ? !is_requested

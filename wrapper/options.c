@@ -13,6 +13,7 @@
 
 enum option_id {
     OUTPUT,
+    FILES,
     INTERVAL,
     EVENTS,
     TAG,
@@ -42,6 +43,8 @@ static const struct option_entry {
     enum pw_action action;
 } table[OPTION_COUNT] = {
     [OUTPUT] = {"output", "DIR", "PWRWRAP_OUTPUT", "the run's folder (-o); default pwrwrap-ID"},
+    [FILES] = {"files", "rank|node", PW_FILES_VARIABLE,
+               "write a file for each rank (the default) or node"},
     [INTERVAL] = {"interval", "MS", "PWRWRAP_INTERVAL",
                   "mean time between samples; default 10 to 100"},
     [EVENTS] = {"events", "LIST", "PWRWRAP_EVENTS",
@@ -102,6 +105,13 @@ static int set_switch(bool *field, const char *text, struct pw_error *error)
     return value < 0 ? pw_fail(error, 0, "'%s' is neither 1 nor 0", text) : 0;
 }
 
+static int set_files(bool *has_node_files, const char *text, struct pw_error *error)
+{
+    int value = pw_parse_files(text);
+    *has_node_files = value > 0;
+    return value < 0 ? pw_fail(error, 0, "'%s' is neither rank nor node", text) : 0;
+}
+
 static int add_tag(struct pw_options *options, const char *text, size_t length,
                    struct pw_error *error)
 {
@@ -140,6 +150,8 @@ static int set(struct pw_options *options, enum option_id id, const char *text,
     switch (id) {
     case OUTPUT:
         return set_text(options->output, sizeof options->output - NAME_MAX, text, error);
+    case FILES:
+        return set_files(&options->has_node_files, text, error);
     case INTERVAL:
         return pw_parse_quantity(text, "ms", 1, 10000, &options->interval_ms, error);
     case EVENTS:

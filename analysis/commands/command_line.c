@@ -22,7 +22,7 @@ static const char *known_model(const char *name)
 static const char *folder_of(const char *path)
 {
     g_autofree char *name = g_path_get_basename(path), *dir = g_path_get_dirname(path);
-    bool is_ours = strcmp(name, PW_JOB_FILE) == 0 || pw_rank_of_name(name) >= 0;
+    bool is_ours = pw_is_data_name(name);
     return is_ours && g_file_test(path, G_FILE_TEST_IS_REGULAR) ? g_intern_string(dir)
                                                                 : g_intern_string(path);
 }

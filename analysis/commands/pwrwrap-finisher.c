@@ -1,19 +1,31 @@
-/* pwrwrap-finisher: the recorder's last step. Turns its spool into rank files and, on the node that
- * finishes last, writes the job's summary. Its stdout leads to the rank that waits, if one does. */
+/* pwrwrap-finisher: the recorder's last step. Turns its spool into rank files or a node file and,
+ * on the node that finishes last, writes the job's summary. Its stdout leads to the rank that
+ * waits, if one does.
+ *
+ *     pwrwrap-finisher DIR SPOOL heard|unheard|later [node]
+ *
+ * With `later` it is started ahead of time, and a message on stdin tells it to go on. */
+#include "analysis/aggregate/aggregate.h"
+#include "analysis/aggregate/slurm_total.h"
 #include "analysis/load/inputs.h"
 #include "analysis/merge/merge.h"
 #include "analysis/model/model.h"
 #include "analysis/report/report.h"
+#include "common/clock.h"
 #include "common/file.h"
-#include "format/hdf5/rank_file.h"
+#include "format/hdf5/node_file.h"
 #include "format/live/link.h"
 
+#include <poll.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
-enum { SUMMARY_SECONDS = 1 };
+enum { SUMMARY_SECONDS = 1, RANKS_FOR_A_WRITER = 8, MOST_WRITERS = 16 };
 
 static GString *next_step;
 
@@ -56,15 +68,64 @@ static void report_crashes(void)
         sigaction(*each, &once, NULL);
 }
 
-static void send_summary(const char *dir)
+static struct pw_job *job_of_one_node(const struct pw_record *record, const char *dir)
+{
+    struct pw_aggregate *aggregate = pw_aggregate_create(PW_FITTED_MODEL);
+    pw_aggregate_add_node(aggregate, record);
+    struct pw_job *job = pw_aggregate_finish(aggregate);
+    pw_take_slurm_readings(job, dir);
+    return job;
+}
+
+/* From the record if it is the whole job's, or with NULL from the folder. */
+static void send_summary(const struct pw_record *record, const char *dir)
 {
     set_deadline();
-    g_autoptr(pw_job) job = pw_merge(dir, PW_FITTED_MODEL, NULL);
+    g_autoptr(pw_job) job =
+        record ? job_of_one_node(record, dir) : pw_merge(dir, PW_FITTED_MODEL, NULL);
     g_autoptr(GString) summary = g_string_new(NULL);
     if (job)
         pw_report_summary(job, dir, summary);
     alarm(0);
     send_to_rank(job ? summary : next_step);
+}
+
+static int count_ranks(const struct pw_record *record)
+{
+    int count = 0;
+    PW_EACH_RANK (rank, record)
+        count++;
+    return count;
+}
+
+/* A job on one node is summarised by a child while the files are written. Returns the socket on
+ * which the text comes, or -1. */
+static int start_summary(const struct pw_record *record, const char *dir)
+{
+    int ends[2];
+    if (record->run.ranks != count_ranks(record) || record->run.ranks > PW_MOST_RANKS_SUMMARISED ||
+        socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends) < 0)
+        return -1;
+    pid_t child = fork();
+    if (child == 0) {
+        dup2(ends[1], STDOUT_FILENO);
+        dup2(ends[1], STDERR_FILENO);
+        close(ends[0]);
+        send_summary(record, dir);
+        shutdown(ends[1], SHUT_WR);
+        _exit(EXIT_SUCCESS);
+    }
+    close(ends[1]);
+    if (child < 0)
+        close(ends[0]);
+    return child < 0 ? -1 : ends[0];
+}
+
+static void pass_on_summary(int fd)
+{
+    char text[PW_MAX_REPLY];
+    for (ssize_t length; (length = read(fd, text, sizeof text)) > 0;)
+        pw_write_all(STDOUT_FILENO, text, (size_t)length);
 }
 
 static bool has_first_rank(const struct pw_record *record)
@@ -75,44 +136,105 @@ static bool has_first_rank(const struct pw_record *record)
     return false;
 }
 
+static int count_ranks_in(const char *dir, const char *name)
+{
+    struct pw_rank_label label;
+    g_autofree char *path = g_build_filename(dir, name, NULL);
+    g_autoptr(GArray) ranks = PW_ARRAY_OF(int32_t);
+    return pw_node_file_label(path, &label, ranks, NULL) < 0 ? 0 : (int)ranks->len;
+}
+
 static bool is_last_node(const struct pw_record *record, const char *dir)
 {
     g_auto(pw_inputs) inputs = {0};
-    return pw_inputs_list(dir, &inputs, NULL) == 0 && inputs.spool_count == 0 &&
-           (int)inputs.files->len >= record->run.ranks;
+    if (pw_inputs_list(dir, &inputs, NULL) < 0 || inputs.spool_count > 0)
+        return false;
+    int count = 0;
+    PW_EACH (const struct pw_input, input, inputs.files)
+        count += input->rank >= 0 ? 1 : count_ranks_in(dir, input->name);
+    return count >= record->run.ranks;
 }
 
 /* A large job gets no summary, since thousands of nodes would list the folder at once. */
-static void summarise(const struct pw_record *record, const char *dir)
+static void summarise(const struct pw_record *record, const char *dir, int summary_fd)
 {
-    next_step = g_string_new(NULL);
-    pw_summary_next_step(dir, next_step);
     if (record->run.ranks > PW_MOST_RANKS_SUMMARISED) {
         if (has_first_rank(record))
             send_to_rank(next_step);
+    } else if (summary_fd >= 0) {
+        if (pw_claim_summary(dir))
+            pass_on_summary(summary_fd);
     } else if (is_last_node(record, dir) && pw_claim_summary(dir)) {
-        send_summary(dir);
+        send_summary(NULL, dir);
     }
+}
+
+/* The ranks have left their CPUs. */
+static int count_writers(const struct pw_record *record)
+{
+    cpu_set_t cpus;
+    int cpu_count = sched_getaffinity(0, sizeof cpus, &cpus) < 0 ? MOST_WRITERS : CPU_COUNT(&cpus);
+    return CLAMP(count_ranks(record) / RANKS_FOR_A_WRITER, 1, MIN(cpu_count, MOST_WRITERS));
+}
+
+static int write_files(const struct pw_record *record, const char *dir, const char *spool_path,
+                       bool has_node_files, struct pw_error *error)
+{
+    if (!has_node_files)
+        return pw_rank_files_write_in_parallel(record, dir, count_writers(record), error);
+    g_autofree char *path = pw_node_file_path_of_spool(spool_path);
+    return pw_node_file_write(record, path, error);
+}
+
+static bool fill_with_nothing(hid_t file, G_GNUC_UNUSED const void *context)
+{
+    g_autoptr(pw_record) record = pw_record_create();
+    return pw_rank_groups_write(file, record);
+}
+
+/* HDF5 sets itself up at its first file. Returns whether a rank listens. */
+static bool wait_for_recorder(void)
+{
+    char byte;
+    int waiter_fd = -1;
+    g_autoptr(GByteArray) trial = pw_h5_build(NULL, PW_RANK_FORMAT, fill_with_nothing, NULL);
+    poll(&(struct pollfd){.fd = STDIN_FILENO, .events = POLLIN}, 1, -1);
+    if (pw_link_receive(STDIN_FILENO, &byte, 1, &waiter_fd, pw_now_ns() + PW_NS_PER_S) <= 0)
+        _exit(EXIT_FAILURE); /* it has died, and its spool stays */
+    pw_link_send(STDIN_FILENO, &byte, 1, -1);
+    if (waiter_fd < 0)
+        return false;
+    dup2(waiter_fd, STDOUT_FILENO);
+    dup2(waiter_fd, STDERR_FILENO);
+    close(waiter_fd);
+    return true;
 }
 
 int main(int argc, char **argv)
 {
-    if (argc != 4) {
+    if (argc != 4 && argc != 5) {
         fputs("pwrwrap-finisher is started by pwrwrap-recorder\n", stderr);
         return EXIT_FAILURE;
     }
     const char *dir = argv[1], *spool_path = argv[2];
+    bool is_heard =
+        strcmp(argv[3], "later") == 0 ? wait_for_recorder() : strcmp(argv[3], "heard") == 0;
     struct pw_error error;
     report_crashes();
+    signal(SIGCHLD, SIG_DFL); /* if the rank ignored it, the writers could not be waited for */
+    next_step = g_string_new(NULL);
+    pw_summary_next_step(dir, next_step);
     g_autoptr(pw_record) record = pw_spool_read(spool_path, &error);
-    if (!record || pw_rank_files_write(record, dir, &error) < 0) {
+    bool speaks = record && is_heard && !record->run.quiet;
+    int summary_fd = speaks ? start_summary(record, dir) : -1;
+    if (!record || write_files(record, dir, spool_path, argc == 5, &error) < 0) {
         pw_fail(&error, 0, "%s is kept for pwrwrap-merge: %s", spool_path, error.text);
         dprintf(STDOUT_FILENO, "pwrwrap: warning: %s\n", error.text);
         return EXIT_FAILURE;
     }
     unlink(spool_path);
-    if (!record->run.quiet && strcmp(argv[3], "heard") == 0)
-        summarise(record, dir);
+    if (speaks)
+        summarise(record, dir, summary_fd);
     close(STDERR_FILENO);
     close(STDOUT_FILENO); /* the rank need not wait for HDF5 to shut down */
     return EXIT_SUCCESS;

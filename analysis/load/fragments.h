@@ -9,7 +9,7 @@
 /* The inputs, still without their run and node, and then the records in job.h5. */
 GArray *pw_fragments_list(const char *dir, const struct pw_inputs *inputs, struct pw_error *error);
 
-/* Reads from each file which run and node it is of. */
+/* Finds out which run and node each is of. */
 void pw_fragments_label(const char *dir, GArray *fragments);
 
 /* Moves those with a problem, which includes being of another run, to left_out, and sorts the rest

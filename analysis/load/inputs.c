@@ -16,7 +16,10 @@ enum { WAIT_MS = 3000, RETRY_MS = 20, STALE_SPOOL_SECONDS = 45 };
 static int by_rank(const void *left, const void *right)
 {
     const struct pw_input *a = left, *b = right;
-    return a->rank != b->rank ? a->rank - b->rank : strcmp(a->name, b->name);
+    int order = a->rank - b->rank;
+    if (order == 0)
+        order = pw_is_spool_name(b->name) - pw_is_spool_name(a->name);
+    return order ? order : strcmp(a->name, b->name);
 }
 
 const char *pw_fingerprint_of(const GArray *files)
@@ -36,10 +39,11 @@ int pw_inputs_list(const char *dir, struct pw_inputs *inputs, struct pw_error *e
     for (const struct dirent *entry; (entry = readdir(listing));) {
         struct stat status = {0};
         int rank = pw_rank_of_name(entry->d_name);
-        if (rank < 0 && !pw_is_spool_name(entry->d_name))
+        bool is_spool = pw_is_spool_name(entry->d_name);
+        if (rank < 0 && !is_spool && !pw_is_node_file_name(entry->d_name))
             continue;
         fstatat(dirfd(listing), entry->d_name, &status, 0);
-        inputs->spool_count += rank < 0;
+        inputs->spool_count += is_spool;
         PW_APPEND(inputs->files, struct pw_input, g_intern_string(entry->d_name), rank,
                   status.st_size);
     }

@@ -1,16 +1,17 @@
-/* inputs.h - what a run's folder holds: rank files, and the spools of nodes that did not finish. */
+/* inputs.h - what a run's folder holds: rank files, node files, and the spools of nodes that did
+ * not finish. */
 #pragma once
 
 #include "format/record/run_folder.h"
 
 struct pw_input {
     const char *name;
-    int rank; /* -1 for a spool */
+    int rank; /* -1 for a spool or a node file */
     int64_t size;
 };
 
 struct pw_inputs {
-    GArray *files; /* spools first, then by rank */
+    GArray *files; /* spools first, then node files, then by rank */
     int spool_count;
     const char *fingerprint; /* of the files */
 };

@@ -33,7 +33,7 @@ static void list_folder(DIR *folder, bool visits_links, struct listing *listing)
 {
     for (const struct dirent *entry; (entry = readdir(folder));) {
         const char *name = entry->d_name;
-        if (pw_rank_of_name(name) >= 0 || pw_is_spool_name(name) || strcmp(name, PW_JOB_FILE) == 0)
+        if (pw_is_data_name(name))
             g_ptr_array_add(listing->files, g_strdup(name));
         else if (strcmp(name, PW_CLAIM_FILE) == 0)
             listing->is_claimed = true;

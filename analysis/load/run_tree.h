@@ -10,7 +10,7 @@
 struct pw_found_run {
     const char *path; /* the top folder as it was given, and the way from there */
     int dir_fd;
-    const GPtrArray *files; /* the names of its rank files, spools and job.h5 */
+    const GPtrArray *files; /* the names of its rank files, node files, spools and job.h5 */
 };
 
 struct pw_tree_walk {

@@ -74,7 +74,7 @@ struct members {
 /* NULL if it has no rank. */
 static void *rank_key(const struct pw_fragment *fragment)
 {
-    int rank = pw_is_spool(fragment) ? fragment->lowest_rank : fragment->rank;
+    int rank = pw_is_whole_node(fragment) ? fragment->lowest_rank : fragment->rank;
     return rank == PW_MAX_RANKS ? NULL : GINT_TO_POINTER(rank + 1);
 }
 

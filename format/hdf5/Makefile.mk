@@ -5,6 +5,8 @@ libh5files_la_SOURCES = \
 	format/hdf5/h5.h \
 	format/hdf5/h5_file.c \
 	format/hdf5/h5_object.c \
+	format/hdf5/node_file.c \
+	format/hdf5/node_file.h \
 	format/hdf5/rank_file.c \
 	format/hdf5/rank_file.h \
 	format/hdf5/row_layout.c \

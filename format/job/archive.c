@@ -1,8 +1,8 @@
 #include "format/job/archive.h"
 
 #include "common/text/progress.h"
+#include "format/hdf5/node_file.h"
 #include "format/job/job.h"
-#include "format/record/run_folder.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -86,8 +86,7 @@ int pw_archive_read(const char *path, const struct pw_fragment *fragment, struct
     if (file < 0)
         return -1;
     g_auto(pw_hid) node_group = H5Gopen2(file, node_group_name(fragment->record), H5P_DEFAULT);
-    const char *name = fragment->rank < 0 ? NULL : pw_rank_group_name(fragment->rank);
-    return pw_rank_group_read(node_group, name, record) ? 0 : pw_h5_damaged(error);
+    return pw_rank_group_read(node_group, fragment->rank, record) ? 0 : pw_h5_damaged(error);
 }
 
 static bool copy(hid_t from, const char *name, hid_t to, const char *new_name)
@@ -109,11 +108,8 @@ static bool copy_rank(const char *path, const struct pw_fragment *fragment, hid_
            (fragment->rank < 0 || copy(from, is_archived ? name : "rank", node_group, name));
 }
 
-static bool copy_spool(const char *path, struct pw_fragment entry, hid_t node_group, GArray *index)
+static void list_ranks(const struct pw_record *record, struct pw_fragment entry, GArray *index)
 {
-    g_autoptr(pw_record) record = pw_spool_read(path, NULL);
-    if (!record)
-        return false;
     guint listed = index->len;
     PW_EACH_RANK (rank, record) {
         entry.rank = rank->rank;
@@ -121,7 +117,33 @@ static bool copy_spool(const char *path, struct pw_fragment entry, hid_t node_gr
     }
     if (index->len == listed)
         g_array_append_val(index, entry);
+}
+
+static bool copy_spool(const char *path, struct pw_fragment entry, hid_t node_group, GArray *index)
+{
+    g_autoptr(pw_record) record = pw_spool_read(path, NULL);
+    if (!record)
+        return false;
+    list_ranks(record, entry, index);
     return pw_rank_groups_write(node_group, record);
+}
+
+/* It is read first, to tell which of its ranks are sound. */
+static bool copy_node_file(const char *path, struct pw_fragment entry, hid_t node_group,
+                           GArray *index)
+{
+    g_autoptr(pw_record) record = NULL;
+    pw_node_file_read(path, &record, NULL);
+    if (!record)
+        return false;
+    list_ranks(record, entry, index);
+    g_auto(pw_hid) file = pw_h5_load(path, PW_NODE_FORMAT, NULL);
+    bool done = copy(file, "run", node_group, "run") && copy(file, "node", node_group, "node");
+    PW_EACH_RANK (rank, record) {
+        const char *name = pw_rank_group_name(rank->rank);
+        done = done && copy(file, name, node_group, name);
+    }
+    return done;
 }
 
 static bool copy_node(hid_t file, const char *dir, const struct pw_fragment *fragments, guint count,
@@ -138,6 +160,8 @@ static bool copy_node(hid_t file, const char *dir, const struct pw_fragment *fra
         entry.record = record;
         if (pw_is_spool(fragment)) {
             done = copy_spool(path, entry, node_group, index);
+        } else if (pw_is_node_file(fragment)) {
+            done = copy_node_file(path, entry, node_group, index);
         } else {
             done = copy_rank(path, fragment, node_group);
             g_array_append_val(index, entry);

@@ -4,16 +4,17 @@
 #pragma once
 
 #include "format/hdf5/rank_file.h"
+#include "format/record/run_folder.h"
 
-/* Where a piece of a node's record is stored: the data of one rank, or in a spool that of all. */
+/* Where a piece of a node's record is stored: the data of one rank, or that of all. */
 struct pw_fragment {
-    const char *file; /* in the run's folder: a rank file, a spool or job.h5 */
-    int32_t rank;     /* -1 for a spool, and for a node that has no rank */
+    const char *file; /* in the run's folder: a rank file, a node file, a spool or job.h5 */
+    int32_t rank;     /* -1 for a whole node, and for a node that has no rank */
     int32_t record;   /* which group of job.h5; -1 in other files */
     const char *run_id, *node;
     int64_t started_unix_ns;
-    const char *problem; /* why it is of no use; else empty */
-    int32_t lowest_rank; /* of a spool; PW_MAX_RANKS if it has none */
+    const char *problem; /* why it is of no use, or a part of a used node file; else empty */
+    int32_t lowest_rank; /* of a whole node; PW_MAX_RANKS if it has none */
     int32_t used;        /* it has been read into its node's record */
 };
 
@@ -24,9 +25,20 @@ static inline bool pw_is_archived(const struct pw_fragment *fragment)
     return fragment->record >= 0;
 }
 
-static inline bool pw_is_spool(const struct pw_fragment *fragment)
+/* A spool or a node file. */
+static inline bool pw_is_whole_node(const struct pw_fragment *fragment)
 {
     return fragment->rank < 0 && !pw_is_archived(fragment);
+}
+
+static inline bool pw_is_spool(const struct pw_fragment *fragment)
+{
+    return pw_is_whole_node(fragment) && pw_is_spool_name(fragment->file);
+}
+
+static inline bool pw_is_node_file(const struct pw_fragment *fragment)
+{
+    return pw_is_whole_node(fragment) && !pw_is_spool(fragment);
 }
 
 /* How many fragments, from this one on, are of one node's recording. */

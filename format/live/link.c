@@ -44,6 +44,11 @@ void pw_link_format(const struct pw_link *link, char text[PW_LINK_SIZE])
     }
 }
 
+int pw_parse_files(const char *text)
+{
+    return strcasecmp(text, "node") == 0 ? 1 : strcasecmp(text, "rank") == 0 ? 0 : -1;
+}
+
 bool pw_is_launcher(const char *program)
 {
     static const char *const launchers[] = {

@@ -23,6 +23,9 @@
 /* A folder in which each launch gets a run of its own, unless it names an output. */
 #define PW_STEPS_VARIABLE "PWRWRAP_STEPS"
 
+/* As --files. The Slurm plugin sets it to the site's default. */
+#define PW_FILES_VARIABLE "PWRWRAP_FILES"
+
 enum {
     PW_LINK_PAUSED = 1,
     PW_LINK_SPEAKS_FOR_NODE = 2,
@@ -70,7 +73,7 @@ struct pw_options {
     double sample_hz;                       /* of --sample-source; 0: the default */
     double delay_seconds, duration_seconds; /* the window that is profiled; 0: no bound */
     bool sample_source, start_paused, require_sensors, quiet, no_kokkos;
-    bool gpu_kernels, no_gpu_ranges, no_io;
+    bool gpu_kernels, no_gpu_ranges, no_io, has_node_files;
     bool has_other_nvtx_tool, has_other_cuda_tool; /* by the environment */
 };
 
@@ -88,6 +91,7 @@ enum pw_message_kind {
     /* Carries a socket for a GPU relay. The recorder writes a byte to it if it wants one there, and
      * closes the message's connection once the rank's GPUs are metered. */
     PW_GPU_RELAY,
+    PW_FINALIZING, /* MPI is going down, so the node's end is near */
 };
 
 #define PW_GPU_RELAY_WAIT_NS INT64_C(1000000000) /* for which a rank waits for that */
@@ -176,6 +180,9 @@ struct pw_join_reply {
 /* Text that is NULL or no link gives an empty one. */
 struct pw_link pw_link_parse(const char *text);
 void pw_link_format(const struct pw_link *link, char text[PW_LINK_SIZE]);
+
+/* 0 for "rank" and 1 for "node", in any case; else -1. */
+int pw_parse_files(const char *text);
 
 /* Whether a program, by its path, starts ranks or helps to, and so is none itself. */
 bool pw_is_launcher(const char *program);

@@ -22,6 +22,17 @@ char *pw_rank_path(const char *dir, int rank)
     return g_strdup_printf("%s/rank-%d.h5", dir, rank);
 }
 
+char *pw_node_file_path(const char *dir, const char *node)
+{
+    return g_strdup_printf("%s/node-%s.h5", dir, node);
+}
+
+char *pw_node_file_path_of_spool(const char *spool_path)
+{
+    size_t suffix_length = g_str_has_suffix(spool_path, SPOOL_SUFFIX) ? strlen(SPOOL_SUFFIX) : 0;
+    return g_strdup_printf("%.*s.h5", (int)(strlen(spool_path) - suffix_length), spool_path);
+}
+
 int pw_rank_of_name(const char *name)
 {
     guint64 rank;
@@ -35,6 +46,17 @@ int pw_rank_of_name(const char *name)
 bool pw_is_spool_name(const char *name)
 {
     return g_str_has_prefix(name, "node-") && g_str_has_suffix(name, SPOOL_SUFFIX);
+}
+
+bool pw_is_node_file_name(const char *name)
+{
+    return g_str_has_prefix(name, "node-") && g_str_has_suffix(name, ".h5");
+}
+
+bool pw_is_data_name(const char *name)
+{
+    return pw_rank_of_name(name) >= 0 || pw_is_node_file_name(name) || pw_is_spool_name(name) ||
+           strcmp(name, PW_JOB_FILE) == 0;
 }
 
 /* Some file systems cannot sync a folder, and say so with EINVAL. */
@@ -97,7 +119,7 @@ static bool holds_results(const char *dir)
 {
     g_autoptr(GDir) listing = g_dir_open(dir, 0, NULL);
     for (const char *name; listing && (name = g_dir_read_name(listing));)
-        if (pw_rank_of_name(name) >= 0 || pw_is_spool_name(name) || strcmp(name, PW_JOB_FILE) == 0)
+        if (pw_is_data_name(name))
             return true;
     return false;
 }
@@ -138,18 +160,25 @@ static enum outcome claim_for_launch(const struct pw_launch *launch, struct pw_c
     return claim->run_id && g_str_has_prefix(claim->run_id, key) ? CLAIMED : OCCUPIED;
 }
 
-/* One launch can run pwrwrap twice. Then this rank's file, or this node's spool, is there. */
+static bool has_finished_in(const char *dir, const struct pw_launch *launch)
+{
+    g_autofree char *rank_path = pw_rank_path(dir, launch->rank);
+    g_autofree char *node_path = pw_node_file_path(dir, launch->node);
+    return access(rank_path, F_OK) == 0 || access(node_path, F_OK) == 0;
+}
+
+/* One launch can run pwrwrap twice. Then this rank's file, or this node's file or spool, is there.
+ */
 static enum outcome claim_for_node(const struct pw_launch *launch, struct pw_claim *claim,
                                    struct pw_error *error)
 {
-    g_autofree char *rank_path = pw_rank_path(claim->dir, launch->rank);
     g_autofree char *path = g_strdup_printf("%s/node-%s" SPOOL_SUFFIX, claim->dir, launch->node);
-    if (access(rank_path, F_OK) == 0)
+    if (has_finished_in(claim->dir, launch))
         return OCCUPIED;
     claim->spool = pw_spool_create(path, error);
     if (!claim->spool)
         return errno == EEXIST ? OCCUPIED : FAILED;
-    if (access(rank_path, F_OK) == 0) { /* it has just been written from an earlier spool */
+    if (has_finished_in(claim->dir, launch)) { /* just now, from an earlier spool */
         g_clear_pointer(&claim->spool, pw_spool_destroy);
         unlink(path);
         return OCCUPIED;

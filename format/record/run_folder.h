@@ -7,12 +7,18 @@
 #define PW_JOB_FILE "job.h5"
 #define PW_CLAIM_FILE "run-id"
 
-/* The caller frees it. */
+/* The caller frees these. A node's file is named as its spool is. */
 char *pw_rank_path(const char *dir, int rank);
+char *pw_node_file_path(const char *dir, const char *node);
+char *pw_node_file_path_of_spool(const char *spool_path);
 
 /* The rank that a file's name stands for, or -1. */
 int pw_rank_of_name(const char *name);
 bool pw_is_spool_name(const char *name);
+bool pw_is_node_file_name(const char *name);
+
+/* Whether it is the name of a rank file, a node file, a spool or job.h5. */
+bool pw_is_data_name(const char *name);
 
 /* Waits until these files (their paths; NULL for none) and the folder's entries are on the disk. */
 int pw_sync_folder(const char *dir, const GPtrArray *paths, struct pw_error *error);

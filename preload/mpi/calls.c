@@ -104,6 +104,8 @@ static pw_word measure(struct pw_thread *thread, struct pw_call_entry *entry,
     atomic_store_explicit(&thread->open->untimed_cell, 0, memory_order_relaxed);
     thread->sites->awaited_call = pw_has_traffic(call) ? (uint16_t)call : PW_NO_CALL;
     pw_enter(thread, frame, cell, site, call, origin.address, false);
+    if (entry->edge == PW_EDGE_end)
+        pw_process_tell_finalizing();
     uint64_t ticks = is_paced ? pw_ticks() : 0;
     pw_word result = pass_on(thread, entry, frame->words);
     ticks = is_paced ? pw_ticks() - ticks : 0;

@@ -194,7 +194,7 @@ TEST(rank_files_hold_the_whole_record)
     assert_int_equal(pw_rank_files_write(pw_simulation_record(simulation), dir, NULL), 0);
     for (int rank = 0; rank < 2; rank++) {
         g_autofree char *path = pw_rank_path(dir, rank);
-        assert_int_equal(pw_rank_file_read(path, &read, NULL), 0);
+        assert_int_equal(pw_rank_file_read(path, NULL, &read, NULL), 0);
         g_unlink(path);
     }
     g_rmdir(dir);
