@@ -122,7 +122,8 @@ static void add_snapshots(struct pw_rank *rank, const struct pw_record *record)
         g_array_append_val(snapshots->rows, snapshot);
     }
     for (int step = 1; step <= SYNCS && step * STEP_SECONDS < pw_seconds(rank->end_ns); step++) {
-        int64_t end_ns = start_ns + llround(step * STEP_SECONDS * 1e9) + rank->rank % 50 * 100;
+        int64_t end_ns =
+            start_ns + llround(step * STEP_SECONDS * 1e9) + rank->rank % 50 * INT64_C(100);
         PW_APPEND(snapshots->syncs, struct pw_sync, step, end_ns - 20000, end_ns);
     }
     PW_APPEND(snapshots->groups, struct pw_group_id, row_group_of(rank->rank));

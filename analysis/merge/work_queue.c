@@ -43,7 +43,7 @@ void pw_work_queue_lead(const struct pw_work_queue *queue, const GPtrArray *task
 {
     static const struct pw_work_queue alone = {.size = 1};
     queue = queue ? queue : &alone;
-    guint size = (guint)queue->size, round = size == 1 ? 1 : size * TASKS_PER_ROUND;
+    guint size = (guint)MAX(queue->size, 1), round = size == 1 ? 1 : size * TASKS_PER_ROUND;
     for (guint process = 1; process < MIN(size, tasks->len); process++) {
         for (guint i = process; i < tasks->len; i += size)
             queue->send((int)process, tasks->pdata[i]);
