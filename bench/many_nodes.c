@@ -1,11 +1,11 @@
-/* Writes the rank files of a made-up job on many nodes, for benchmarks and tests.
+/* Writes the files of a made-up job on many nodes, for benchmarks and tests.
  *
  * The job is a molecular dynamics loop. Nodes differ by a percent or two in what they draw, and
  * every 25th, starting with the fourth, draws a fifth more. The same options give the same run. */
 #include "config.h"
 
 #include "bench/made_up_calls.h"
-#include "format/hdf5/rank_file.h"
+#include "format/hdf5/node_file.h"
 #include "format/record/run_folder.h"
 #include "tests/support/simulation.h"
 
@@ -39,7 +39,7 @@ static const struct {
 static struct {
     int ranks, ranks_per_node, seed, processes, regions, distinct_nodes;
     double seconds, interval_ms, extra_power;
-    gboolean unmetered, no_dram, sites;
+    gboolean unmetered, no_dram, sites, node_files, claims;
     char **tags, **dirs;
 } options = {.ranks = 1024,
              .ranks_per_node = 128,
@@ -180,7 +180,10 @@ static int write_node(struct pw_record *record, int index, struct pw_error *erro
         if (options.sites)
             pw_make_up_calls(rank, record);
     }
-    return pw_rank_files_write(record, options.dirs[0], error);
+    if (!options.node_files)
+        return pw_rank_files_write(record, options.dirs[0], error);
+    g_autofree char *path = pw_node_file_path(options.dirs[0], record->node.name);
+    return pw_node_file_write(record, path, error);
 }
 
 /* Simulates one node, and writes it and the nodes that repeat it. */
@@ -223,6 +226,8 @@ static bool parse(int argc, char **argv, GError **failure)
         {"unmetered", 0, 0, G_OPTION_ARG_NONE, &options.unmetered, "Leave out all sensors", NULL},
         {"no-dram", 0, 0, G_OPTION_ARG_NONE, &options.no_dram, "Leave out those of DRAM", NULL},
         {"sites", 0, 0, G_OPTION_ARG_NONE, &options.sites, "And partners, waits and I/O", NULL},
+        {"node-files", 0, 0, G_OPTION_ARG_NONE, &options.node_files, "As --files node", NULL},
+        {"claim", 0, 0, G_OPTION_ARG_NONE, &options.claims, "Write " PW_CLAIM_FILE " too", NULL},
         {"regions", 0, 0, G_OPTION_ARG_INT, &options.regions, "In place of the usual ones", "N"},
         {"distinct-nodes", 0, 0, G_OPTION_ARG_INT, &options.distinct_nodes,
          "That are simulated; the rest repeat them, and must be full", "N"},
@@ -251,6 +256,11 @@ int main(int argc, char **argv)
         options.distinct_nodes = node_count();
     if (g_mkdir_with_parents(options.dirs[0], 0777) < 0) {
         fprintf(stderr, "many-nodes: %s: %s\n", options.dirs[0], g_strerror(errno));
+        return EXIT_FAILURE;
+    }
+    g_autofree char *claim_path = g_build_filename(options.dirs[0], PW_CLAIM_FILE, NULL);
+    if (options.claims && !g_file_set_contents(claim_path, run_id(), -1, &failure)) {
+        fprintf(stderr, "many-nodes: %s\n", failure->message);
         return EXIT_FAILURE;
     }
     for (int process = 1; process < options.processes; process++) {

@@ -27,7 +27,8 @@ def measure_files(launcher: Launcher) -> None:
     (launcher.scratch / "day").mkdir()
     subprocess.run([launcher.build / "bench/long-run", launcher.scratch / "day"], check=True)
     heading("Merging")
-    subprocess.run([sys.executable, Path(__file__).with_name("merge.py"), launcher.build])
+    against = [f"--against={launcher.other_prefix}"] if launcher.other_prefix else []
+    subprocess.run([sys.executable, Path(__file__).with_name("merge.py"), launcher.build, *against])
 
 
 def measure_ledger(launcher: Launcher) -> None:
