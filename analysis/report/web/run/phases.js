@@ -37,7 +37,9 @@ function phaseScope() {
   const stretch = phaseCurves.length > 0 && pickedStretch();
   const overheads = hasPickedRanks()
     ? []
-    : ["idle", "other"].map((task) => overheadRow(task, data.own_rest)).filter((row) => row.joules > 0);
+    : ["idle", "other"]
+        .map((task) => overheadRow(task, data.own_rest))
+        .filter((row) => row.joules > 0);
   const rows = stretch ? phasesWithin(stretch) : [...narrowed("phase"), ...overheads];
   return {
     rows,
