@@ -112,7 +112,7 @@ function sizesView() {
       names: rows.map((row) => row.name),
       figures: rows.map((row) => count(row.messages)),
     });
-  rows.forEach((row, index) =>
+  rows.forEach((row, index) => {
     frame.add(
       box(frame.x(0), frame.rowY(index) - 8, frame.x(row.messages), frame.rowY(index) + 8, {
         class: "bar",
@@ -123,8 +123,8 @@ function sizesView() {
         plural(row.messages, "message"),
         si(row.bytes, "B"),
       ]),
-    ),
-  );
+    );
+  });
   return [
     note(
       `Those of ${selection.has("site") ? "the picked sites" : "all sites"}, on all ranks. `,
