@@ -125,6 +125,15 @@ struct pw_time_split pw_time_split_of(const struct pw_job *job, const struct pw_
     return split;
 }
 
+/* Counts that are only estimated and that disagree are no evidence of one loop. */
+static bool is_loop_in_doubt(const GArray *ranks, const struct pw_loop_total *sum)
+{
+    PW_EACH (const struct pw_job_rank, rank, ranks)
+        if (rank->iterations > 0 && (double)rank->iterations < 0.9 * (double)sum->iterations)
+            return !sum->is_exact;
+    return false;
+}
+
 struct pw_loop_total pw_loop_total_of(const GArray *ranks)
 {
     struct pw_loop_total sum = {.call = ""};
@@ -146,5 +155,5 @@ struct pw_loop_total pw_loop_total_of(const GArray *ranks)
     sum.drift = fabs(sum.drift) > noise && sum.joules_per_iteration > 0
                     ? sum.drift / sum.joules_per_iteration
                     : 0;
-    return sum;
+    return is_loop_in_doubt(ranks, &sum) ? (struct pw_loop_total){.call = ""} : sum;
 }
