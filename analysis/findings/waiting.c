@@ -2,6 +2,7 @@
 #include "analysis/figures/figures.h"
 #include "analysis/figures/wording.h"
 #include "analysis/findings/findings.h"
+#include "analysis/waits/estimates.h"
 #include "common/largest.h"
 
 #include <math.h>
@@ -42,6 +43,20 @@ static const char *remedy_for_call(const char *call, bool may_be_waiting)
            "fewer ranks.";
 }
 
+/* Ranks that lose their CPUs to others hold up their partners, whatever the program does. */
+static const char *remedy_for_mpi(const struct pw_job *job, const char *call,
+                                  bool is_mostly_waiting)
+{
+    double off_cpu_share = pw_off_cpu_share(job);
+    if (off_cpu_share > 0 && pw_own_energy_of(job).shared_node_count > 0)
+        return pw_intern_printf("First run on cores that nothing else uses: ranks were off their "
+                                "CPUs for %.0f%% of that time.",
+                                100 * off_cpu_share);
+    return is_mostly_waiting ? "Balance the work of each step, or overlap communication with work. "
+                               "--by wait shows who waits for whom."
+                             : remedy_for_call(call, job->waits.snapshots == 0);
+}
+
 void pw_find_mpi_wait(const struct pw_job *job, GArray *findings)
 {
     struct pw_time_split split = pw_time_split_of(job, NULL);
@@ -65,11 +80,7 @@ void pw_find_mpi_wait(const struct pw_job *job, GArray *findings)
                  : "",
         pw_si(worst->joules, "J"), pw_clipped(pw_phase_name(job->regions, worst), NAME_COLUMNS));
     PW_APPEND(findings, struct pw_finding, "mpi-wait", "Ranks spend energy waiting in MPI", joules,
-              evidence,
-              wait_joules > MOSTLY_WAITING * joules
-                  ? "Balance the work of each step, or overlap communication with work. --by wait "
-                    "shows who waits for whom."
-                  : remedy_for_call(worst->call, !is_known));
+              evidence, remedy_for_mpi(job, worst->call, wait_joules > MOSTLY_WAITING * joules));
 }
 
 /* The phase in which the rank works longest beyond the mean rank, with its waits for a GPU. */

@@ -102,6 +102,24 @@ def test_the_bar_of_a_share_has_a_unit(sandbox):
     assert "5.0% +- 0.5 points of the ranks' energy" in words(sandbox, job)
 
 
+@pytest.mark.parametrize(
+    "other, is_exact, is_shown", [(57, 0, True), (29, 0, False), (29, 1, True)]
+)
+def test_estimated_counts_that_disagree_make_no_main_loop(sandbox, other, is_exact, is_shown):
+    job = job_on("n0", "n0")
+    for rank, count in zip(job.ranks, (58, other)):
+        rank |= {"iterations": count, "iterations_exact": is_exact, "joules_per_iteration": 1.0}
+    assert ("Main loop" in words(sandbox, job)) == is_shown
+
+
+def test_ranks_that_lose_their_cpus_to_others_are_not_told_to_send_less(sandbox):
+    job = Job([Rank({"": (40, 10), "MPI_Recv": (60, 10)}) for _ in range(2)])
+    for phase in job.phases.values():
+        phase["cpu_seconds"] = phase["seconds"] / 4
+    job.spend("other_joules", 6000).write(sandbox.folder / "run")
+    assert "off their CPUs for 75%" in sandbox.report()["findings"][0]["remedy"]
+
+
 def described(job, threads=2):
     job.root |= {"program": "gmx", "build_id": "ab" * 20, "loaded_modules": "gcc/13:fftw/3"}
     job.nodes[0] |= {"cpu_model": "EPYC 7763", "socket_count": 2, "core_count": 128}

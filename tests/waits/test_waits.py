@@ -153,4 +153,4 @@ def test_ranks_that_share_a_cpu_get_wider_bars_and_a_note(sandbox):
     unexplained = site["seconds"] - site["wait_seconds"]
     assert site["wait_seconds_error"] >= min(unexplained, site["seconds"] / 2) > 0
     text = " ".join(sandbox.run("pwrwrap-report", "--by", "wait", "run").stdout.split())
-    assert int(text.split("Ranks had no CPU for ")[1].split("%")[0]) >= 50
+    assert int(text.split("Ranks were off their CPUs for ")[1].split("%")[0]) >= 50

@@ -169,7 +169,7 @@ const char *pw_snapshots_line(const struct pw_job *job)
     if (off_cpu_share > 0)
         g_string_append_printf(
             text,
-            ". Ranks had no CPU for %.0f%% of their time in communication, which "
+            ". Ranks were off their CPUs for %.0f%% of their time in communication, which "
             "can hide waiting and widens the bars",
             100 * off_cpu_share);
     if (waits_by_polling(job))
