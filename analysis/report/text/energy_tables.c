@@ -63,17 +63,28 @@ static void add_breakdown_of_total(const struct pw_job *job, const char *title, 
         PW_APPEND(breakdown, struct pw_breakdown_row, PW_OTHERS_ROW, .seconds = NAN,
                   .joules = rest.other_joules, .joules_error = rest.other_joules_error);
     add_breakdown(job, title, breakdown, out);
-    if (own.shared_node_count > 0)
+}
+
+static void add_what_is_not_own(const struct pw_job *job, GString *out)
+{
+    struct pw_own_rest rest = pw_own_rest_of(job);
+    if (pw_own_energy_of(pw_whole_job(job)).shared_node_count > 0)
         PRINT("Not counted as the job's: idle hardware %s, other processes %s\n",
               pw_si(fmax(job->idle_joules - rest.idle_joules, 0), "J"),
               pw_si(fmax(job->other_joules - rest.other_joules, 0), "J"));
 }
 
-void pw_text_phases(const struct pw_job *job, guint top, GString *out)
+void pw_text_phases_briefly(const struct pw_job *job, guint top, GString *out)
 {
     g_autoptr(GArray) breakdown = pw_breakdown_by_part(job);
     add_breakdown_of_total(job, pw_intern_printf("Phase, over %s", pw_text_scope(job)), breakdown,
                            top, out);
+}
+
+void pw_text_phases(const struct pw_job *job, guint top, GString *out)
+{
+    pw_text_phases_briefly(job, top, out);
+    add_what_is_not_own(job, out);
 }
 
 void pw_text_calls(const struct pw_job *job, guint top, GString *out)
@@ -84,6 +95,7 @@ void pw_text_calls(const struct pw_job *job, guint top, GString *out)
                                ? "MPI call or wait for the GPU"
                                : pw_intern_printf("MPI call, over %s", pw_text_scope(job)),
                            breakdown, top, out);
+    add_what_is_not_own(job, out);
 }
 
 void pw_text_regions(const struct pw_job *job, guint top, GString *out)

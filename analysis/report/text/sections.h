@@ -25,6 +25,7 @@ void pw_text_clock_advice(const struct pw_job *job, GString *out);
 typedef void pw_text_table(const struct pw_job *job, guint top, GString *out);
 
 pw_text_table pw_text_phases, pw_text_calls, pw_text_regions, pw_text_ranks, pw_text_nodes;
+pw_text_table pw_text_phases_briefly; /* without the line on what is not the job's */
 pw_text_table pw_text_sites, pw_text_sizes, pw_text_partners;
 pw_text_table pw_text_modules, pw_text_waits, pw_text_io;
 pw_text_table pw_text_functions, pw_text_lines, pw_text_threads;

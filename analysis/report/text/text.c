@@ -161,7 +161,7 @@ static const struct {
     /* clang-format off */
     {ROOFLINE, 2}, {ROOFLINE, 4},
     {KERNELS, 2},
-    {FUNCTIONS, 3}, {EXPLANATIONS, 1}, {PHASES, 2}, {TITLES, 3}, {WARNINGS, 2}, {PHASES, 3},
+    {FUNCTIONS, 3}, {TITLES, 3}, {EXPLANATIONS, 1}, {PHASES, 2}, {WARNINGS, 2}, {PHASES, 3},
     {KERNELS, 3},
     {WHOLE_WARNINGS, 1}, {FUNCTIONS, 5}, {EXPLANATIONS, 2}, {PHASES, 4}, {WARNINGS, 4},
     {KERNELS, 5},
@@ -197,7 +197,8 @@ static void write_overview(const struct overview *overview, GString *out)
     add_selection(job, out);
     if (job->slowdown_percent || job->ceilings)
         pw_text_clock_advice(job, out);
-    pw_text_phases(job, overview->request->top ? overview->request->top : amounts[PHASES], out);
+    pw_text_phases_briefly(job, overview->request->top ? overview->request->top : amounts[PHASES],
+                           out);
     if (amounts[KERNELS])
         pw_text_kernels_briefly(job, amounts[KERNELS], out);
     if (amounts[FUNCTIONS])
