@@ -70,8 +70,9 @@ static const char *remedy_for(const struct pw_prediction *prediction)
                           ? pw_intern_printf(", or %s a %s", pw_setting_text(prediction->best_cap),
                                              prediction->device == PW_GPU ? "GPU" : "socket")
                           : "";
-    return pw_intern_printf("Try %s%s, and compare the runs. --by clock has other settings.",
-                            setting, cap);
+    return pw_intern_printf("Try %s%s, and compare the runs%s", setting, cap,
+                            prediction->needs_sweep ? "; " PW_SWEEP_HINT "."
+                                                    : ". --by clock has other settings.");
 }
 
 static void find_clock(const struct pw_job *job, enum pw_device device, GArray *findings)

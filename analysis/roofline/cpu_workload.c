@@ -15,7 +15,9 @@ static const double MISS_SECONDS = 120e-9, USUAL_OVERLAP = 4;
 static const double STALL_ERROR = 0.1;
 /* A core that cannot exhaust memory alone is held back by its caches too, which follow the clock.
  */
-static const double UNSATURATED_FACTOR = 0.7, LEAST_UNSATURATED_FACTOR = 0.4;
+static const double UNSATURATED_FACTOR = 0.7, LEAST_UNSATURATED_FACTOR = 0.3;
+/* Traffic may be off by this share, against the loop with which the ceiling was measured. */
+static const double TRAFFIC_ERROR = 0.04;
 /* A phase is known if its range is no wider; the busiest rank may spend this share in others. */
 static const double WIDEST_KNOWN_RANGE = 0.6, MOST_UNKNOWN_SHARE = 0.2;
 /* RAPL keeps to a cap on average over about a second. */
@@ -26,17 +28,24 @@ static const double MOST_FIXED_RANGE = 0.03, MOST_SPEED = 1.3;
 static const double LOWEST_VOLTAGE_MHZ = 1300, LOWEST_VOLTAGE_SPEED = 0.5;
 /* The last cache and the memory controllers. */
 static const double MEMORY_PATH_SHARE = 0.25;
+/* Of the static power: what the cores leak. The rest is the uncore's and the links'. */
+static const double LEAKING_SHARE = 0.2;
 static const double CRITICAL_SPEEDS[PW_CRITICAL_RANKS] = {1, 0.85, 0.7, 0.5};
 
 enum { LINE_BYTES = 64 };
 
-static const struct pw_off_core UNKNOWN = {0.25, 0, 1}, ELSEWHERE = {1, 1, 1};
+/* Of a core's own time, the share in which it waits for memory. */
+struct off_core {
+    double expected, least, most;
+};
+
+static const struct off_core UNKNOWN = {0.25, 0, 1}, ELSEWHERE = {1, 1, 1};
 
 /* From the lines that it has fetched. A loop usually uses all of a line, but may use just a word.
  */
-static struct pw_off_core off_core_by_misses(const struct pw_job *job,
-                                             const struct pw_job_phase *phase,
-                                             const struct pw_phase_work *work)
+static struct off_core off_core_by_misses(const struct pw_job *job,
+                                          const struct pw_job_phase *phase,
+                                          const struct pw_phase_work *work)
 {
     const struct pw_phase_amount *bytes = &work->amounts[PW_BYTES];
     double counted = isnan(bytes->counted) ? pw_count_of(job, phase, "cache-misses")
@@ -46,8 +55,8 @@ static struct pw_off_core off_core_by_misses(const struct pw_job *job,
     if (isnan(usual) || !(work->cpu_seconds > 0))
         return UNKNOWN;
     double share_each = MISS_SECONDS / work->cpu_seconds;
-    return (struct pw_off_core){fmin(usual * share_each / USUAL_OVERLAP, UNKNOWN.expected), 0,
-                                most * share_each};
+    return (struct off_core){fmin(usual * share_each / USUAL_OVERLAP, UNKNOWN.expected), 0,
+                             most * share_each};
 }
 
 /* NaN if unknown. */
@@ -60,39 +69,50 @@ static double memory_use_of(const struct pw_roofline_point *point)
                : 0;
 }
 
-/* However well memory hides it now, the core's own share of the time doubles at half the clock.
- * This is the off-core share with which pw_stretch just leaves room for that. */
-static double leaving_room_for(double core_share)
+/* Where no stalls were counted. */
+static struct off_core off_core_of(const struct pw_roofline *roofline, guint row)
 {
-    return 4 * (1 - core_share * core_share) / 3;
+    const struct pw_job *job = roofline->job;
+    const struct pw_roofline_point *point = &roofline->phases[row];
+    if (point->level != PW_MEMORY)
+        return (struct off_core){0, 0, point->level == PW_L3 ? 0.5 : 0};
+    struct off_core share = off_core_by_misses(job, PW_ROW(struct pw_job_phase, job->phases, row),
+                                               &roofline->phase_work[row]);
+    double use = memory_use_of(point);
+    if (!(use > 0) || point->roofs.saturates_memory)
+        return share;
+    return (struct off_core){fmax(share.expected, UNSATURATED_FACTOR * use * use),
+                             LEAST_UNSATURATED_FACTOR * pow(use, 4), fmax(share.most, use)};
 }
 
-/* Each piece of evidence narrows the range. */
-static struct pw_off_core off_core_of(const struct pw_roofline *roofline, guint row)
+static void set_paces(struct pw_pace *paces, double use, const double core_shares[PW_SIDES],
+                      struct off_core off_core)
+{
+    paces[PW_EXPECTED] = pw_pace_of(use, core_shares[PW_EXPECTED], off_core.expected);
+    paces[PW_LEAST_STRETCH] =
+        pw_pace_of(use * (1 + TRAFFIC_ERROR), core_shares[PW_LEAST_STRETCH], off_core.most);
+    paces[PW_MOST_STRETCH] =
+        pw_pace_of(use * (1 - TRAFFIC_ERROR), core_shares[PW_MOST_STRETCH], off_core.least);
+}
+
+/* Stalls tell how long the cores work. Otherwise that lies between what their arithmetic needs at
+ * its peak and all the time, and is expected at the geometric mean. */
+static void find_paces(const struct pw_roofline *roofline, guint row, struct pw_pace *paces)
 {
     const struct pw_job *job = roofline->job;
     const struct pw_job_phase *phase = PW_ROW(struct pw_job_phase, job->phases, row);
     const struct pw_roofline_point *point = &roofline->phases[row];
-    double use = memory_use_of(point);
+    double use = point->roofs.saturates_memory ? fmax(memory_use_of(point), 0) : 0;
+    double flops = fmax(point->shares[PW_FLOPS], 0);
     double stalls = pw_count_of(job, phase, PW_STALLS_EVENT) / pw_count_of(job, phase, "cycles");
-    struct pw_off_core bandwidth = pw_off_core_by_bandwidth(isnan(use) ? 0 : use), share;
-    if (use > 0 && !point->roofs.saturates_memory) {
-        bandwidth.expected *= UNSATURATED_FACTOR;
-        bandwidth.least *= LEAST_UNSATURATED_FACTOR;
-    }
-    double core_share = fmin(fmax(1 - stalls, fmax(point->shares[PW_FLOPS], 0)), 1);
-    bandwidth.expected = fmin(bandwidth.expected, leaving_room_for(core_share));
-    bandwidth.least = fmin(bandwidth.least, leaving_room_for(fmin(core_share + STALL_ERROR, 1)));
     if (isfinite(stalls))
-        share = (struct pw_off_core){stalls, stalls - STALL_ERROR, stalls + STALL_ERROR};
-    else if (point->level != PW_MEMORY)
-        share = (struct pw_off_core){0, 0, point->level == PW_L3 ? 0.5 : 0};
+        set_paces(paces, use,
+                  (double[]){fmax(1 - stalls, flops), fmax(1 - stalls - STALL_ERROR, flops),
+                             fmax(1 - stalls, flops) + STALL_ERROR},
+                  ELSEWHERE);
     else
-        share = off_core_by_misses(job, phase, &roofline->phase_work[row]);
-    double beside_arithmetic = fmin(1 - point->shares[PW_FLOPS], 1); /* 1 if that is unknown */
-    double most = fmin(fmax(fmin(share.most, beside_arithmetic), bandwidth.most), 1);
-    return (struct pw_off_core){fmin(fmax(share.expected, bandwidth.expected), most),
-                                fmin(fmax(share.least, bandwidth.least), most), most};
+        set_paces(paces, use, (double[]){sqrt(flops), flops, sqrt(flops)},
+                  off_core_of(roofline, row));
 }
 
 static struct pw_workload_activity activity_of(const struct pw_roofline *roofline, guint row)
@@ -103,14 +123,16 @@ static struct pw_workload_activity activity_of(const struct pw_roofline *rooflin
     enum pw_time_class time_class = pw_time_class_of(job->regions, phase);
     struct pw_workload_activity activity = {
         phase->seconds, phase->seconds > 0 ? fmin(cpu_seconds / phase->seconds, 1) : 0,
-        .off_core = UNKNOWN, .is_wait = time_class == PW_COMMUNICATING};
+        .is_wait = time_class == PW_COMMUNICATING};
     if (time_class == PW_COMPUTING) {
-        activity.off_core = off_core_of(roofline, row);
-        activity.memory_use = fmax(memory_use_of(&roofline->phases[row]), activity.off_core.least);
+        find_paces(roofline, row, activity.paces);
+        activity.memory_use =
+            fmax(memory_use_of(&roofline->phases[row]), activity.paces[PW_MOST_STRETCH].off_core);
         activity.is_long =
             phase->calls > 0 && phase->seconds >= CAP_WINDOW_SECONDS * (double)phase->calls;
-    } else if (time_class == PW_WAITING_FOR_GPU || activity.is_wait) {
-        activity.off_core = ELSEWHERE;
+    } else {
+        bool is_elsewhere = time_class == PW_WAITING_FOR_GPU || activity.is_wait;
+        set_paces(activity.paces, 0, (double[PW_SIDES]){0}, is_elsewhere ? ELSEWHERE : UNKNOWN);
     }
     return activity;
 }
@@ -137,7 +159,8 @@ static void find_critical_ranks(const struct pw_job *job, struct pw_workload *wo
             const struct pw_job_phase *phase = pw_rank_phase(job, rank, i);
             const struct pw_workload_activity *activity = activity_in(workload, rows, phase);
             for (int at = 0; activity && !activity->is_wait && at < PW_CRITICAL_RANKS; at++)
-                seconds[at] += phase->seconds * pw_stretch(activity, CRITICAL_SPEEDS[at], 0);
+                seconds[at] +=
+                    phase->seconds * pw_stretch(activity, CRITICAL_SPEEDS[at], PW_EXPECTED);
         }
         for (int at = 0; at < PW_CRITICAL_RANKS; at++) {
             busiest[at] = seconds[at] > most_seconds[at] ? rank : busiest[at];
@@ -154,6 +177,12 @@ static void find_critical_ranks(const struct pw_job *job, struct pw_workload *wo
     }
 }
 
+/* The share of the busy time that follows a small change of the clock. */
+static double clocked_share_of(struct pw_pace pace)
+{
+    return (1 - pace.queueing) * (1 - pace.off_core);
+}
+
 /* Of the busy time of the busiest rank, or with `of_all` of all ranks, over their whole time. */
 static double unknown_share(const struct pw_workload *workload, bool of_all)
 {
@@ -161,10 +190,27 @@ static double unknown_share(const struct pw_workload *workload, bool of_all)
     PW_EACH (const struct pw_workload_activity, activity, workload->activities) {
         double own = of_all ? activity->seconds : activity->critical_seconds[0];
         seconds += activity->is_wait ? 0 : own;
-        if (activity->off_core.most - activity->off_core.least > WIDEST_KNOWN_RANGE)
+        if (clocked_share_of(activity->paces[PW_MOST_STRETCH]) -
+                clocked_share_of(activity->paces[PW_LEAST_STRETCH]) >
+            WIDEST_KNOWN_RANGE)
             unknown_seconds += own * activity->busy_share;
     }
     return seconds > 0 ? unknown_seconds / seconds : 1;
+}
+
+/* NaN unless the waiting is known for most of the time in MPI. */
+static double transfer_seconds_of(const struct pw_job *job, const struct pw_workload *workload)
+{
+    double mpi_seconds = 0, known_seconds = 0, wait_seconds = 0;
+    PW_EACH (const struct pw_workload_activity, activity, workload->activities)
+        mpi_seconds += activity->is_wait ? activity->seconds : 0;
+    PW_EACH (const struct pw_job_site, site, job->sites) {
+        known_seconds += site->has_wait ? site->seconds : 0;
+        wait_seconds += site->has_wait ? site->wait_seconds : 0;
+    }
+    if (!(known_seconds > (1 - MOST_UNKNOWN_SHARE) * mpi_seconds))
+        return NAN;
+    return fmax(1 - wait_seconds / known_seconds, 0) * mpi_seconds / workload->lane_count;
 }
 
 /* Domains of one kind, added up. Power beyond the static is the ranks' and other processes'. */
@@ -255,7 +301,7 @@ static const char *what_bounds_need(const struct pw_roofline *roofline, double s
             most_seconds = point->seconds;
         }
     }
-    return pw_intern_printf("how far memory holds back %.0f%% of the work, which takes %s",
+    return pw_intern_printf("how far memory holds back %.0f%% of the time, which takes %s",
                             100 * share,
                             remedy ? remedy
                                    : "a count of stalls (--events roofline on Intel and Arm), or "
@@ -273,8 +319,10 @@ bool pw_cpu_workload_of(const struct pw_job *job, struct pw_workload *workload)
         PW_ARRAY_OF(struct pw_workload_activity),
         job->seconds,
         pw_own_energy_of(job).joules,
+        NAN,
         sum_domains(job, "dram").dynamic_joules + sum_domains(job, "gpu").dynamic_joules,
         knows_power ? packages.static_watts / packages.count : NAN,
+        LEAKING_SHARE,
         packages.count,
         (int)job->ranks->len,
         mhz,
@@ -287,6 +335,7 @@ bool pw_cpu_workload_of(const struct pw_job *job, struct pw_workload *workload)
         struct pw_workload_activity activity = activity_of(roofline, i);
         g_array_append_val(workload->activities, activity);
     }
+    workload->transfer_seconds = transfer_seconds_of(job, workload);
     add_energy(roofline, packages.dynamic_joules, workload);
     double unknown = unknown_share(workload, true);
     if (unknown <= MOST_UNKNOWN_SHARE) {
@@ -295,7 +344,9 @@ bool pw_cpu_workload_of(const struct pw_job *job, struct pw_workload *workload)
     }
     workload->knows_time = unknown <= MOST_UNKNOWN_SHARE;
     if (!workload->knows_time)
-        workload->missing = what_bounds_need(roofline, unknown);
+        workload->missing =
+            pw_intern_printf("%s%s", what_bounds_need(roofline, unknown),
+                             knows_power ? "" : "; energy also takes a meter of the packages");
     else if (!knows_power)
         workload->missing = "the packages' static and dynamic power, which takes a meter of them "
                             "(see pwrwrap-doctor) and a run of a second or more";

@@ -11,6 +11,8 @@
 static const double LOWEST_VOLTAGE_SHARE = 0.72, GPU_EXPONENT = 2.5;
 /* A GPU's meter includes its memory. */
 static const double MEMORY_PATH_SHARE = 0.4;
+/* Even kernels that exhaust memory slow a little with the clock. */
+static const double MOST_EXPECTED_OFF_CORE = 0.98, MOST_CERTAIN_OFF_CORE = 0.8;
 /* Of the time. With less, a GPU's gauges tell little of its kernels. */
 static const double LEAST_BUSY_SHARE = 0.05;
 /* A multiple of the steps of NVIDIA's clocks. */
@@ -76,6 +78,16 @@ static double static_watts_of(const struct pw_job_domain *domain, double seconds
     return fmin(GPU_STATIC_SHARE * fmax(domain->limit_watts, mean_watts), mean_watts);
 }
 
+/* While memory is idle, the cores set the pace. While it is busy either may: surely memory if it is
+ * never idle, and surely the cores if it nearly always is. A smooth step joins those ends. */
+static void set_paces(struct pw_workload_activity *busy)
+{
+    double use = busy->memory_use, memory_leads = use * use * (3 - 2 * use);
+    busy->paces[PW_EXPECTED].off_core = fmin(use * memory_leads, MOST_EXPECTED_OFF_CORE);
+    busy->paces[PW_LEAST_STRETCH].off_core = use;
+    busy->paces[PW_MOST_STRETCH].off_core = MOST_CERTAIN_OFF_CORE * pow(use, 4);
+}
+
 bool pw_gpu_workload_of(const struct pw_job *job, struct pw_workload *workload)
 {
     g_autoptr(GArray) gpus = used_gpus(job);
@@ -109,7 +121,7 @@ bool pw_gpu_workload_of(const struct pw_job *job, struct pw_workload *workload)
                                   "not tell; pwrwrap-compare fits runs at three clocks"
                                 : "work on the GPUs, which were idle nearly all the time";
     busy.memory_use = fmin(memory_seconds / busy.seconds, 1);
-    busy.off_core = pw_off_core_by_bandwidth(busy.memory_use);
+    set_paces(&busy);
     for (int at = 0; at < PW_CRITICAL_RANKS; at++)
         busy.critical_seconds[at] = fmin(busiest_share, 1) * job->seconds;
     g_array_append_val(workload->activities, busy);

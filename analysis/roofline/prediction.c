@@ -9,6 +9,10 @@ static const double STEP_SHARE = 0.05;
 /* A setting nearer than this share is the present one, and a smaller saving is none. */
 static const double SAME_SETTING = 0.01, LEAST_SAVING = 0.005;
 
+/* One run does not show how the voltage falls, so it gives no advice below this share of its clock.
+ */
+static const double LEAST_ADVISED_SPEED = 0.8;
+
 enum { MOST_CAPS = 10 };
 
 const char *const pw_device_names[PW_DEVICES] = {"cpu", "gpu"};
@@ -89,11 +93,13 @@ struct pw_prediction *pw_predict(const struct pw_job *job, enum pw_device device
 
 /* NULL unless one of them takes less than the present setting. */
 static const struct pw_setting *least_energy(const struct pw_prediction *prediction,
-                                             const GArray *settings, double percent)
+                                             const GArray *settings, double percent,
+                                             double least_speed)
 {
     const struct pw_setting *best = NULL, *present = &prediction->present;
     PW_EACH (const struct pw_setting, setting, settings)
-        if (setting->seconds <= present->seconds * (1 + percent / 100) * (1 + 1e-9) &&
+        if (setting->speed > least_speed - 1e-6 &&
+            setting->seconds <= present->seconds * (1 + percent / 100) * (1 + 1e-9) &&
             setting->joules < (best ? best->joules : (1 - LEAST_SAVING) * present->joules))
             best = setting;
     return best;
@@ -105,9 +111,13 @@ void pw_choose_setting(struct pw_prediction *prediction)
     if (prediction->missing)
         return;
     const GArray *settings = prediction->clocks->len ? prediction->clocks : prediction->caps;
-    prediction->best = least_energy(prediction, settings, prediction->slowdown_percent);
-    prediction->best_cap = least_energy(prediction, prediction->caps, prediction->slowdown_percent);
-    prediction->cheapest = least_energy(prediction, settings, INFINITY);
+    double percent = prediction->slowdown_percent;
+    double least_speed = prediction->is_fitted ? 0 : LEAST_ADVISED_SPEED;
+    prediction->best = least_energy(prediction, settings, percent, least_speed);
+    prediction->best_cap = least_energy(prediction, prediction->caps, percent, least_speed);
+    prediction->cheapest = least_energy(prediction, settings, INFINITY, least_speed);
+    prediction->needs_sweep =
+        prediction->best && prediction->best != least_energy(prediction, settings, percent, 0);
     if (prediction->best)
         prediction->advice = prediction->best->speed < 1 ? PW_SLOW_DOWN : PW_RACE;
     else
@@ -160,7 +170,8 @@ const char *pw_advice_text(const struct pw_prediction *prediction)
 {
     switch (prediction->advice) {
     case PW_SLOW_DOWN:
-        return offer(prediction, prediction->best);
+        return pw_intern_printf("%s%s", offer(prediction, prediction->best),
+                                prediction->needs_sweep ? "; " PW_SWEEP_HINT : "");
     case PW_TOO_SLOW:
         return pw_intern_printf("no saving within %g%% more time (--slowdown), but %s",
                                 prediction->slowdown_percent,

@@ -27,6 +27,7 @@ struct pw_prediction {
     /* From pw_choose_setting. The last is the best of all, however slow. Each may be NULL. */
     enum pw_advice advice;
     const struct pw_setting *best, *best_cap, *cheapest;
+    bool needs_sweep; /* a clock too low for one run to vouch for looks better than the best */
 };
 
 /* NULL if the job has no such device. */
@@ -61,6 +62,9 @@ const char *pw_slurm_option(const struct pw_prediction *prediction,
 /* "1.80 GHz would save 12% +- 3 points of the energy, for 4% +- 2 points more time" */
 const char *pw_saving_text(const struct pw_prediction *prediction,
                            const struct pw_setting *setting);
+
+/* For a prediction that needs a sweep. */
+#define PW_SWEEP_HINT "a lower clock may save more, which a sweep for pwrwrap-compare would show"
 
 /* The advice in a sentence, or what is missing. */
 const char *pw_advice_text(const struct pw_prediction *prediction);

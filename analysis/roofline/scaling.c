@@ -2,14 +2,19 @@
 
 #include <math.h>
 
-/* Even code that exhausts memory slows a little with the clock. */
-static const double MOST_EXPECTED_OFF_CORE = 0.98, MOST_CERTAIN_OFF_CORE = 0.8;
-/* Of the time in MPI: the most that is transfer, and not waiting for another rank's work. */
+/* Cores that queue for one memory hardly delay each other until it is nearly exhausted. So their
+ * own time and memory's add as powers, of about the square root of a socket's cores. */
+static const double QUEUE_EXPONENT = 6;
+/* Even code that exhausts memory slows a little, since its data passes the cores' caches. */
+static const double LEAST_CLOCKED_SHARE = 0.02;
+/* Of a working core's power: what it still draws while it waits for memory. */
+static const double STALLED_POWER_SHARE = 0.5;
+/* Of the time in MPI, where no waiting was measured: the most that is transfer. */
 static const double MOST_TRANSFER_SHARE = 0.5;
 
 /* One way in which things may be. All zero is the expected one. */
 struct variant {
-    int time_side;      /* as for pw_stretch */
+    enum pw_side time_side;
     int transfer_side;  /* -1 if transfers ignore the clock, 1 if they follow it in full */
     double exponent;    /* added to the workload's */
     double dynamic;     /* the share by which dynamic energy is larger, and static smaller */
@@ -18,8 +23,10 @@ struct variant {
 
 /* Each pair spans the 95% range of one cause, and the causes are independent. */
 static const struct variant variants[][2] = {
-    {{.time_side = -1}, {.time_side = 1}},           {{.transfer_side = -1}, {.transfer_side = 1}},
-    {{.exponent = -0.6}, {.exponent = 0.6}},         {{.dynamic = -0.25}, {.dynamic = 0.25}},
+    {{.time_side = PW_LEAST_STRETCH}, {.time_side = PW_MOST_STRETCH}},
+    {{.transfer_side = -1}, {.transfer_side = 1}},
+    {{.exponent = -0.6}, {.exponent = 0.6}},
+    {{.dynamic = -0.25}, {.dynamic = 0.25}},
     {{.memory_path = -0.25}, {.memory_path = 0.25}},
 };
 
@@ -27,25 +34,49 @@ struct outcome {
     double seconds, joules;
 };
 
-struct pw_off_core pw_off_core_by_bandwidth(double share)
+struct pw_pace pw_pace_of(double memory_use, double core_share, double most_off_core)
 {
-    return (struct pw_off_core){MOST_EXPECTED_OFF_CORE * share * share,
-                                MOST_CERTAIN_OFF_CORE * pow(share, 4), share};
+    core_share = CLAMP(core_share, 0, 1);
+    double queueing =
+        fmin(pow(fmin(memory_use, 1), QUEUE_EXPONENT), 1 - pow(core_share, QUEUE_EXPONENT));
+    double own_share = pow(1 - queueing, 1 / QUEUE_EXPONENT);
+    double room = own_share > core_share ? 1 - core_share / own_share : 0;
+    return (struct pw_pace){queueing, fmin(most_off_core, room)};
 }
 
-/* The core's time and memory's overlap in part, so they add as squares. */
-double pw_stretch(const struct pw_workload_activity *activity, double speed, int side)
+/* A core's work and its waits for single lines overlap in part, so they add as squares. */
+double pw_stretch(const struct pw_workload_activity *activity, double speed, enum pw_side side)
 {
-    const struct pw_off_core *range = &activity->off_core;
-    double off_core = side == 0 ? range->expected : side < 0 ? range->most : range->least;
-    off_core = fmin(fmax(off_core, 0), 1);
-    return 1 + activity->busy_share * (sqrt(off_core + (1 - off_core) / (speed * speed)) - 1);
+    struct pw_pace pace = activity->paces[side];
+    double own = sqrt(pace.off_core + (1 - pace.off_core) / (speed * speed));
+    double busy =
+        pow(pace.queueing + (1 - pace.queueing) * pow(own, QUEUE_EXPONENT), 1 / QUEUE_EXPONENT);
+    return 1 + activity->busy_share *
+                   (busy - 1 + LEAST_CLOCKED_SHARE * pace.queueing * (1 / speed - busy));
 }
 
-static double power_factor(const struct pw_workload *workload, double speed, double more_exponent)
+/* For the energy of a cycle, or of an operation: the square of the voltage. */
+static double voltage_factor(const struct pw_workload *workload, double speed, double more_exponent)
 {
     double knee = fmin(workload->lowest_voltage_speed, 1);
-    return pow(fmax(speed, knee), workload->exponent + more_exponent - 1) * speed;
+    return pow(fmax(speed, knee), workload->exponent + more_exponent - 1);
+}
+
+/* By how much one device's static power is less. */
+static double unleaked_watts(const struct pw_workload *workload, double speed,
+                             const struct variant *variant)
+{
+    return workload->static_watts * workload->leaking_share *
+           (1 - voltage_factor(workload, speed, variant->exponent));
+}
+
+/* Of the cores' energy: what their operations take, which are as many at any clock. The rest goes
+ * with the cycles, of which a slower core spends fewer on waiting. */
+static double operations_share_of(struct pw_pace pace)
+{
+    double working = pow(1 - pace.queueing, 1 / QUEUE_EXPONENT) * (1 - pace.off_core);
+    double beyond_stalled = working * (1 - STALLED_POWER_SHARE);
+    return beyond_stalled / (beyond_stalled + STALLED_POWER_SHARE);
 }
 
 /* Its dynamic energy, if its busy time is that much longer. */
@@ -55,9 +86,11 @@ static double joules_at(const struct pw_workload *workload,
 {
     double fixed_share =
         activity->memory_use * (workload->memory_path_share + variant->memory_path);
+    double operations = operations_share_of(activity->paces[variant->time_side]);
+    double cores = (operations + (1 - operations) * busy_stretch * speed) *
+                   voltage_factor(workload, speed, variant->exponent);
     return activity->dynamic_joules * (1 + variant->dynamic) *
-           (fixed_share +
-            (1 - fixed_share) * busy_stretch * power_factor(workload, speed, variant->exponent));
+           (fixed_share + (1 - fixed_share) * cores);
 }
 
 static double busy_stretch_of(const struct pw_workload_activity *activity, double stretch)
@@ -65,8 +98,18 @@ static double busy_stretch_of(const struct pw_workload_activity *activity, doubl
     return activity->busy_share > 0 ? 1 + (stretch - 1) / activity->busy_share : 1;
 }
 
-/* The job gains what its busiest rank gains. That rank's own waits are for others that are slower
- * at times, so they stretch as its work does. speeds is by activity. */
+/* By how much the busiest rank's time in MPI is longer. Its waits are for others that are slower at
+ * times, so they stretch as its work does. Transfer is part software and part wire. */
+static double mpi_stretch_of(double transfer_share, double work_stretch, double clock_stretch,
+                             int side)
+{
+    if (isnan(transfer_share))
+        transfer_share = side ? MOST_TRANSFER_SHARE : 0;
+    double transfer_stretch = 1 + (clock_stretch - 1) * (side + 1) / 2;
+    return work_stretch + fmin(transfer_share, 1) * (transfer_stretch - work_stretch);
+}
+
+/* The job gains what its busiest rank gains. speeds is by activity. */
 static double seconds_at(const struct pw_workload *workload, const double *speeds,
                          const struct variant *variant)
 {
@@ -85,16 +128,17 @@ static double seconds_at(const struct pw_workload *workload, const double *speed
     double most_work = 0;
     for (int at = 0; at < PW_CRITICAL_RANKS; at++)
         most_work = fmax(most_work, work[at]);
-    double new_waits = work_before > 0 ? waits * work[0] / work_before : waits;
-    if (variant->transfer_side)
-        new_waits +=
-            MOST_TRANSFER_SHARE * ((variant->transfer_side > 0 ? slowed_waits : waits) - new_waits);
+    double new_waits = 0;
+    if (waits > 0)
+        new_waits = waits * mpi_stretch_of(workload->transfer_seconds / waits,
+                                           work_before > 0 ? work[0] / work_before : 1,
+                                           slowed_waits / waits, variant->transfer_side);
     return workload->seconds + most_work - work_before + new_waits - waits;
 }
 
 /* All ranks last as long as the job, so waits take up what work leaves. */
 static struct outcome predict(const struct pw_workload *workload, const double *speeds,
-                              const struct variant *variant)
+                              double mean_speed, const struct variant *variant)
 {
     double seconds = seconds_at(workload, speeds, variant);
     double spare_seconds = (seconds - workload->seconds) * workload->lane_count;
@@ -111,6 +155,8 @@ static struct outcome predict(const struct pw_workload *workload, const double *
     if (wait_seconds > 0)
         wait_joules *= fmax(1 + spare_seconds / wait_seconds, 0);
     double static_joules = workload->joules - workload->fixed_joules - dynamic_before;
+    static_joules -=
+        unleaked_watts(workload, mean_speed, variant) * workload->device_count * workload->seconds;
     return (struct outcome){seconds, static_joules * seconds / workload->seconds +
                                          workload->fixed_joules + work_joules + wait_joules};
 }
@@ -131,7 +177,7 @@ static double watts_at(const struct pw_workload *workload, const struct pw_workl
         seconds_before += activity->seconds;
     }
     double lanes = (double)workload->lane_count / workload->device_count;
-    return workload->static_watts +
+    return workload->static_watts - unleaked_watts(workload, speed, variant) +
            (seconds > 0
                 ? lanes * (joules / seconds - variant->dynamic * joules_before / seconds_before)
                 : 0);
@@ -170,7 +216,7 @@ static struct outcome try(const struct pw_workload *workload, struct pw_setting 
         cycles += all[i].seconds * speeds[i];
     }
     setting->speed = is_cap && seconds > 0 ? cycles / seconds : common;
-    return predict(workload, speeds, variant);
+    return predict(workload, speeds, setting->speed, variant);
 }
 
 static struct pw_setting with_bars(const struct pw_workload *workload, struct pw_setting setting)
@@ -227,6 +273,6 @@ double pw_waiting_saving_joules(const struct pw_workload *workload)
     double joules = 0;
     PW_EACH (const struct pw_workload_activity, activity, workload->activities)
         joules += activity->is_wait ? activity->dynamic_joules : 0;
-    return isnan(workload->static_watts) ? NAN
-                                         : joules * (1 - power_factor(workload, PW_LEAST_SPEED, 0));
+    double power_share = PW_LEAST_SPEED * voltage_factor(workload, PW_LEAST_SPEED, 0);
+    return isnan(workload->static_watts) ? NAN : joules * (1 - power_share);
 }

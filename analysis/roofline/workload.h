@@ -4,10 +4,14 @@
 
 #include "format/job/job.h"
 
-/* A share of the time that a slower clock does not stretch, as memory sets it. */
-struct pw_off_core {
-    double expected, least, most;
+/* How far memory sets the pace, which a slower clock does not change. Both are from 0 to 1. */
+struct pw_pace {
+    double queueing; /* how far its bandwidth does, and hides the cores' own time */
+    double off_core; /* the share of that own time in which they wait for it */
 };
+
+/* The two ends are those of a 95% range, and say how much a slower clock stretches the time. */
+enum pw_side { PW_EXPECTED, PW_LEAST_STRETCH, PW_MOST_STRETCH, PW_SIDES };
 
 /* So many ranks are followed, each of which is the busiest at some clock. */
 enum { PW_CRITICAL_RANKS = 4 };
@@ -17,7 +21,7 @@ struct pw_workload_activity {
     double seconds, busy_share; /* the rest is asleep, and stays as long as it is */
     double critical_seconds[PW_CRITICAL_RANKS];
     double dynamic_joules;
-    struct pw_off_core off_core;
+    struct pw_pace paces[PW_SIDES];
     double memory_use; /* from 0 to 1 */
     bool is_wait;      /* it lasts until other ranks have done their work */
     bool is_long;      /* a power cap gives it a clock of its own */
@@ -25,9 +29,11 @@ struct pw_workload_activity {
 
 struct pw_workload {
     GArray *activities;
-    double seconds, joules; /* of the job */
-    double fixed_joules;    /* what its work takes in other devices, however long it lasts */
-    double static_watts;    /* of one device; NaN if its power is not known */
+    double seconds, joules;  /* of the job */
+    double transfer_seconds; /* of a mean rank: in MPI, and not waiting; NaN if unknown */
+    double fixed_joules;     /* what its work takes in other devices, however long it lasts */
+    double static_watts;     /* of one device; NaN if its power is not known */
+    double leaking_share;    /* of that, which follows the voltage */
     int device_count;
     int lane_count; /* the ranks or GPUs over which seconds are added up */
 
@@ -48,9 +54,9 @@ bool pw_gpu_workload_of(const struct pw_job *job, struct pw_workload *workload);
 double pw_cpu_mhz_of(const struct pw_job *job);
 double pw_gpu_mhz_of(const struct pw_job *job);
 
-/* From the share of memory's bandwidth that is in use, where the device can exhaust that. */
-struct pw_off_core pw_off_core_by_bandwidth(double share);
+/* For cores that use that share of a bandwidth that they could exhaust, and work for at least
+ * core_share of the time. They wait for most_off_core of their own time, if that leaves room. */
+struct pw_pace pw_pace_of(double memory_use, double core_share, double most_off_core);
 
-/* By how much the activity is longer at that share of the clock. side is -1 for the least stretch,
- * 0 for the expected and 1 for the most. */
-double pw_stretch(const struct pw_workload_activity *activity, double speed, int side);
+/* By how much the activity is longer at that share of the clock. */
+double pw_stretch(const struct pw_workload_activity *activity, double speed, enum pw_side side);

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import math
 import random
 
 import pytest
@@ -39,8 +40,9 @@ def kinds(report):
 def test_for_arithmetic_racing_to_the_end_is_cheapest(sandbox):
     report = report_of(sandbox, stalling(0))
     cpu, half = report["clock"]["cpu"], at(report["clock"]["cpu"], 1000)
-    # Twice the 2,000 J of static energy, and the 2,000 J of dynamic energy times (1.3 / 2) ** 0.75.
-    assert (half["seconds"], half["joules"]) == (approx(200), approx(4000 + 1447.8, rel=1e-4))
+    # The square of the voltage falls to (1.3 / 2) ** 0.75. The 2,000 J of dynamic energy follow it,
+    # and so does a fifth of the static energy, which has doubled to 4,000 J.
+    assert (half["seconds"], half["joules"]) == approx((200, 1447.8 + 3200 + 579.1), rel=1e-4)
     assert (cpu["advice"], cpu["best"]) == ("race", None) and not kinds(report)
     assert at(cpu, 2000) == cpu["present"]
     text = sandbox.run("pwrwrap-report", "--slowdown=5", "run").stdout
@@ -48,19 +50,28 @@ def test_for_arithmetic_racing_to_the_end_is_cheapest(sandbox):
 
 
 def test_the_finding_names_the_best_clock_in_the_time_allowed(sandbox):
-    """The time is sqrt(0.91 + 0.09 / speed ** 2): 4.6% more at 1.4 GHz, and 9.9% at 1.1 GHz."""
+    """The time is sqrt(0.91 + 0.09 / speed ** 2): 1.1% more at 1.8 GHz, and 2.5% at 1.6 GHz."""
     report = report_of(sandbox, stalling(0.91, watts=20))
     best = report["clock"]["cpu"]["best"]
-    assert (best["mhz"], best["seconds"]) == (approx(1400), approx(104.579, rel=1e-4))
+    assert (best["mhz"], best["seconds"]) == (approx(1600), approx(102.5, rel=1e-4))
     finding = kinds(report)["lower-clock"]
     assert finding["joules"] == approx(8000 - best["joules"])
-    assert "srun --cpu-freq=1400000" in finding["remedy"] and "1.40 GHz" in finding["evidence"]
-    for text, mhz in (("10", 1100), (" 2.0% ", 1700)):
+    assert "srun --cpu-freq=1600000" in finding["remedy"] and "1.60 GHz" in finding["evidence"]
+    for text, mhz in (("1.5", 1800), (" 2.0% ", 1700)):
         assert sandbox.report("run", "--slowdown", text)["clock"]["cpu"]["best"]["mhz"] == approx(
             mhz
         )
     none = sandbox.report("run", "--slowdown=0")
     assert none["clock"]["cpu"]["advice"] == "too-slow" and "lower-clock" not in kinds(none)
+
+
+def test_one_run_advises_no_clock_below_80_percent_and_points_to_a_sweep(sandbox):
+    report = report_of(sandbox, stalling(0.91, watts=20), "--slowdown=10")
+    cpu = report["clock"]["cpu"]
+    assert at(cpu, 1100)["seconds"] < 110 and at(cpu, 1100)["joules"] < cpu["best"]["joules"]
+    assert cpu["best"]["mhz"] == approx(1600) and cpu["best_cap"]["speed"] >= 0.8
+    assert "a sweep" in cpu["text"] and "a sweep" in kinds(report)["lower-clock"]["remedy"]
+    assert "sweep" not in sandbox.report("run", "--slowdown=2")["clock"]["cpu"]["text"]
 
 
 @pytest.mark.parametrize("command", ["pwrwrap-report", "pwrwrap-compare"])
@@ -76,6 +87,22 @@ def test_a_rank_with_slack_is_stretched_for_free_until_it_has_none(sandbox):
     cpu = report_of(sandbox, job)["clock"]["cpu"]
     assert [at(cpu, mhz)["seconds"] for mhz in (1200, 1000)] == approx([100, 120])
     assert cpu["waiting_joules"] == approx(40 * 3 * (1 - 0.5 * 0.65**0.75))
+
+
+@pytest.mark.parametrize(
+    ("waiting", "seconds", "error"), [(None, 200, 20), (160, 200, 0), (0, 180, 20), (80, 190, 10)]
+)
+def test_measured_waiting_tells_transfer_apart(sandbox, waiting, seconds, error):
+    """Of 40 s in MPI, waits double as the work does, and transfers grow by 50% +- 50 points."""
+    job = job_of({"loop": (60, 10), "MPI_Wait": (40, 8)}).count(EVENTS, {"loop": [4.8e11, 0]})
+    site = {"call": "MPI_Wait", "function": "main", "calls": 4, "seconds": 160.0, "rank_count": 4}
+    site |= {"has_wait": int(waiting is not None), "wait_seconds": float(waiting or 0)}
+    job.tables["sites"] = [site]
+    half = at(report_of(sandbox, job)["clock"]["cpu"], 1000)
+    assert half["seconds"] == approx(seconds)
+    # If a tenth of the cycles were stalls after all, work and waits would grow by sqrt(3.7).
+    of_stalls = (2 - 3.7**0.5) * (100 - (0 if waiting is None else 40 - waiting / 4))
+    assert half["seconds_error"] == approx(math.hypot(error, of_stalls))
 
 
 def test_time_asleep_does_not_stretch(sandbox):
@@ -94,8 +121,8 @@ def test_a_cap_is_kept_and_slows_only_the_long_phases_that_pass_it(sandbox):
         assert cap["joules"] / cap["seconds"] == approx(cap["cap_watts"], rel=1e-3)
     job.phases["hot"]["calls"] = job.phases["cool"]["calls"] = 4
     caps = {cap["cap_watts"]: cap for cap in report_of(sandbox, job)["clock"]["cpu"]["caps"]}
-    # Of the 80 W of dynamic power, 40 W are left.
-    assert caps[60]["seconds"] == approx(50 + 50 * 2 ** (1 / 1.75), rel=1e-3)
+    speed = 50 / (caps[60]["seconds"] - 50)
+    assert 16 + 4 * speed**0.75 + 80 * speed**1.75 == approx(60, rel=1e-3)
 
 
 def test_a_fixed_clock_below_the_highest_may_be_raised(sandbox):
@@ -121,12 +148,23 @@ def test_arithmetic_that_memory_hides_comes_out_at_a_lower_clock(sandbox):
     """Memory is exhausted, but the cores work for 70 of the 100 s, and would need 140 s."""
     job = stalling(0.3).declare("loop", byte=1.6e12)
     cpu = report_of(sandbox, job, ceilings_option(sandbox))["clock"]["cpu"]
-    assert at(cpu, 1000)["seconds"] == approx(140)
+    assert 140 < at(cpu, 1000)["seconds"] < 145
+
+
+def test_memory_that_is_far_from_exhausted_hides_no_work(sandbox):
+    """At 60% of its bandwidth, the time follows the stalls: sqrt(0.2 + 0.8 / 0.8 ** 2)."""
+    job = stalling(0.2).declare("loop", byte=0.6 * 1.6e12)
+    cpu = report_of(sandbox, job, ceilings_option(sandbox))["clock"]["cpu"]
+    assert at(cpu, 1600)["seconds"] == approx(120.4, rel=0.005)
 
 
 def test_what_is_missing_is_named_and_nothing_is_advised(sandbox):
     cpu = report_of(sandbox, job_of({"loop": (100, 10)}))["clock"]["cpu"]
     assert cpu["advice"] is None and "--events roofline" in cpu["missing"]
+    assert "meter" not in cpu["missing"]
+    bare = job_of({"loop": (100, 10)})
+    bare.domains[0]["intervals"] = 0
+    assert "also takes a meter" in report_of(sandbox, bare)["clock"]["cpu"]["missing"]
     unfitted = stalling(0.9)
     unfitted.domains[0]["intervals"] = 0
     report = report_of(sandbox, unfitted)
@@ -164,7 +202,7 @@ def with_gpu(memory_percent, mhz=1440):
 
 def test_a_gpus_clock_goes_by_how_busy_its_memory_is(sandbox):
     finding = kinds(report_of(sandbox, with_gpu(100)))["lower-gpu-clock"]
-    assert "srun --gpu-freq=720, or a cap of" in finding["remedy"]
+    assert "srun --gpu-freq=1200, or a cap of" in finding["remedy"]
     assert at(report_of(sandbox, with_gpu(0))["clock"]["gpu"], 720)["seconds"] == approx(200)
     assert "their memory" in report_of(sandbox, with_gpu(None))["clock"]["gpu"]["missing"]
 
@@ -173,12 +211,12 @@ def test_text_csv_and_the_page_mark_the_best(sandbox, show):
     run = stalling(0.91, watts=20).write(sandbox.folder / "run")
     lines = sandbox.run("pwrwrap-report", "--by=clock", run).stdout.splitlines()
     assert max(map(len, lines)) <= 80 and len(lines) <= 24
-    assert [line[:8] for line in lines if line.endswith(" best")] == ["1.40 GHz", "a cap of"]
+    assert [line[:8] for line in lines if line.endswith(" best")] == ["1.60 GHz", "a cap of"]
     table = sandbox.run("pwrwrap-report", "--by=clock", "--format=csv", run).stdout
     best = [row for row in csv.DictReader(io.StringIO(table)) if row["best"] == "true"]
-    assert [row["slurm_option"] for row in best] == ["'--cpu-freq=1400000", ""]
+    assert [row["slurm_option"] for row in best] == ["'--cpu-freq=1600000", ""]
     page = show(run)
-    assert [row["Setting"] for row in page.table("#clock") if row["Remarks"]] == ["1.40 GHz"]
+    assert [row["Setting"] for row in page.table("#clock") if row["Remarks"]] == ["1.60 GHz"]
     page.visit_every_view()
 
 
@@ -234,6 +272,15 @@ def test_repeats_widen_the_bars_and_other_sizes_stay_out(sandbox):
     for each in fit_of(sandbox, "--group-by=mhz,ranks", *runs)["frequencies"]:
         assert each["seconds_error"] > 0.015 * each["seconds"]
         assert abs(each["joules"] - true_joules(each["mhz"] / 1000)) < each["joules_error"]
+
+
+def test_a_comparison_shows_picojoules_and_picoseconds_a_unit(sandbox, browser):
+    """The runs take 4,704 J in 100 s, and 3,819 J in 103 s."""
+    runs = [run_at(sandbox, ghz, {}) for ghz in (2.4, 1.8)]
+    sandbox.run("pwrwrap-compare", "--work=flop=1e14", "-f", "html", "-o", "page.html", *runs)
+    page = "".join(browser.open(sandbox.folder / "page.html").texts("main"))
+    for text in (page, sandbox.run("pwrwrap-compare", "--work=flop=1e14", *runs).stdout):
+        assert "38.2 pJ" in text and "1.03 ps" in text
 
 
 def test_a_sweep_of_caps_is_fitted_and_shown(sandbox, browser):
