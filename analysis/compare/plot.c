@@ -64,6 +64,6 @@ void pw_plot_groups(const struct pw_comparison *comparison, FILE *out)
     }
     g_autofree char *axis = g_strnfill(COLUMNS + 2, '-');
     fprintf(out, "%*s +%s\n", LABEL_COLUMNS, "", axis);
-    fprintf(out, "%*s   %-*s%*s\n", LABEL_COLUMNS, "", COLUMNS / 2, pw_duration(seconds.least),
-            COLUMNS / 2, pw_duration(seconds.most));
+    fprintf(out, "%*s   %-*s%*s\n", LABEL_COLUMNS, "", COLUMNS / 2,
+            pw_small_duration(seconds.least), COLUMNS / 2, pw_small_duration(seconds.most));
 }

@@ -16,7 +16,7 @@ static const char *error_text(double error, const char *unit)
 {
     if (isnan(error))
         return "";
-    return strcmp(unit, "s") == 0 ? pw_duration(error) : pw_small_si(error, unit);
+    return strcmp(unit, "s") == 0 ? pw_small_duration(error) : pw_small_si(error, unit);
 }
 
 static const char *percent_text(const struct pw_change *change)
@@ -77,7 +77,7 @@ static void write_groups(const struct pw_comparison *comparison, FILE *out)
         write_line(
             out, layout, pw_letter_of(comparison, group), pw_fitted(group->name, GROUP_COLUMNS),
             pw_intern_printf("%u%s", group->runs->len, group->complete ? "" : "!"),
-            pw_duration(time.value), error_text(time.error, "s"),
+            pw_small_duration(time.value), error_text(time.error, "s"),
             pw_small_si(change.after.value, "J"), error_text(change.after.error, "J"),
             group == comparison->baseline ? "baseline" : percent_text(&change), mark_of(&change));
     }

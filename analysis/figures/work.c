@@ -112,6 +112,11 @@ const char *pw_small_si(double value, const char *unit)
                           : pw_intern_printf("%.1e %s", value, unit);
 }
 
+const char *pw_small_duration(double seconds)
+{
+    return seconds < 1 ? pw_small_si(seconds, "s") : pw_duration(seconds);
+}
+
 const char *pw_work_line(const struct pw_job *job)
 {
     g_autoptr(GArray) totals = pw_work_totals(job);

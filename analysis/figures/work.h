@@ -29,5 +29,6 @@ int pw_parse_work(const char *text, struct pw_job_work *work, struct pw_error *e
 const char *pw_work_line(const struct pw_job *job);
 const char *pw_amount_text(double amount);
 
-/* As pw_si, but also for picojoules and less. */
+/* As pw_si and pw_duration, but also for picojoules or picoseconds and less. */
 const char *pw_small_si(double value, const char *unit);
+const char *pw_small_duration(double seconds);

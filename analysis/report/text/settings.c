@@ -26,8 +26,8 @@ static void add_setting(const struct pw_prediction *prediction, const struct pw_
 {
     const struct pw_setting *present = &prediction->present;
     bool is_best = pw_is_best(prediction, setting);
-    PRINT(LAYOUT, pw_setting_text(setting), pw_duration(setting->seconds),
-          setting->seconds_error > 0 ? pw_duration(setting->seconds_error) : "-",
+    PRINT(LAYOUT, pw_setting_text(setting), pw_small_duration(setting->seconds),
+          setting->seconds_error > 0 ? pw_small_duration(setting->seconds_error) : "-",
           change_text(setting->seconds, present->seconds), joules_text(setting->joules),
           joules_text(setting->joules_error), change_text(setting->joules, present->joules),
           is_best                 ? " best"

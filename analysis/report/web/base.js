@@ -62,7 +62,10 @@ function button(text, onclick, more = {}) {
 // Quantities. What is not known shows as a dash, never as 0.
 
 const ABSENT = "–";
-const PREFIXES = ["n", "µ", "m", "", "k", "M", "G", "T", "P", "E"];
+const PREFIXES = ["y", "z", "a", "f", "p", "n", "µ", "m", "", "k", "M", "G", "T", "P", "E"];
+const NO_PREFIX = PREFIXES.indexOf("");
+// Less is left over from rounding, except in figures for a unit of work.
+const LEAST_SHOWN = data.work_unit ? 0 : 1e-9;
 
 function sum(rows, value = (row) => row) {
   return rows.reduce((total, row) => total + value(row), 0);
@@ -106,9 +109,9 @@ function lastOf(rows) {
 
 // The SI prefix that leaves one to three digits before the point, and what it divides by.
 function prefixFor(value) {
-  const wanted = Math.floor(Math.log10(Math.abs(value || 1) / 0.9995) / 3) + 3;
+  const wanted = Math.floor(Math.log10(Math.abs(value || 1) / 0.9995) / 3) + NO_PREFIX;
   const index = clamped(wanted, 0, PREFIXES.length - 1);
-  return { prefix: PREFIXES[index], divisor: 1000 ** (index - 3) };
+  return { prefix: PREFIXES[index], divisor: 1000 ** (index - NO_PREFIX) };
 }
 
 function threeDigits(value) {
@@ -116,9 +119,9 @@ function threeDigits(value) {
   return Math.abs(value) >= 999.5 ? count(value) : value.toPrecision(3);
 }
 
-function si(value, unit) {
+function si(value, unit, least = LEAST_SHOWN) {
   if (!Number.isFinite(value)) return ABSENT;
-  if (Math.abs(value) < 1e-9) return `0 ${unit}`;
+  if (Math.abs(value) <= least) return `0 ${unit}`;
   const { prefix, divisor } = prefixFor(value);
   return `${threeDigits(value / divisor)} ${prefix}${unit}`;
 }

@@ -3,13 +3,9 @@
 const BOUND_COLOURS = { memory: colour(1), compute: colour(0), neither: "var(--dark-grey)" };
 const MOST_NAMED_POINTS = 6;
 
-function picoSi(value, unit) {
-  return value > 0 && value < 1e-9 ? `${threeDigits(value * 1e12)} p${unit}` : si(value, unit);
-}
-
 function drawWork() {
   const { rows, total } = data.work;
-  const inJoules = (joules) => picoSi(joules, "J");
+  const inJoules = (joules) => si(joules, "J", 0);
   return [
     lead(
       "The job’s own energy and its time, and those of each region over all ranks, divided by their work.",
@@ -29,7 +25,7 @@ function drawWork() {
         numberColumn(
           "Time each",
           (row) => row.seconds_each,
-          (seconds) => picoSi(seconds, "s"),
+          (seconds) => si(seconds, "s", 0),
           "s",
         ),
         numberColumn("Energy each", (row) => row.joules_each, inJoules, "J"),
