@@ -5,11 +5,14 @@ import io
 import json
 import random
 
+import h5py
 import pytest
 from pytest import approx
 from support.browser import browser, show  # noqa: F401
 from support.job_builder import ODD_TEXTS, Rank
+from support.requirements import need_feature
 from support.roofline_jobs import CEILINGS, WorkingJob, ceilings_option, job_of, three_loops
+from support.source_sampling import profile
 
 # ruff: noqa: F811
 
@@ -148,6 +151,27 @@ def test_functions_of_one_phase_are_told_apart_by_their_own_counts(sandbox):
         "triad": ("memory", 0.75),
         "gemm": ("compute", 0.75),
     }
+
+
+def test_a_function_is_placed_by_events_that_were_really_sampled(sandbox):
+    """Each nanosecond on a CPU stands in for a flop, and each page fault for a byte."""
+    need_feature(sandbox, "HAVE_LIBPFM")
+    stand_ins = {b"task-clock:period=1000000": b"flops", b"page-faults:period=20": b"bytes"}
+    program = sandbox.compile("functions/stacks.c", "openmpi", "-D_GNU_SOURCE", "-O2", "-lm")
+    events = b",".join(stand_ins).decode()
+    profile(sandbox, "--sample-rate=4999", "--events", events, program, "two_callers")
+    with h5py.File(sandbox.folder / "run/job.h5", "r+") as file:
+        for table, key in (("events", "name"), ("function_counts", "event")):
+            rows = file[table][:]
+            rows[key] = [stand_ins.get(name, name) for name in rows[key]]
+            file[table][:] = rows
+        node = file["nodes"][0]
+    cpu = (node["cpu_model"] or node["cpu_id"]).decode()
+    one_core = CEILINGS["one_core"] | {"flops_per_second": 1e9, "single_flops_per_second": 2e9}
+    report = sandbox.report("run", ceilings_option(sandbox, cpu_model=cpu, one_core=one_core))
+    (leaf,) = [row for row in report["functions"] if row["function"] == "leaf"]
+    assert (leaf["bound"], leaf["roofline"]["flops_source"]) == ("compute", "counted")
+    assert leaf["share_of_roof"] == approx(1, rel=0.2)
 
 
 def test_totals_on_the_command_line_place_a_program_without_regions(sandbox):
