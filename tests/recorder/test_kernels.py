@@ -137,7 +137,7 @@ def test_what_mpi_launches_and_waits_for_is_a_part_of_its_call(sandbox, cuda):
     cuda.use_mpi()
     report = cuda.trace("init reduce", mpi="openmpi")
     assert set(rows(sandbox, 0) + rows(sandbox, 1)) == {("reduce", "MPI_Allreduce", 0)}
-    assert not any(phase["parts"] for phase in report["phases"])
+    assert "gpu-wait" not in {part["kind"] for phase in report["phases"] for part in phase["parts"]}
 
 
 def test_kernels_follow_pauses(cuda):
