@@ -188,9 +188,10 @@ def test_links_lead_somewhere():
     assert not broken, "\n".join(broken)
 
 
-def test_the_readme_links_to_every_page():
-    readme, *pages = MARKDOWN
-    assert set(pages) - {target for target, _ in links_of(readme)} == set()
+def test_the_readme_leads_to_the_manual_and_that_to_every_page():
+    readme, contents, *pages = MARKDOWN
+    assert contents in {target for target, _ in links_of(readme)}
+    assert set(pages) - {target for target, _ in links_of(contents)} == set()
 
 
 def folders_of_the_build():
