@@ -124,7 +124,7 @@ static const char *how_to_get(const struct judge *judge, const struct pw_rooflin
 static const char *how_to_get_for_function(const struct judge *judge)
 {
     if (judge->job->function_counts->len > 0)
-        return "100 samples of the function: run for longer, or raise --sample-hz";
+        return "100 samples of the function: run for longer, or raise --sample-rate";
     return pw_intern_printf("flops and bytes of its own: %sgive it a region, and call pwrwrap_work "
                             "there",
                             judge->can_count ? "record with --events roofline, or " : "");
