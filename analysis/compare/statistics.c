@@ -2,8 +2,9 @@
 
 #include <math.h>
 
-/* A rounding residue, in joules, is no change, and no base for a percentage. */
-static const double ROUNDING_NOISE = 1e-9;
+/* A rounding residue is no change, and no base for a percentage. It goes by the whole that a figure
+ * is part of, since a figure for one flop may be smaller than the residue of a job's. */
+static const double ROUNDING_SHARE = 1e-12;
 
 /* Beyond the table, its series in 1/degrees is good to 4 digits. */
 double pw_t_point(size_t degrees)
@@ -28,14 +29,18 @@ struct pw_figure pw_mean_of(const struct pw_figure *figures, size_t count)
     return (struct pw_figure){sum / n, fmax(scatter, errors / n)};
 }
 
+struct pw_change pw_change_of_part(struct pw_figure before, struct pw_figure after, double whole)
+{
+    double residue = ROUNDING_SHARE * whole;
+    struct pw_figure difference = {after.value - before.value, hypot(before.error, after.error)};
+    enum pw_significance verdict =
+        fabs(difference.value) > fmax(difference.error, residue) ? PW_BEYOND_BARS : PW_WITHIN_BARS;
+    return (struct pw_change){before, after, difference,
+                              before.value > residue ? 100 * difference.value / before.value : NAN,
+                              isnan(difference.error) ? PW_NO_BARS : verdict};
+}
+
 struct pw_change pw_change_between(struct pw_figure before, struct pw_figure after)
 {
-    struct pw_figure difference = {after.value - before.value, hypot(before.error, after.error)};
-    enum pw_significance verdict = fabs(difference.value) > fmax(difference.error, ROUNDING_NOISE)
-                                       ? PW_BEYOND_BARS
-                                       : PW_WITHIN_BARS;
-    return (struct pw_change){before, after, difference,
-                              before.value > ROUNDING_NOISE ? 100 * difference.value / before.value
-                                                            : NAN,
-                              isnan(difference.error) ? PW_NO_BARS : verdict};
+    return pw_change_of_part(before, after, fmax(before.value, after.value));
 }

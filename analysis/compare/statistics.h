@@ -24,5 +24,8 @@ struct pw_change {
 
 struct pw_change pw_change_between(struct pw_figure before, struct pw_figure after);
 
+/* The same for a part of `whole`, which may be no more than what rounding has left of that. */
+struct pw_change pw_change_of_part(struct pw_figure before, struct pw_figure after, double whole);
+
 /* The 97.5% point of Student's t, for at least one degree of freedom. */
 double pw_t_point(size_t degrees);

@@ -35,6 +35,15 @@ TEST(many_repeats_follow_the_tables_of_t)
                     points[i].t, 1e-3);
 }
 
+TEST(picojoules_are_a_change_unless_they_are_the_residue_of_a_whole)
+{
+    struct pw_figure before = {4e-12, 0}, after = {3e-12, 0};
+    assert_near(pw_change_between(before, after).percent, -25, 1e-9);
+    assert_int_equal(pw_change_between(before, after).verdict, PW_BEYOND_BARS);
+    assert_true(isnan(pw_change_of_part(before, after, 1000).percent));
+    assert_int_equal(pw_change_of_part(before, after, 1000).verdict, PW_WITHIN_BARS);
+}
+
 TEST(errors_of_a_change_add_in_quadrature)
 {
     struct pw_figure before = {100, 3};

@@ -280,7 +280,7 @@ def test_a_comparison_shows_picojoules_and_picoseconds_a_unit(sandbox, browser):
     sandbox.run("pwrwrap-compare", "--work=flop=1e14", "-f", "html", "-o", "page.html", *runs)
     page = "".join(browser.open(sandbox.folder / "page.html").texts("main"))
     for text in (page, sandbox.run("pwrwrap-compare", "--work=flop=1e14", *runs).stdout):
-        assert "38.2 pJ" in text and "1.03 ps" in text
+        assert "38.2 pJ" in text and "1.03 ps" in text and "18.8%" in text
 
 
 def test_a_sweep_of_caps_is_fitted_and_shown(sandbox, browser):
