@@ -57,6 +57,7 @@ libpwrwrap_preload_la_SOURCES = \
 	preload/sites/partners.h \
 	preload/sites/requests.c \
 	preload/sites/requests.h \
+	preload/sites/shortcuts.h \
 	preload/sites/sites.c \
 	preload/sites/sites.h \
 	preload/sites/tallies.c \

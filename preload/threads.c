@@ -80,21 +80,8 @@ struct pw_cell *pw_thread_call_cell(struct pw_thread *thread, enum pw_call call)
         index = ensure_cell(thread, PW_REGION_OVERFLOW, call);
         *cell_index(thread, thread->region, call) = index;
     }
-    /* The empty row keeps a thread with a history off the inline path. */
-    thread->call_cells = thread->rows[thread->history ? 0 : thread->region_row[thread->region]];
+    pw_thread_select_row(thread);
     return index ? &pw_page->cells[index] : &thread->unshared;
-}
-
-void pw_thread_select_region(struct pw_thread *thread)
-{
-    thread->paused = atomic_load_explicit(&pw_page->paused, memory_order_relaxed);
-    if (thread->paused)
-        thread->region = PW_REGION_PAUSED;
-    else if (thread->depth > PW_MAX_DEPTH)
-        thread->region = PW_REGION_OVERFLOW;
-    else
-        thread->region = thread->depth ? thread->stack[thread->depth - 1].region : PW_REGION_NONE;
-    thread->between_calls = pw_thread_call_cell(thread, PW_NO_CALL);
 }
 
 void pw_history_switch(struct pw_thread *thread, const struct pw_cell *cell, uint64_t now_ticks)

@@ -3,6 +3,8 @@
 
 #include "preload/interposer.h"
 
+enum { PW_GUESS_BITS = 8 };
+
 struct pw_open_region {
     uint64_t key; /* see regions/stack.h */
     uint16_t region;
@@ -23,6 +25,7 @@ struct pw_thread {
     struct pw_cell *between_calls; /* the current region with no call */
     const uint16_t *call_cells;    /* the current region's cell for each call; 0 if none yet */
     struct pw_thread_sites *sites; /* NULL before its first MPI call */
+    uint64_t switches;             /* how often it has opened a cell */
     uint64_t returned_ticks;
     uint64_t call_due_ticks,
         due_ticks;   /* see waits/hooks.h: for the end of a call, and of all else */
@@ -35,12 +38,15 @@ struct pw_thread {
 
     struct pw_phase_history *history; /* NULL without --sample-source */
     uint32_t depth;                   /* may exceed what the stack holds */
+    uint16_t closed_region;           /* the last */
+    _Atomic bool is_shared;           /* see regions/stack.h */
     uint32_t next_cell, cell_limit, row_count;
     struct pw_thread *next_unused;
     struct pw_cell unshared; /* takes what does not fit in the page */
     struct pw_open_region stack[PW_MAX_DEPTH];
 
     /* Large, but only the parts in use are ever touched. Row 0 stays empty. */
+    struct pw_open_region guesses[1 << PW_GUESS_BITS]; /* of the region that a name will open */
     struct pw_pace paces[PW_CALL_COUNT];
     uint16_t region_cell[PW_MAX_REGIONS];
     uint16_t region_row[PW_MAX_REGIONS];
@@ -57,17 +63,49 @@ void pw_threads_after_fork(void);
 
 struct pw_cell *pw_thread_call_cell(struct pw_thread *thread, enum pw_call call);
 
+/* The empty row keeps a thread with a history off the inline path. */
+static inline void pw_thread_select_row(struct pw_thread *thread)
+{
+    thread->call_cells = thread->rows[thread->history ? 0 : thread->region_row[thread->region]];
+}
+
 /* Points the thread at its innermost region, or at (paused). Opens no cell. */
-void pw_thread_select_region(struct pw_thread *thread);
+static inline void pw_thread_select_region(struct pw_thread *thread)
+{
+    struct pw_page *page = pw_page;
+    uint32_t paused = atomic_load_explicit(&page->paused, memory_order_relaxed),
+             depth = thread->depth;
+    uint16_t region = PW_UNLIKELY(paused)                 ? PW_REGION_PAUSED
+                      : PW_UNLIKELY(depth > PW_MAX_DEPTH) ? PW_REGION_OVERFLOW
+                      : depth                             ? thread->stack[depth - 1].region
+                                                          : PW_REGION_NONE;
+    uint16_t cell = thread->region_cell[region];
+    thread->paused = paused;
+    thread->region = region;
+    pw_thread_select_row(thread);
+    thread->between_calls =
+        PW_LIKELY(cell) ? &page->cells[cell] : pw_thread_call_cell(thread, PW_NO_CALL);
+}
 
 /* At the end of a thread: notes those that were left open. */
 void pw_thread_close_regions(struct pw_thread *thread);
 
+/* A key's place in a table of 2^bits. */
+static inline size_t pw_slot_of(uint64_t key, int bits)
+{
+    return key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - bits);
+}
+
 /* A cell has one writer, so this needs no locked instruction. */
 static inline void pw_add(_Atomic uint64_t *word, uint64_t amount)
 {
+#ifdef __x86_64__
+    /* Compilers make three instructions of the other form. */
+    __asm__ volatile("addq %1, %0" : "+m"(*(uint64_t *)word) : "er"(amount));
+#else
     atomic_store_explicit(word, atomic_load_explicit(word, memory_order_relaxed) + amount,
                           memory_order_relaxed);
+#endif
 }
 
 static inline void pw_switch_to(struct pw_thread *thread, struct pw_cell *cell, uint64_t now_ticks)
@@ -76,6 +114,7 @@ static inline void pw_switch_to(struct pw_thread *thread, struct pw_cell *cell, 
     atomic_store_explicit(&cell->opened_ticks, now_ticks, memory_order_relaxed);
     pw_add(&cell->clock, 1 - 2 * now_ticks);
     thread->open = cell;
+    thread->switches++;
 }
 
 void pw_history_switch(struct pw_thread *thread, const struct pw_cell *cell, uint64_t now_ticks);

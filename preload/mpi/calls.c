@@ -49,6 +49,31 @@ struct pw_call_site *pw_find_site(struct pw_thread *thread, struct pw_call_entry
                       entry->ierror >= 0);
 }
 
+const struct pw_hot_site *pw_prepare_untimed(struct pw_thread *thread, struct pw_call_entry *entry,
+                                             struct pw_origin origin)
+{
+    enum pw_call call = entry->call;
+    uint16_t cell = thread->call_cells[call];
+    void *target = atomic_load_explicit(&entry->target, memory_order_relaxed);
+    if (!cell || !target)
+        return NULL;
+    struct pw_call_site *site = pw_find_site(thread, entry, origin);
+    uint32_t trace_site = pw_trace_site_of(call, (uintptr_t)origin.address);
+    struct pw_hot_site *hot = pw_hot_site(thread, origin.address);
+    *hot = (struct pw_hot_site){
+        /* Behind a layer, such as a C++ binding, the next call may have another site. */
+        .address = pw_site_if_recent(thread, cell, origin.address) ? origin.address : NULL,
+        .switches = thread->switches,
+        .target = target,
+        .site = site,
+        .site_calls = &site->shared->calls,
+        .cell_calls = &pw_page->cells[cell].calls,
+        .event = thread->traces ? pw_trace_event(trace_site, thread->returned_ticks, 0) : 0,
+        .cell = cell,
+    };
+    return hot;
+}
+
 /* Whoever frees a handle, MPI may then give its value to another object. */
 static pw_word free_handle(enum pw_call call, void *target, const pw_word *words)
 {
@@ -65,9 +90,20 @@ static pw_word free_handle(enum pw_call call, void *target, const pw_word *words
     return result;
 }
 
+/* Before, since another thread may get the handle at once. After, since an attribute's callback may
+ * have used the datatype. */
+static pw_word free_type(void *target, const pw_word *words)
+{
+    pw_handle_epoch++;
+    pw_word result = forward(target, words);
+    pw_handle_epoch++;
+    return result;
+}
+
 static pw_word follow_session(enum pw_call call, void *target, const pw_word *words)
 {
     pw_library_set_session(0);
+    pw_handle_epoch++; /* the end of the last session frees all datatypes */
     pw_word result = forward(target, words);
     if (call == PW_MPI_Session_init && (int)result == 0 && pw_mpi_learn_library(target))
         pw_library_set_session(pw_handle_at(words[2], 0));
@@ -89,7 +125,7 @@ static pw_word pass_on(struct pw_thread *thread, struct pw_call_entry *entry, co
     pw_expect_traffic(thread, call, words);
     pw_word result = forward(target, words);
     if ((int)result == 0)
-        pw_count_traffic(thread, thread->sites->current, call, words, entry->is_large);
+        pw_count_afresh(thread, call, words, entry->is_large);
     return result;
 }
 
@@ -112,7 +148,7 @@ static pw_word measure(struct pw_thread *thread, struct pw_call_entry *entry,
     pw_after_call(thread, site, call, frame->words, false, result);
     if (entry->edge == PW_EDGE_start)
         pw_mpi_has_started(thread, entry->target);
-    pw_leave(thread, site, false);
+    pw_leave(thread, site, pw_ticks(), false);
     if (is_paced)
         pw_pace(thread, call, cell, ticks);
     if (entry->edge == PW_EDGE_end)
@@ -145,6 +181,8 @@ pw_word pw_call_carefully(struct pw_call_entry *entry, struct pw_origin origin,
     if (!atomic_load_explicit(&entry->target, memory_order_relaxed) &&
         !pw_resolve(&entry->target, entry->symbol))
         return fail(entry, frame->words);
+    if (entry->call == PW_TYPE_FREE)
+        return free_type(entry->target, frame->words);
     struct pw_thread *thread = pw_thread();
     if (thread && PW_UNLIKELY(!thread->sites))
         pw_sites_start(thread);

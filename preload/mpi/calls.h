@@ -1,6 +1,6 @@
 /* calls.h - the hot path: what is added to each MPI call.
  *
- * The usual cases, timed and untimed, are inline and call nothing. All else goes through
+ * The usual cases, timed and untimed, are compiled for each symbol. All else goes through
  * pw_call_carefully. */
 #pragma once
 
@@ -16,6 +16,10 @@ pw_word pw_call_carefully(struct pw_call_entry *entry, struct pw_origin origin,
 /* For a call whose site is not a recent one. */
 struct pw_call_site *pw_find_site(struct pw_thread *thread, struct pw_call_entry *entry,
                                   struct pw_origin origin);
+
+/* Fills in the caller's pw_hot_site. NULL if the call has to be timed after all. */
+const struct pw_hot_site *pw_prepare_untimed(struct pw_thread *thread, struct pw_call_entry *entry,
+                                             struct pw_origin origin);
 
 /* A trampoline's router, for an entry that has no wrapper of its own. */
 void *pw_route_to_entry(void *entry, const uintptr_t *arguments);
@@ -39,10 +43,28 @@ PW_INLINE bool pw_is_nested(const struct pw_thread *thread, const void *caller_s
     return (uintptr_t)outer >= (uintptr_t)caller_stack && outer->seal == (uintptr_t)outer;
 }
 
+/* It must also follow a hot call, as it does if its site is prepared. */
 PW_INLINE bool pw_may_go_untimed(const struct pw_thread *thread, enum pw_call call)
 {
-    return thread->countdowns[call] > PW_TIME_A_SAMPLE && pw_follows_hot_call(thread) &&
-           PW_LIKELY(thread->call_cells[call]) && PW_LIKELY(!pw_has_missed_sample(thread));
+    return PW_LIKELY(thread->countdowns[call] > PW_TIME_A_SAMPLE) &&
+           PW_LIKELY(!pw_has_missed_sample(thread));
+}
+
+PW_INLINE struct pw_hot_site *pw_hot_site(const struct pw_thread *thread, const void *caller)
+{
+    return &thread->sites->hot[(uintptr_t)caller % PW_HOT_SITES];
+}
+
+/* Else NULL. */
+PW_INLINE const struct pw_hot_site *pw_prepared_site(const struct pw_thread *thread,
+                                                     const struct pw_call_entry *entry,
+                                                     const void *caller)
+{
+    const struct pw_hot_site *hot = pw_hot_site(thread, caller);
+    bool is_prepared =
+        PW_LIKELY(hot->address == caller) && PW_LIKELY(hot->switches == thread->switches) &&
+        PW_LIKELY(hot->target == atomic_load_explicit(&entry->target, memory_order_relaxed));
+    return is_prepared ? hot : NULL;
 }
 
 PW_INLINE bool pw_is_usual(const struct pw_thread *thread, enum pw_call call)
@@ -54,22 +76,18 @@ PW_INLINE bool pw_is_usual(const struct pw_thread *thread, enum pw_call call)
                 : !pw_follows_hot_call(thread));
 }
 
-PW_INLINE void pw_count(struct pw_thread *thread, struct pw_frame *frame, struct pw_cell *cell,
-                        struct pw_call_site *own_site, enum pw_call call, const void *caller,
-                        uint64_t now_ticks, int64_t gap_ticks)
+PW_INLINE void pw_begin_frame(struct pw_thread *thread, struct pw_frame *frame,
+                              struct pw_call_site *site)
 {
-    struct pw_page *page = pw_page;
+    thread->sites->current = site;
     frame->seal = (uintptr_t)frame;
     thread->outermost = frame;
-    thread->sites->current = own_site;
-    pw_add(&cell->calls, 1);
-    pw_add(&own_site->shared->calls, 1);
-    if (PW_UNLIKELY(!thread->traces))
-        return;
-    uint32_t site = pw_trace_site_of(call, (uintptr_t)caller);
+}
+
+PW_INLINE void pw_trace(struct pw_page *page, uint64_t event)
+{
     uint64_t count = atomic_load_explicit(&page->trace_count, memory_order_relaxed);
-    atomic_store_explicit(&page->trace[count % PW_TRACE_LENGTH],
-                          pw_trace_event(site, now_ticks, gap_ticks), memory_order_relaxed);
+    atomic_store_explicit(&page->trace[count % PW_TRACE_LENGTH], event, memory_order_relaxed);
     atomic_store_explicit(&page->trace_count, count + 1, memory_order_release);
 }
 
@@ -83,26 +101,32 @@ PW_INLINE void pw_enter(struct pw_thread *thread, struct pw_frame *frame, struct
     thread->last_call = (uint16_t)call;
     pw_switch_to(thread, cell, now_ticks);
     pw_open_site(site, now_ticks);
-    pw_count(thread, frame, cell, site, call, caller, now_ticks,
-             (int64_t)(now_ticks - thread->returned_ticks));
+    pw_begin_frame(thread, frame, site);
+    pw_add(&cell->calls, 1);
+    pw_add(&site->shared->calls, 1);
+    if (PW_LIKELY(thread->traces))
+        pw_trace(pw_page, pw_trace_event(pw_trace_site_of(call, (uintptr_t)caller), now_ticks,
+                                         (int64_t)(now_ticks - thread->returned_ticks)));
 }
 
-PW_INLINE void pw_enter_untimed(struct pw_thread *thread, struct pw_frame *frame, uint16_t cell,
-                                struct pw_call_site *site, enum pw_call call, const void *caller)
+PW_INLINE void pw_enter_untimed(struct pw_thread *thread, struct pw_frame *frame,
+                                const struct pw_hot_site *hot, enum pw_call call)
 {
+    pw_begin_frame(thread, frame, hot->site);
     thread->countdowns[call]--;
-    atomic_store_explicit(&thread->open->untimed_cell, cell, memory_order_relaxed);
-    pw_count(thread, frame, &pw_page->cells[cell], site, call, caller, thread->returned_ticks, 0);
+    atomic_store_explicit(&thread->open->untimed_cell, hot->cell, memory_order_relaxed);
+    pw_add(hot->cell_calls, 1);
+    pw_add(hot->site_calls, 1);
+    if (PW_LIKELY(hot->event))
+        pw_trace(pw_page, hot->event);
 }
 
-PW_INLINE struct pw_call_site *pw_site_of_call(struct pw_thread *thread,
-                                               struct pw_call_entry *entry, uint16_t cell,
-                                               struct pw_origin origin)
+/* Else NULL. */
+PW_INLINE struct pw_call_site *pw_site_if_recent(const struct pw_thread *thread, uint16_t cell,
+                                                 const void *caller)
 {
-    const struct pw_recent_site *recent = pw_recent_site(thread->sites, origin.address, cell);
-    return PW_LIKELY(recent->key == pw_site_key(origin.address, cell))
-               ? recent->site
-               : pw_find_site(thread, entry, origin);
+    const struct pw_recent_site *recent = pw_recent_site(thread->sites, caller, cell);
+    return PW_LIKELY(recent->key == pw_site_key(caller, cell)) ? recent->site : NULL;
 }
 
 /* Comes before an outermost call. Unless it goes straight to MPI, a call inside it will. */
@@ -128,7 +152,7 @@ PW_INLINE void pw_after_call(struct pw_thread *thread, struct pw_call_site *site
         return;
     if (PW_LIKELY(is_in_mpi)) {
         if (PW_LIKELY((int)result == 0))
-            pw_count_traffic(thread, site, call, words, false);
+            pw_count_traffic(thread, site, call, words);
     } else if (PW_UNLIKELY(thread->sites->awaited_call)) {
         thread->sites->awaited_call = PW_NO_CALL;
         if (pw_has_bytes(call))
@@ -146,9 +170,9 @@ PW_INLINE void pw_leave_untimed(struct pw_thread *thread, enum pw_call call)
     thread->outermost = NULL;
 }
 
-PW_INLINE void pw_leave(struct pw_thread *thread, const struct pw_call_site *site, bool is_inline)
+PW_INLINE void pw_leave(struct pw_thread *thread, const struct pw_call_site *site,
+                        uint64_t now_ticks, bool is_inline)
 {
-    uint64_t now_ticks = pw_ticks();
     pw_waits_call_ends(thread, now_ticks);
     if (!is_inline)
         pw_note_switch(thread, thread->between_calls, now_ticks);

@@ -4,6 +4,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* In place of a call: it is not counted, but ends what is known of a datatype. */
+enum { PW_TYPE_FREE = UINT16_MAX };
+
 enum pw_edge_of_mpi { PW_EDGE_none, PW_EDGE_start, PW_EDGE_end };
 
 struct pw_call_entry {

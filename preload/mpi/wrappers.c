@@ -22,6 +22,8 @@
 #define WORDS_14(each, none) WORDS_13(each, none), each(13)
 /* clang-format on */
 
+enum { REGISTER_WORDS = 6 };
+
 #define PARAMETER(index) pw_word word##index
 #define ARGUMENT(index) word##index
 #define PARAMETERS(count) WORDS_##count(PARAMETER, void)
@@ -30,10 +32,20 @@
 #define ENTRY(symbol) struct pw_call_entry *const entry = &pw_call_entries[PW_ENTRY_##symbol]
 
 #define KEEP(index) frame.words[index] = word##index
-#define KEPT(index) frame.words[index]
+#define KEPT(index) frame->words[index]
+#define KEEP_IF_READ(index) (void)(read_later >> index & 1 && (KEEP(index)))
+#define KEEP_ALL(count) WORDS_##count(KEEP, (void)0)
 #define FRAME(count)       \
     struct pw_frame frame; \
-    WORDS_##count(KEEP, (void)0)
+    KEEP_ALL(count)
+
+/* Words that came in registers stay there, but wait in the frame during a rare detour. */
+#define PARK(index) (void)(index < REGISTER_WORDS && (KEEP(index)))
+#define UNPARK(index) (void)(index < REGISTER_WORDS && (word##index = frame.words[index]))
+#define DETOUR(count, statement)  \
+    WORDS_##count(PARK, (void)0); \
+    statement;                    \
+    WORDS_##count(UNPARK, (void)0)
 
 #define ORIGIN ((struct pw_origin){__builtin_return_address(0), __builtin_dwarf_cfa()})
 #define CALL_CAREFULLY() pw_call_carefully(entry, ORIGIN, &frame)
@@ -47,66 +59,93 @@
         return CALL_CAREFULLY();                 \
     }
 
-/* The words are taken from the frame, so that none has to be kept in a register meanwhile. */
 #define TARGET(count) \
     ((pw_word(*)(PARAMETERS(count)))atomic_load_explicit(&entry->target, memory_order_relaxed))
-#define CALL_TARGET(count) TARGET(count)(WORDS_##count(KEPT, ))
+#define CALL_TARGET(count) TARGET(count)(ARGUMENTS(count))
 #define IS_IN_MPI() atomic_load_explicit(&entry->is_in_mpi, memory_order_relaxed)
+#define IS_READABLE(call, ierror) (pw_has_traffic(call) && ierror < 0 && PW_LIKELY(IS_IN_MPI()))
 
 /* The compiler drops the inline path of these before it spends time on it. */
 #define IS_SELDOM(call) ((call) >= PW_MPI_Allgather_init)
 
 /* Its usual case is a call from MPI's Fortran layer, of which only the traffic is counted. */
-#define INNER(symbol, call, count, ierror, edge)                                           \
-    PW_EXPORT pw_word symbol(PARAMETERS(count))                                            \
-    {                                                                                      \
-        ENTRY(symbol);                                                                     \
-        struct pw_thread *thread = pw_self;                                                \
-        bool is_inner = TARGET(count) && thread && pw_is_nested(thread, ORIGIN.stack);     \
-        if (PW_LIKELY(is_inner) && !pw_has_traffic(call) && !pw_frees_handle(call))        \
-            return TARGET(count)(ARGUMENTS(count));                                        \
-        FRAME(count);                                                                      \
-        if (IS_SELDOM(call) || !pw_has_traffic(call) ||                                    \
-            PW_UNLIKELY(!is_inner || !IS_IN_MPI() || thread->sites->awaited_call != call)) \
-            return CALL_CAREFULLY();                                                       \
-        thread->sites->awaited_call = PW_NO_CALL;                                          \
-        pw_before_call(thread, call, frame.words, true);                                   \
-        pw_word result = CALL_TARGET(count);                                               \
-        if (PW_LIKELY((int)result == 0))                                                   \
-            pw_count_traffic(thread, thread->sites->current, call, frame.words, false);    \
-        return result;                                                                     \
+#define INNER(symbol, call, count, ierror, edge)                                             \
+    PW_EXPORT pw_word symbol(PARAMETERS(count))                                              \
+    {                                                                                        \
+        ENTRY(symbol);                                                                       \
+        struct pw_thread *thread = pw_self;                                                  \
+        bool is_inner = TARGET(count) && thread && pw_is_nested(thread, ORIGIN.stack);       \
+        if (PW_LIKELY(is_inner) && !pw_has_traffic(call) && !pw_frees_handle(call))          \
+            return CALL_TARGET(count);                                                       \
+        struct pw_frame frame;                                                               \
+        if (IS_SELDOM(call) || !pw_has_traffic(call) ||                                      \
+            PW_UNLIKELY(!is_inner || !IS_IN_MPI() || thread->sites->awaited_call != call)) { \
+            KEEP_ALL(count);                                                                 \
+            return CALL_CAREFULLY();                                                         \
+        }                                                                                    \
+        const unsigned read_later = pw_words_read_later(call, false);                        \
+        WORDS_##count(KEEP_IF_READ, (void)read_later);                                       \
+        thread->sites->awaited_call = PW_NO_CALL;                                            \
+        pw_before_call(thread, call, frame.words, true);                                     \
+        pw_word result = CALL_TARGET(count);                                                 \
+        if (PW_LIKELY((int)result == 0))                                                     \
+            pw_count_traffic(thread, thread->sites->current, call, frame.words);             \
+        return result;                                                                       \
     }
 
-#define CALL_AND_COUNT(call, count, ierror)                             \
-    bool is_in_mpi = pw_has_traffic(call) && ierror < 0 && IS_IN_MPI(); \
-    pw_before_call(thread, call, frame.words, is_in_mpi);               \
-    pw_word result = CALL_TARGET(count);                                \
-    pw_after_call(thread, site, call, frame.words, is_in_mpi, result)
+/* A function of its own, so that the untimed path need not save the registers that it takes. */
+#define TIMED(symbol, call, count, ierror)                                                \
+    static __attribute__((noinline))                                                      \
+    pw_word timed_##symbol(struct pw_frame *frame, struct pw_origin origin)               \
+    {                                                                                     \
+        ENTRY(symbol);                                                                    \
+        struct pw_thread *thread = pw_self;                                               \
+        if (PW_UNLIKELY(!TARGET(count)) || !pw_is_usual(thread, call))                    \
+            return pw_call_carefully(entry, origin, frame);                               \
+        uint16_t cell = thread->call_cells[call];                                         \
+        struct pw_call_site *site = pw_site_if_recent(thread, cell, origin.address);      \
+        site = PW_LIKELY(site) ? site : pw_find_site(thread, entry, origin);              \
+        pw_enter(thread, frame, &pw_page->cells[cell], site, call, origin.address, true); \
+        bool is_in_mpi = IS_READABLE(call, ierror);                                       \
+        pw_before_call(thread, call, frame->words, is_in_mpi);                            \
+        pw_word result = TARGET(count)(WORDS_##count(KEPT, ));                            \
+        uint64_t now_ticks = pw_ticks();                                                  \
+        pw_after_call(thread, site, call, frame->words, is_in_mpi, result);               \
+        pw_leave(thread, site, now_ticks, true);                                          \
+        return result;                                                                    \
+    }
 
-#define FAST(symbol, call, count, ierror, edge)                                            \
-    PW_EXPORT pw_word symbol(PARAMETERS(count))                                            \
-    {                                                                                      \
-        ENTRY(symbol);                                                                     \
-        FRAME(count);                                                                      \
-        struct pw_thread *thread = pw_self;                                                \
-        if (IS_SELDOM(call) || pw_frees_handle(call) || PW_UNLIKELY(!TARGET(count)) ||     \
-            !pw_is_outermost(thread))                                                      \
-            return CALL_CAREFULLY();                                                       \
-        uint16_t cell = thread->call_cells[call];                                          \
-        if (pw_may_go_untimed(thread, call)) {                                             \
-            struct pw_call_site *site = pw_site_of_call(thread, entry, cell, ORIGIN);      \
-            pw_enter_untimed(thread, &frame, cell, site, call, ORIGIN.address);            \
-            CALL_AND_COUNT(call, count, ierror);                                           \
-            pw_leave_untimed(thread, call);                                                \
-            return result;                                                                 \
-        }                                                                                  \
-        if (PW_UNLIKELY(!pw_is_usual(thread, call)))                                       \
-            return CALL_CAREFULLY();                                                       \
-        struct pw_call_site *site = pw_site_of_call(thread, entry, cell, ORIGIN);          \
-        pw_enter(thread, &frame, &pw_page->cells[cell], site, call, ORIGIN.address, true); \
-        CALL_AND_COUNT(call, count, ierror);                                               \
-        pw_leave(thread, site, true);                                                      \
-        return result;                                                                     \
+#define FAST(symbol, call, count, ierror, edge)                                              \
+    TIMED(symbol, call, count, ierror)                                                       \
+    PW_EXPORT pw_word symbol(PARAMETERS(count))                                              \
+    {                                                                                        \
+        ENTRY(symbol);                                                                       \
+        struct pw_frame frame;                                                               \
+        struct pw_thread *thread = pw_self;                                                  \
+        if (IS_SELDOM(call) || pw_frees_handle(call) || !pw_is_outermost(thread)) {          \
+            KEEP_ALL(count);                                                                 \
+            return CALL_CAREFULLY();                                                         \
+        }                                                                                    \
+        if (pw_may_go_untimed(thread, call)) {                                               \
+            const struct pw_hot_site *hot = pw_prepared_site(thread, entry, ORIGIN.address); \
+            if (PW_UNLIKELY(!hot) && pw_follows_hot_call(thread)) {                          \
+                DETOUR(count, hot = pw_prepare_untimed(thread, entry, ORIGIN));              \
+            }                                                                                \
+            if (PW_LIKELY(hot)) {                                                            \
+                const unsigned read_later = pw_words_read_later(call, ierror >= 0);          \
+                WORDS_##count(KEEP_IF_READ, (void)read_later);                               \
+                struct pw_call_site *site = hot->site;                                       \
+                pw_enter_untimed(thread, &frame, hot, call);                                 \
+                bool is_in_mpi = IS_READABLE(call, ierror);                                  \
+                pw_before_call(thread, call, frame.words, is_in_mpi);                        \
+                pw_word result = CALL_TARGET(count);                                         \
+                pw_after_call(thread, site, call, frame.words, is_in_mpi, result);           \
+                pw_leave_untimed(thread, call);                                              \
+                return result;                                                               \
+            }                                                                                \
+        }                                                                                    \
+        KEEP_ALL(count);                                                                     \
+        return timed_##symbol(&frame, ORIGIN);                                               \
     }
 
 /* MPI_Pcontrol is variadic: another tool may want the words that came in registers. */

@@ -47,29 +47,25 @@ PW_INLINE bool is_in_place(const struct pw_operation *op, int at)
     return op->words[at] == pw_abi.in_place;
 }
 
-PW_INLINE uint64_t block_bytes(const struct pw_operation *op, bool is_sent, struct blocks blocks,
-                               int index)
+PW_INLINE uint64_t block_bytes(const struct pw_operation *op, struct blocks blocks, int index)
 {
     int64_t count = blocks.has_counts ? pw_count_in(op, blocks.count_at, index)
                                       : pw_count_at(op, blocks.count_at);
     pw_word types = op->words[blocks.type_at];
     if (count <= 0)
         return 0;
-    return pw_bytes_of(op, is_sent, count,
-                       blocks.has_types ? pw_handle_at(types, (size_t)index) : types);
+    return pw_bytes_of(op, count, blocks.has_types ? pw_handle_at(types, (size_t)index) : types);
 }
 
-static uint64_t total_bytes(const struct pw_operation *op, bool is_sent, struct blocks blocks,
-                            int count)
+static uint64_t total_bytes(const struct pw_operation *op, struct blocks blocks, int count)
 {
     if (!blocks.has_counts)
-        return (uint64_t)count * block_bytes(op, is_sent, blocks, 0);
+        return (uint64_t)count * block_bytes(op, blocks, 0);
     uint64_t sum = 0;
     for (int i = 0; i < count; i++)
-        sum += blocks.has_types ? block_bytes(op, is_sent, blocks, i)
+        sum += blocks.has_types ? block_bytes(op, blocks, i)
                                 : (uint64_t)pw_count_in(op, blocks.count_at, i);
-    return blocks.has_types ? sum
-                            : pw_bytes_of(op, is_sent, (int64_t)sum, op->words[blocks.type_at]);
+    return blocks.has_types ? sum : pw_bytes_of(op, (int64_t)sum, op->words[blocks.type_at]);
 }
 
 PW_INLINE void send_to_all(const struct pw_operation *op, uint64_t bytes)
@@ -92,13 +88,13 @@ static void send_to(const struct pw_operation *op, int peer, uint64_t bytes)
 static uint64_t distribute(const struct pw_operation *op, struct blocks blocks)
 {
     if (!blocks.has_counts) {
-        uint64_t bytes = block_bytes(op, true, blocks, 0);
+        uint64_t bytes = block_bytes(op, blocks, 0);
         send_to_all(op, bytes);
         return bytes * (uint64_t)op->group->peer_count;
     }
     uint64_t sum = 0;
     for (int peer = 0; peer < op->group->peer_count; peer++) {
-        uint64_t bytes = block_bytes(op, true, blocks, peer);
+        uint64_t bytes = block_bytes(op, blocks, peer);
         send_to(op, peer, bytes);
         sum += bytes;
     }
@@ -114,11 +110,11 @@ PW_DEFINE_COUNTER(bcast)
 {
     struct role role = join_root(op, 3);
     if (role.is_root) {
-        uint64_t bytes = pw_bytes_at(op, true, 1);
+        uint64_t bytes = pw_bytes_at(op, 1);
         send_to_all(op, bytes);
         pw_set_sent(op, bytes, 0);
     } else if (role.is_member) {
-        pw_set_received(op, pw_bytes_at(op, false, 1));
+        pw_set_received(op, pw_bytes_at(op, 1));
     }
 }
 
@@ -136,11 +132,10 @@ static void gather(struct pw_operation *op, struct blocks received, int root_at)
     struct role role = join_root(op, root_at);
     uint64_t sent_bytes = 0;
     if (role.is_member)
-        sent_bytes = role.is_root && is_in_place(op, 0)
-                         ? block_bytes(op, true, received, op->group->rank)
-                         : pw_bytes_at(op, true, 1);
+        sent_bytes = role.is_root && is_in_place(op, 0) ? block_bytes(op, received, op->group->rank)
+                                                        : pw_bytes_at(op, 1);
     send_to_root(op, role, sent_bytes,
-                 role.is_root ? total_bytes(op, false, received, op->group->peer_count) : 0);
+                 role.is_root ? total_bytes(op, received, op->group->peer_count) : 0);
 }
 
 PW_DEFINE_COUNTER(gather)
@@ -156,7 +151,7 @@ PW_DEFINE_COUNTER(gatherv)
 PW_DEFINE_COUNTER(reduce)
 {
     struct role role = join_root(op, 5);
-    uint64_t bytes = role.is_root || role.is_member ? pw_bytes_at(op, true, 2) : 0;
+    uint64_t bytes = role.is_root || role.is_member ? pw_bytes_at(op, 2) : 0;
     send_to_root(op, role, role.is_member ? bytes : 0, role.is_root ? bytes : 0);
 }
 
@@ -167,8 +162,8 @@ static void scatter(struct pw_operation *op, struct blocks sent, int root_at)
     uint64_t received_bytes = 0;
     if (role.is_member)
         received_bytes = role.is_root && is_in_place(op, root_at - 3)
-                             ? block_bytes(op, true, sent, op->group->rank)
-                             : pw_bytes_at(op, false, root_at - 2);
+                             ? block_bytes(op, sent, op->group->rank)
+                             : pw_bytes_at(op, root_at - 2);
     if (role.is_root)
         pw_set_sent(op, distribute(op, sent), received_bytes);
     else if (role.is_member)
@@ -189,10 +184,10 @@ static void allgather(struct pw_operation *op, struct blocks received)
 {
     if (!join(op, received.type_at + 1))
         return;
-    uint64_t bytes = is_in_place(op, 0) ? block_bytes(op, true, received, op->group->rank)
-                                        : pw_bytes_at(op, true, 1);
+    uint64_t bytes =
+        is_in_place(op, 0) ? block_bytes(op, received, op->group->rank) : pw_bytes_at(op, 1);
     send_to_all(op, bytes);
-    pw_set_sent(op, bytes, total_bytes(op, false, received, op->group->peer_count));
+    pw_set_sent(op, bytes, total_bytes(op, received, op->group->peer_count));
 }
 
 PW_DEFINE_COUNTER(allgather)
@@ -209,7 +204,7 @@ static void alltoall(struct pw_operation *op, struct blocks sent, struct blocks 
 {
     if (join(op, received.type_at + 1))
         pw_set_sent(op, distribute(op, is_in_place(op, 0) ? received : sent),
-                    total_bytes(op, false, received, op->group->peer_count));
+                    total_bytes(op, received, op->group->peer_count));
 }
 
 PW_DEFINE_COUNTER(alltoall)
@@ -231,7 +226,7 @@ PW_DEFINE_COUNTER(allreduce)
 {
     if (!join(op, 5))
         return;
-    uint64_t bytes = pw_bytes_at(op, true, 2);
+    uint64_t bytes = pw_bytes_at(op, 2);
     send_to_all(op, bytes);
     pw_set_sent(op, bytes, bytes);
 }
@@ -241,7 +236,7 @@ PW_DEFINE_COUNTER(scan)
 {
     if (!join(op, 5))
         return;
-    uint64_t bytes = pw_bytes_at(op, true, 2);
+    uint64_t bytes = pw_bytes_at(op, 2);
     const struct pw_peer_ranges *ranges = bytes ? pw_peer_ranges_of(op->group) : NULL;
     for (int i = 0, earlier = op->group->rank + 1; ranges && i < ranges->count; i++) {
         struct pw_rank_range later = ranges->each[i];
@@ -262,10 +257,10 @@ static void reduce_scatter(struct pw_operation *op, struct blocks blocks)
         return;
     const struct pw_mpi_group *group = op->group;
     uint64_t bytes =
-        group->is_inter ? total_bytes(op, true, blocks, group->size) : distribute(op, blocks);
+        group->is_inter ? total_bytes(op, blocks, group->size) : distribute(op, blocks);
     if (group->is_inter && bytes > 0)
         pw_add_flow_to(op, PW_UNKNOWN_RANK, PW_COLLECTIVE_TO, bytes);
-    pw_set_sent(op, bytes, block_bytes(op, true, blocks, group->rank));
+    pw_set_sent(op, bytes, block_bytes(op, blocks, group->rank));
 }
 
 PW_DEFINE_COUNTER(reduce_scatter)
@@ -288,10 +283,10 @@ static void meet_neighbours(struct pw_operation *op, struct blocks sent, struct 
         return;
     uint64_t sent_bytes = 0, received_bytes = 0;
     for (int i = 0; i < all->source_count; i++)
-        received_bytes += all->ranks[i] < 0 ? 0 : block_bytes(op, false, received, i);
+        received_bytes += all->ranks[i] < 0 ? 0 : block_bytes(op, received, i);
     for (int i = 0; i < all->destination_count; i++) {
         int peer = all->ranks[all->source_count + i];
-        uint64_t bytes = peer < 0 ? 0 : block_bytes(op, true, sent, i);
+        uint64_t bytes = peer < 0 ? 0 : block_bytes(op, sent, i);
         if (bytes == 0)
             continue;
         pw_add_flow_to(op, pw_world_rank(op->group, peer), PW_SENT_TO, bytes);

@@ -134,6 +134,7 @@ void pw_group_forget(pw_word handle)
     if (!group)
         return;
     pw_group_epoch++;
+    pw_handle_epoch++;
     free(group->ranges);
     free(group->neighbours);
     free(group);

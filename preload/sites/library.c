@@ -2,7 +2,6 @@
 
 #include <stdatomic.h>
 #include <string.h>
-#include <sys/auxv.h>
 
 enum family { UNKNOWN, OPEN_MPI, MPICH, STANDARD };
 
@@ -17,9 +16,10 @@ static const struct {
 };
 
 struct pw_abi pw_abi;
+_Atomic uint64_t pw_handle_epoch = 1;
 
 static _Atomic enum family family;
-static struct pw_object library, program;
+static struct pw_object library;
 static void *queries[PW_QUERY_COUNT];
 static _Atomic pw_word own_session;
 
@@ -44,7 +44,6 @@ void pw_library_use(const struct pw_object *mpi)
         queries[i] = pw_object_find(mpi, names[i]);
     enum family found = queries[PW_ASK_Type_size_x] ? family_of(mpi) : UNKNOWN;
     library = *mpi;
-    pw_object_at((const void *)getauxval(AT_ENTRY), &program);
     pw_abi = families[found].abi;
     family = found;
 }
@@ -108,15 +107,4 @@ bool pw_is_no_op(pw_word operation)
     if (!no_op)
         no_op = predefined(families[family].no_op, PW_ASK_Op_f2c);
     return pw_handle(operation) == no_op;
-}
-
-/* Open MPI's are static objects, which the linker may have moved into the program. */
-bool pw_is_predefined_type(pw_word type)
-{
-    enum { MPICH_BUILT_IN = 1, FIRST_STANDARD_ADDRESS = 4096 };
-    if (family == MPICH)
-        return (uint32_t)type >> 30 == MPICH_BUILT_IN;
-    if (family == STANDARD)
-        return type < FIRST_STANDARD_ADDRESS;
-    return pw_object_contains(&program, (void *)type) || pw_object_contains(&library, (void *)type);
 }

@@ -35,6 +35,10 @@ enum pw_query {
 /* All zero until an MPI of a known ABI has started. */
 extern struct pw_abi pw_abi __attribute__((visibility("hidden")));
 
+/* Changes whenever a datatype or a group is freed, since MPI may then give its handle to another.
+ * Never 0. */
+extern _Atomic uint64_t pw_handle_epoch __attribute__((visibility("hidden")));
+
 /* The first MPI to start is the one whose calls have bytes. */
 void pw_library_use(const struct pw_object *mpi);
 bool pw_library_holds(const void *function);
@@ -53,9 +57,6 @@ bool pw_ask_world_group(pw_word *group);
 int pw_world_size(void);
 
 bool pw_is_no_op(pw_word operation);
-
-/* Whether it can never be freed, so that its size may be kept. */
-bool pw_is_predefined_type(pw_word type);
 
 /* A handle that is an int leaves the rest of its word undefined. */
 static inline pw_word pw_handle(pw_word word)

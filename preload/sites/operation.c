@@ -12,12 +12,11 @@ struct pw_mpi_group *pw_learn_group(struct pw_call_site *site, pw_word handle,
     return site->group;
 }
 
-uint64_t pw_ask_type_size(struct pw_known_type *known, pw_word type)
+uint64_t pw_learn_type(struct pw_known_type *known, pw_word type, uint64_t epoch)
 {
     int64_t size = 0;
     if (!PW_ASK(Type_size_x, type, (pw_word)&size) || size < 0)
         return 0;
-    if (known->handle != type)
-        *known = (struct pw_known_type){type, pw_is_predefined_type(type) ? (uint64_t)size : 0};
-    return (uint64_t)size;
+    *known = (struct pw_known_type){type, epoch, (uint64_t)size};
+    return known->size;
 }

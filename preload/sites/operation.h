@@ -12,8 +12,10 @@ struct pw_operation {
     struct pw_call_site *site;
     const pw_word *words;
     struct pw_form form;
+    uint64_t epoch; /* of handles, before any was looked at */
+    struct pw_outcome *outcome;
     struct pw_mpi_group *group;
-    struct pw_persistent *persistent; /* NULL for any other */
+    struct pw_persistent *persistent; /* NULL for any other; else there is no outcome */
 };
 
 /* Defines pw_count_SHAPE, whose body follows. The case of a persistent request is compiled apart,
@@ -23,7 +25,7 @@ struct pw_operation {
     static PW_COLD void keep_##shape(struct pw_thread *thread, const pw_word *words,             \
                                      struct pw_form form)                                        \
     {                                                                                            \
-        struct pw_operation op = {thread, thread->sites->current, words, form};                  \
+        struct pw_operation op = {thread, thread->sites->current, words, form, pw_handle_epoch}; \
         if ((op.persistent = pw_persistent_create(pw_handle_at(words[form.word_count - 1], 0)))) \
             describe_##shape(&op);                                                               \
     }                                                                                            \
@@ -33,35 +35,25 @@ struct pw_operation {
             keep_##shape(thread, words, form);                                                   \
             return;                                                                              \
         }                                                                                        \
-        struct pw_operation op = {thread, thread->sites->current, words, form};                  \
-        pw_forget_repeat(&op.site->repeat);                                                      \
+        struct pw_outcome outcome = {0};                                                         \
+        struct pw_operation op = {thread, thread->sites->current, words,                         \
+                                  form,   pw_handle_epoch,        &outcome};                     \
         describe_##shape(&op);                                                                   \
-        pw_keep_repeat(&op, pw_deciding_words(PW_SHAPE_##shape, form));                          \
+        pw_conclude(&op, pw_layout_of(PW_SHAPE_##shape, form));                                  \
     }                                                                                            \
     PW_INLINE void describe_##shape(struct pw_operation *op)
 
-/* A counter sets its epoch to 0 if what it does cannot be repeated. */
-PW_INLINE void pw_forget_repeat(struct pw_repeat *repeat)
+PW_INLINE void pw_conclude(const struct pw_operation *op, struct pw_layout layout)
 {
-    repeat->epoch = 1;
-    repeat->size = NULL;
-    repeat->partner = NULL;
-    repeat->partner_messages = 0;
-}
-
-PW_INLINE void pw_keep_repeat(const struct pw_operation *op, unsigned deciding)
-{
-    struct pw_repeat *repeat = &op->site->repeat;
-    repeat->epoch = deciding && repeat->epoch ? op->site->epoch : 0;
-#pragma GCC unroll 7
-    for (int at = 0; at < PW_MOST_REPEATED_WORDS; at++, deciding &= deciding - 1)
-        if (deciding)
-            repeat->words[at] = op->words[__builtin_ctz(deciding)];
+    if (layout.deciding && op->group && op->outcome->flow_count <= 1)
+        pw_keep_shortcuts(op->thread->sites, op->site, op->words, layout, op->outcome, op->epoch);
+    else
+        op->site->repeat.epoch = 0;
 }
 
 struct pw_mpi_group *pw_learn_group(struct pw_call_site *site, pw_word handle,
                                     enum pw_group_kind kind);
-uint64_t pw_ask_type_size(struct pw_known_type *known, pw_word type);
+uint64_t pw_learn_type(struct pw_known_type *known, pw_word type, uint64_t epoch);
 
 PW_INLINE int pw_int(const struct pw_operation *op, int at)
 {
@@ -80,22 +72,20 @@ PW_INLINE int64_t pw_count_in(const struct pw_operation *op, int array_at, int i
 }
 
 /* With no elements, the type may be anything. */
-PW_INLINE uint64_t pw_bytes_of(const struct pw_operation *op, bool is_sent, int64_t count,
-                               pw_word type)
+PW_INLINE uint64_t pw_bytes_of(const struct pw_operation *op, int64_t count, pw_word type)
 {
-    struct pw_known_type *known = &op->site->types[is_sent];
+    struct pw_known_type *known = &op->thread->sites->types[pw_slot_of(type, PW_KNOWN_TYPE_BITS)];
     if (count <= 0)
         return 0;
-    if (PW_LIKELY(known->handle == type && known->size))
-        return (uint64_t)count * known->size;
-    op->site->repeat.epoch = 0;
-    return (uint64_t)count * pw_ask_type_size(known, type);
+    bool is_known = known->handle == type && known->epoch == op->epoch;
+    return (uint64_t)count *
+           (PW_LIKELY(is_known) ? known->size : pw_learn_type(known, type, op->epoch));
 }
 
 /* Of the count at that position, and the type that follows it. */
-PW_INLINE uint64_t pw_bytes_at(const struct pw_operation *op, bool is_sent, int at)
+PW_INLINE uint64_t pw_bytes_at(const struct pw_operation *op, int at)
 {
-    return pw_bytes_of(op, is_sent, pw_count_at(op, at), op->words[at + 1]);
+    return pw_bytes_of(op, pw_count_at(op, at), op->words[at + 1]);
 }
 
 /* Sets op->group. False without memory. */
@@ -125,16 +115,13 @@ PW_INLINE void pw_set_collective(const struct pw_operation *op, int32_t root)
 
 PW_INLINE void pw_add_flow(const struct pw_operation *op, struct pw_flow flow)
 {
-    struct pw_repeat *repeat = &op->site->repeat;
     if (op->persistent) {
         pw_persistent_add_flow(op->persistent, flow);
         return;
     }
-    if (repeat->partner_messages > 0) /* it has room for one flow */
-        repeat->epoch = 0;
-    repeat->partner = pw_tally_flow(op->thread->sites, op->site, flow);
-    repeat->partner_messages = (uint64_t)flow.ranks.count;
-    repeat->partner_bytes = flow.bytes * (uint64_t)flow.ranks.count;
+    op->outcome->flow_count++;
+    op->outcome->flow = flow;
+    op->outcome->partner_row = pw_tally_flow(op->thread->sites, op->site, flow);
 }
 
 PW_INLINE void pw_add_flow_to(const struct pw_operation *op, int32_t world_rank,
@@ -149,10 +136,8 @@ PW_INLINE void pw_set_volume(const struct pw_operation *op, struct pw_volume vol
         op->persistent->volume = volume;
         op->persistent->has_volume = true;
     } else {
-        struct pw_repeat *repeat = &op->site->repeat;
-        repeat->size = pw_tally_volume(op->thread->sites, op->site, volume);
-        repeat->sent_bytes = volume.sent_bytes;
-        repeat->received_bytes = volume.received_bytes;
+        op->outcome->size = pw_tally_volume(op->thread->sites, op->site, volume);
+        op->outcome->volume = volume;
     }
 }
 

@@ -10,7 +10,11 @@
 enum {
     PW_MAX_WORDS = 14,
     PW_MOST_REPEATED_WORDS = 7,
+    PW_MOST_ROUTE_WORDS = 5,
+    PW_ROUTE_BITS = 9,
+    PW_KNOWN_TYPE_BITS = 7,
     PW_RECENT_SITES = 512,
+    PW_HOT_SITES = 512,
     PW_SITE_SLOT_BITS = 12,
     PW_MAX_OWN_SITES = 3 << (PW_SITE_SLOT_BITS - 2),
     PW_PARTNER_SLOT_BITS = 12,
@@ -34,11 +38,23 @@ struct pw_peers {
 
 /* What a site's latest call has added to the page. One with the same arguments adds the same. */
 struct pw_repeat {
-    uint64_t epoch;            /* of groups, while it holds; 0 if it does not */
+    uint64_t epoch;            /* of handles, while it holds; 0 if it does not */
     struct pw_page_size *size; /* either may be NULL */
     struct pw_page_partner *partner;
     uint64_t sent_bytes, received_bytes, partner_messages, partner_bytes;
     pw_word words[PW_MOST_REPEATED_WORDS];
+};
+
+/* What a call has added to the page for each of its elements. Another at that site adds the same,
+ * if it differs only in its counts. */
+struct pw_route {
+    _Alignas(64) const struct pw_call_site *site;
+    uint64_t epoch; /* of handles, while it holds */
+    pw_word words[PW_MOST_ROUTE_WORDS];
+    uint64_t sent_bytes, received_bytes, partner_bytes, partner_messages;
+    struct pw_page_partner *partner; /* may be NULL */
+    struct pw_peers peers;
+    bool is_send;
 };
 
 struct pw_call_site {
@@ -55,18 +71,25 @@ struct pw_call_site {
     pw_word handle;
     struct pw_mpi_group *group;
     uint64_t epoch;
-    struct pw_known_type {
-        pw_word handle;
-        uint64_t size; /* 0 for a derived type, which has to be asked about each time */
-    } types[2];        /* of what it receives, and of what it sends */
 
-    uint16_t size_rows[2][PW_SIZE_CLASSES]; /* likewise */
+    uint16_t size_rows[2][PW_SIZE_CLASSES]; /* of what it receives, and of what it sends */
     uint16_t any_size_rows[2];
 };
 
 /* Rows of a table in the page that a thread has claimed, and not used yet. */
 struct pw_row_claim {
     uint32_t next, limit;
+};
+
+/* All that an untimed call from one place needs, until the thread next changes phase. */
+struct pw_hot_site {
+    _Alignas(64) const void *address; /* NULL if it serves for one call only */
+    uint64_t switches;                /* the thread's */
+    void *target;
+    struct pw_call_site *site;
+    _Atomic uint64_t *site_calls, *cell_calls;
+    uint64_t event; /* for the trace; 0 if the thread has none */
+    uint16_t cell;
 };
 
 /* Large, but only the parts in use are ever touched. */
@@ -90,6 +113,13 @@ struct pw_thread_sites {
         struct pw_call_site *site;
     } recent[PW_RECENT_SITES]; /* a cache of what the tables below have given */
 
+    struct pw_known_type {
+        pw_word handle;
+        uint64_t epoch, size;
+    } types[1 << PW_KNOWN_TYPE_BITS]; /* these three are caches too */
+    struct pw_hot_site hot[PW_HOT_SITES];
+    struct pw_route routes[1 << PW_ROUTE_BITS];
+
     uint16_t slots[1 << PW_SITE_SLOT_BITS]; /* open addressing; `all` starts with an empty one */
     uint16_t partner_slots[1 << PW_PARTNER_SLOT_BITS]; /* the same, of rows in the page */
     uint16_t pooled[2][PW_CALL_COUNT], unrecorded[2][PW_CALL_COUNT]; /* from C and from Fortran */
@@ -101,11 +131,6 @@ void pw_sites_start(struct pw_thread *thread);
 
 /* A row below limit, or 0. */
 uint32_t pw_claim_row(struct pw_row_claim *claim, _Atomic uint32_t *count, uint32_t limit);
-
-static inline size_t pw_slot_of(uint64_t key, int bits)
-{
-    return key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - bits);
-}
 
 static inline uint64_t pw_site_key(const void *address, uint16_t cell)
 {

@@ -34,7 +34,7 @@ PW_INLINE void pw_add_to_partner(struct pw_page_partner *partner, uint64_t messa
     pw_add(&partner->bytes, bytes);
 }
 
-/* This and pw_tally_flow return the row, or NULL if the site is not recorded. */
+/* Returns the row, or NULL if the site is not recorded. */
 PW_INLINE struct pw_page_size *pw_tally_volume(struct pw_thread_sites *sites,
                                                struct pw_call_site *site, struct pw_volume volume)
 {
@@ -63,15 +63,16 @@ PW_INLINE bool pw_is_partner(uint16_t row, struct pw_rank_range ranks, enum pw_p
            atomic_load_explicit(&partner->kind, memory_order_relaxed) == kind;
 }
 
-PW_INLINE struct pw_page_partner *
-pw_tally_flow(struct pw_thread_sites *sites, const struct pw_call_site *site, struct pw_flow flow)
+/* Returns the row, or 0 if the site is not recorded. */
+PW_INLINE uint16_t pw_tally_flow(struct pw_thread_sites *sites, const struct pw_call_site *site,
+                                 struct pw_flow flow)
 {
     if (PW_UNLIKELY(!site->index))
-        return NULL;
+        return 0;
     uint16_t row = sites->partner_slots[pw_partner_slot(flow.ranks, flow.kind)];
     if (PW_UNLIKELY(!pw_is_partner(row, flow.ranks, flow.kind)))
         row = pw_find_partner_row(sites, &(struct pw_flow){flow.ranks, flow.kind, flow.bytes});
     struct pw_page_partner *partner = &pw_page->sites.partners[row];
     pw_add_to_partner(partner, (uint64_t)flow.ranks.count, flow.bytes * (uint64_t)flow.ranks.count);
-    return partner;
+    return row;
 }

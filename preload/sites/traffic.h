@@ -5,6 +5,7 @@
 #pragma once
 
 #include "preload/sites/requests.h"
+#include "preload/sites/shortcuts.h"
 
 /* Each has a function pw_count_SHAPE. */
 #define PW_COUNTED_SHAPES(each)                                                                    \
@@ -99,59 +100,73 @@ PW_INLINE void pw_expect_traffic(struct pw_thread *thread, enum pw_call call, co
         pw_requests_will_start(thread->sites, (int)words[0], words[1]);
 }
 
-/* The words on which alone its traffic depends, as bits. 0 if it may depend on what they point to.
- */
-PW_INLINE unsigned pw_deciding_words(enum pw_shape shape, struct pw_form form)
+/* All zero for a call whose traffic may depend on what its arguments point to. */
+PW_INLINE struct pw_layout pw_layout_of(enum pw_shape shape, struct pw_form form)
 {
     switch (form.mode == PW_PERSISTENT || form.is_large ? PW_SHAPE_none : shape) {
     case PW_SHAPE_barrier:
-        return 1 << 0;
+        return (struct pw_layout){1 << 0};
     case PW_SHAPE_probe:
-        return 1 << 0 | 1 << 2;
+        return (struct pw_layout){1 << 0 | 1 << 2};
     case PW_SHAPE_send:
+        return (struct pw_layout){3 << 2 | 1 << 5, .sent_at = 1, .flow_at = 1};
     case PW_SHAPE_recv:
-        return 7 << 1 | 1 << 5;
+        return (struct pw_layout){3 << 2 | 1 << 5, .received_at = 1};
     case PW_SHAPE_sendrecv:
-        return 7 << 1 | 7 << 6 | 1 << 10;
+        return (struct pw_layout){3 << 2 | 3 << 7 | 1 << 10, 1, 6, 1};
     case PW_SHAPE_put:
+        return (struct pw_layout){3 << 2 | 1 << pw_window_position(form), .sent_at = 1,
+                                  .flow_at = 1};
     case PW_SHAPE_get:
-        return 7 << 1 | 1 << pw_window_position(form);
+        return (struct pw_layout){3 << 2 | 1 << pw_window_position(form), .received_at = 1,
+                                  .flow_at = 1};
     case PW_SHAPE_bcast:
-        return 15 << 1;
+        return (struct pw_layout){7 << 2, 1, 1, 1};
     case PW_SHAPE_reduce:
-        return 3 << 2 | 3 << 5;
+        return (struct pw_layout){1 << 3 | 3 << 5, 2, 2, 2};
     case PW_SHAPE_allreduce:
-        return 3 << 2 | 1 << 5;
+        return (struct pw_layout){1 << 3 | 1 << 5, 2, 2, 2};
     default:
-        return 0;
+        return (struct pw_layout){0};
     }
 }
 
-PW_INLINE bool pw_is_repeat(const struct pw_repeat *repeat, const pw_word *words, unsigned deciding)
-{
-    pw_word difference =
-        repeat->epoch ^ atomic_load_explicit(&pw_group_epoch, memory_order_relaxed);
-#pragma GCC unroll 7
-    for (int at = 0; at < PW_MOST_REPEATED_WORDS; at++, deciding &= deciding - 1)
-        difference |= deciding ? repeat->words[at] ^ words[__builtin_ctz(deciding)] : 0;
-    return !difference;
-}
-
-PW_INLINE void pw_count_traffic(struct pw_thread *thread, struct pw_call_site *site,
-                                enum pw_call call, const pw_word *words, bool is_large)
+/* The words of a call's frame that are read once it has begun, as bits. Of a Fortran call, those
+ * are only the ones that say where its requests are. */
+PW_INLINE unsigned pw_words_read_later(enum pw_call call, bool is_fortran)
 {
     struct pw_signature signature = pw_signatures[call];
-    struct pw_form form = {signature.mode, signature.word_count, is_large};
-    unsigned deciding = pw_deciding_words(signature.shape, form);
-    const struct pw_repeat *repeat = &site->repeat;
-    if (!deciding || !pw_is_repeat(repeat, words, deciding)) {
-        pw_counters[signature.shape](thread, words, form);
-        return;
-    }
-    if (form.mode == PW_REQUEST)
-        pw_note_request(thread->sites, thread->outermost->words[form.word_count - 1], site->peers);
-    if (pw_has_bytes(call) && repeat->size)
-        pw_add_to_size(repeat->size, repeat->sent_bytes, repeat->received_bytes);
-    if (pw_has_bytes(call) && signature.shape != PW_SHAPE_recv && repeat->partner)
-        pw_add_to_partner(repeat->partner, repeat->partner_messages, repeat->partner_bytes);
+    struct pw_layout layout =
+        pw_layout_of(signature.shape, (struct pw_form){signature.mode, signature.word_count});
+    unsigned request = signature.mode == PW_REQUEST ? 1U << (signature.word_count - 1) : 0;
+    if (signature.shape == PW_SHAPE_wait || signature.shape == PW_SHAPE_start)
+        return 1;
+    if (signature.shape == PW_SHAPE_waitall || signature.shape == PW_SHAPE_startall)
+        return 3;
+    if (is_fortran || !pw_has_traffic(call))
+        return request;
+    return layout.deciding ? layout.deciding | pw_count_words(layout) | request : ~0U;
+}
+
+/* For the thread's current site. It renews the site's repeat and its route. */
+PW_INLINE void pw_count_afresh(struct pw_thread *thread, enum pw_call call, const pw_word *words,
+                               bool is_large)
+{
+    struct pw_signature signature = pw_signatures[call];
+    pw_counters[signature.shape](thread, words,
+                                 (struct pw_form){signature.mode, signature.word_count, is_large});
+}
+
+/* The same result, but quicker if the compiler knows the call. */
+PW_INLINE void pw_count_traffic(struct pw_thread *thread, struct pw_call_site *site,
+                                enum pw_call call, const pw_word *words)
+{
+    struct pw_signature signature = pw_signatures[call];
+    struct pw_layout layout =
+        pw_layout_of(signature.shape, (struct pw_form){signature.mode, signature.word_count});
+    if (!layout.deciding || PW_UNLIKELY(!pw_take_shortcut(thread->sites, site, words, layout)))
+        pw_count_afresh(thread, call, words, false);
+    else if (signature.mode == PW_REQUEST)
+        pw_note_request(thread->sites, thread->outermost->words[signature.word_count - 1],
+                        site->peers);
 }

@@ -26,9 +26,9 @@ PW_INLINE void exchange(struct pw_operation *op, int32_t source, int32_t destina
 }
 
 /* Of a buffer that is for that peer, if there is one. */
-PW_INLINE uint64_t bytes_with(struct pw_operation *op, int32_t peer, bool is_sent, int at)
+PW_INLINE uint64_t bytes_with(struct pw_operation *op, int32_t peer, int at)
 {
-    return peer == PW_NOBODY ? 0 : pw_bytes_at(op, is_sent, at);
+    return peer == PW_NOBODY ? 0 : pw_bytes_at(op, at);
 }
 
 PW_DEFINE_COUNTER(send)
@@ -36,7 +36,7 @@ PW_DEFINE_COUNTER(send)
     if (!pw_use_group(op, 5, PW_COMMUNICATOR))
         return;
     int32_t destination = destination_at(op, 3);
-    exchange(op, PW_NOBODY, destination, 0, bytes_with(op, destination, true, 1));
+    exchange(op, PW_NOBODY, destination, 0, bytes_with(op, destination, 1));
 }
 
 PW_DEFINE_COUNTER(recv)
@@ -44,7 +44,7 @@ PW_DEFINE_COUNTER(recv)
     if (!pw_use_group(op, 5, PW_COMMUNICATOR))
         return;
     int32_t source = source_at(op, 3);
-    exchange(op, source, PW_NOBODY, bytes_with(op, source, false, 1), 0);
+    exchange(op, source, PW_NOBODY, bytes_with(op, source, 1), 0);
 }
 
 PW_INLINE void send_and_receive(struct pw_operation *op, int room_at, int from_at, int group_at)
@@ -52,8 +52,8 @@ PW_INLINE void send_and_receive(struct pw_operation *op, int room_at, int from_a
     if (!pw_use_group(op, group_at, PW_COMMUNICATOR))
         return;
     int32_t source = source_at(op, from_at), destination = destination_at(op, 3);
-    exchange(op, source, destination, bytes_with(op, source, false, room_at),
-             bytes_with(op, destination, true, 1));
+    exchange(op, source, destination, bytes_with(op, source, room_at),
+             bytes_with(op, destination, 1));
 }
 
 PW_DEFINE_COUNTER(sendrecv)
@@ -69,7 +69,7 @@ PW_DEFINE_COUNTER(sendrecv_replace)
 PW_DEFINE_COUNTER(mrecv)
 {
     pw_set_peers(op, (struct pw_peers){PW_NOBODY, PW_NOBODY});
-    pw_set_received(op, pw_bytes_at(op, false, 1));
+    pw_set_received(op, pw_bytes_at(op, 1));
 }
 
 PW_DEFINE_COUNTER(probe)
@@ -84,7 +84,7 @@ PW_INLINE void transfer_partitions(struct pw_operation *op, bool is_sent)
         return;
     int32_t peer = source_at(op, 4);
     int64_t count = peer == PW_NOBODY ? 0 : pw_int(op, 1) * (int64_t)op->words[2];
-    uint64_t bytes = pw_bytes_of(op, is_sent, count, op->words[3]);
+    uint64_t bytes = pw_bytes_of(op, count, op->words[3]);
     if (is_sent)
         exchange(op, PW_NOBODY, peer, 0, bytes);
     else
@@ -137,7 +137,7 @@ PW_DEFINE_COUNTER(put)
     int32_t target = target_at(op, 3);
     if (target == PW_NOBODY)
         return;
-    uint64_t bytes = pw_bytes_at(op, true, 1);
+    uint64_t bytes = pw_bytes_at(op, 1);
     pw_add_flow_to(op, target, PW_SENT_TO, bytes);
     pw_set_sent(op, bytes, 0);
 }
@@ -146,7 +146,7 @@ PW_DEFINE_COUNTER(get)
 {
     int32_t target = target_at(op, 3);
     if (target != PW_NOBODY)
-        fetch(op, target, false, 0, pw_bytes_at(op, false, 1));
+        fetch(op, target, false, 0, pw_bytes_at(op, 1));
 }
 
 PW_DEFINE_COUNTER(get_accumulate)
@@ -154,8 +154,7 @@ PW_DEFINE_COUNTER(get_accumulate)
     int32_t target = target_at(op, 6);
     bool is_send = !pw_is_no_op(op->words[10]);
     if (target != PW_NOBODY)
-        fetch(op, target, is_send, is_send ? pw_bytes_at(op, true, 1) : 0,
-              pw_bytes_at(op, false, 4));
+        fetch(op, target, is_send, is_send ? pw_bytes_at(op, 1) : 0, pw_bytes_at(op, 4));
 }
 
 PW_DEFINE_COUNTER(fetch_and_op)
@@ -164,7 +163,7 @@ PW_DEFINE_COUNTER(fetch_and_op)
     if (target == PW_NOBODY)
         return;
     bool is_send = !pw_is_no_op(op->words[5]);
-    uint64_t bytes = pw_bytes_of(op, false, 1, op->words[2]);
+    uint64_t bytes = pw_bytes_of(op, 1, op->words[2]);
     fetch(op, target, is_send, is_send ? bytes : 0, bytes);
 }
 
@@ -173,7 +172,7 @@ PW_DEFINE_COUNTER(compare_and_swap)
     int32_t target = target_at(op, 4);
     if (target == PW_NOBODY)
         return;
-    uint64_t bytes = pw_bytes_of(op, false, 1, op->words[3]);
+    uint64_t bytes = pw_bytes_of(op, 1, op->words[3]);
     fetch(op, target, true, 2 * bytes, bytes);
 }
 
@@ -185,7 +184,7 @@ PW_DEFINE_COUNTER(fence)
 
 PW_INLINE void access_file(struct pw_operation *op, bool is_write, int count_at, bool is_collective)
 {
-    uint64_t bytes = pw_bytes_at(op, is_write, count_at);
+    uint64_t bytes = pw_bytes_at(op, count_at);
     if (is_collective && pw_use_group(op, 0, PW_FILE))
         pw_set_collective(op, PW_NOBODY);
     else

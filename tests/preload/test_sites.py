@@ -86,6 +86,28 @@ def test_partners_are_world_ranks(sandbox, mpi):
     assert matrix(report, "collective", "node_matrix") == {(0, 0): (19, 12270)}
 
 
+def test_bytes_are_exact_while_counts_partners_and_derived_types_change(sandbox, mpi):
+    done = sandbox.wrap(sandbox.compile("sites/bytes.c", mpi), "shuffled", mpi=mpi, ranks=1)
+    sent, received, spread = map(int, done.stdout.split())
+    report = sandbox.report()
+    found = {
+        site["call"]: (site["calls"], site["sent_bytes"], site["received_bytes"])
+        for site in report["sites"]
+    }
+    assert found["MPI_Sendrecv"] == (100000, sent, received)
+    assert found["MPI_Bcast"] == (100000, spread, 0)
+    assert matrix(report, "direct")[0, 0][1] == sent
+
+
+def test_one_site_keeps_its_neighbours_and_sizes_apart(sandbox, mpi):
+    report = sandbox.profile(sandbox.compile("sites/bytes.c", mpi), "neighbours_in_turn", mpi=mpi)
+    assert matrix(report, "direct") == {
+        (sender, receiver): (100, 250 * 10**receiver) for sender in (0, 1) for receiver in (0, 1)
+    }
+    (site,) = (site for site in report["sites"] if site["call"] == "MPI_Isend")
+    assert [size["messages"] for size in site["sizes"]] == [50, 100, 50, 50, 100, 50]
+
+
 def test_invalid_arguments_fail_as_without_pwrwrap_and_have_no_bytes(sandbox, mpi):
     command = [sandbox.compile("sites/bytes.c", mpi), "invalid"]
     bare = sandbox.run(*sandbox.launcher(mpi, 1), *command).stdout

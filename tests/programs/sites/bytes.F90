@@ -25,7 +25,7 @@ program bytes
   include 'mpif.h'
 #endif
   HANDLE(MPI_Comm) :: reversed
-  HANDLE(MPI_Datatype) :: triple
+  HANDLE(MPI_Datatype) :: triple, fresh
   HANDLE(MPI_Request) :: requests(2)
   integer :: ierror, i, rank
   double precision :: a(100) = 0, b(100) = 0
@@ -47,5 +47,11 @@ program bytes
   call MPI_Recv_init(b, 2, triple, rank, 1, reversed, requests(2) IERROR)
   call MPI_Startall(2, requests IERROR) ! 48 96
   call MPI_Waitall(2, requests, MPI_STATUSES_IGNORE IERROR) ! 0 0
+  do i = 1, 3 ! each is likely to get the handle of the last
+    call MPI_Type_contiguous(i, MPI_DOUBLE_PRECISION, fresh IERROR)
+    call MPI_Type_commit(fresh IERROR)
+    call MPI_Bcast(a, 1, fresh, 0, reversed IERROR) ! 48 48
+    call MPI_Type_free(fresh IERROR)
+  end do
   call MPI_Finalize(ierror)
 end program

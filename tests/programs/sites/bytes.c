@@ -324,8 +324,57 @@ static void threads(void)
         pthread_join(ids[i], NULL);
 }
 
-static const struct scenario scenarios[] = {
-    SCENARIO(everything), SCENARIO(partners), SCENARIO(invalid), SCENARIO(threads), {0}};
+static int renew_type(MPI_Datatype *type, int length)
+{
+    if (*type != NO_TYPE)
+        MPI_Type_free(type);
+    MPI_Type_contiguous(length, MPI_INT, type);
+    MPI_Type_commit(type);
+    return 4 * length;
+}
+
+/* A hot loop, in which counts, partners and derived types change at random. */
+static void shuffled(void)
+{
+    MPI_Datatype types[4] = {NO_TYPE, NO_TYPE, NO_TYPE, NO_TYPE};
+    unsigned seed = 1 + (unsigned)rank;
+    int sizes[4], sent = 0, received = 0, spread = 0;
+    for (int i = 0; i < 100000; i++) {
+        int at = i < 4 ? i : rand_r(&seed) % 4, count = rand_r(&seed) % 5;
+        int room = count + rand_r(&seed) % 3, peer = rand_r(&seed) % 8 ? 0 : MPI_PROC_NULL;
+        if (i < 4 || rand_r(&seed) % 500 == 0)
+            sizes[at] = renew_type(&types[at], 1 + rand_r(&seed) % 9);
+        MPI_Sendrecv(out, count, types[at], peer, 0, in, room, types[at], peer, 0, MPI_COMM_SELF,
+                     IGNORE);
+        MPI_Bcast(out, count, types[at], 0, MPI_COMM_SELF);
+        sent += peer < 0 ? 0 : count * sizes[at];
+        received += peer < 0 ? 0 : room * sizes[at];
+        spread += count * sizes[at];
+    }
+    dprintf(1, "%d %d %d\n", sent, received, spread);
+}
+
+/* On two ranks: 100 messages to each, of 1 to 4 bytes to rank 0, and ten times that to rank 1. */
+static void neighbours_in_turn(void)
+{
+    static MPI_Request all[400];
+    static MPI_Status ends[400];
+    static char rooms[200][40];
+    for (int i = 0; i < 200; i++) {
+        MPI_Irecv(rooms[i], 40, MPI_CHAR, i % 2, 0, WORLD, &all[i]);
+        MPI_Isend(out, (1 + i / 2 % 4) * (i % 2 ? 10 : 1), MPI_CHAR, i % 2, 0, WORLD,
+                  &all[200 + i]);
+    }
+    MPI_Waitall(400, all, ends);
+}
+
+static const struct scenario scenarios[] = {SCENARIO(everything),
+                                            SCENARIO(partners),
+                                            SCENARIO(invalid),
+                                            SCENARIO(threads),
+                                            SCENARIO(shuffled),
+                                            SCENARIO(neighbours_in_turn),
+                                            {0}};
 
 int main(int argc, char **argv)
 {
