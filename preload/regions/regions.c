@@ -2,31 +2,29 @@
 
 #include "preload/regions/stack.h"
 
-static bool is_named(const char *text)
+static inline bool is_named(const char *text)
 {
     if (PW_UNLIKELY(!text || !*text))
         pw_note_fault(PW_FAULT_NO_NAME, NULL);
     return text && *text;
 }
 
-static inline void open_region(const char *text, __typeof__(pw_stack_push) *push)
+static inline void open_region(const char *text, bool is_reopened)
 {
     struct pw_thread *thread = pw_stack_hold();
-    if (thread && is_named(text)) {
-        struct pw_region_name name = pw_region_name(text, strlen(text));
-        push(thread, &name, pw_stack_key(name.hash, false));
-    }
+    if (thread && is_named(text))
+        pw_stack_open(thread, text, is_reopened);
     pw_stack_release(thread);
 }
 
 void pw_region_begin(const char *text)
 {
-    open_region(text, pw_stack_push);
+    open_region(text, false);
 }
 
 void pw_region_reopen(const char *text)
 {
-    open_region(text, pw_stack_reopen);
+    open_region(text, true);
 }
 
 static uint32_t innermost_depth(const struct pw_thread *thread)
@@ -35,7 +33,7 @@ static uint32_t innermost_depth(const struct pw_thread *thread)
 }
 
 /* Ending an outer region ends those inside it too, so one forgotten end spoils nothing later. */
-static void pop(struct pw_thread *thread, const char *text)
+static __attribute__((noinline)) void pop(struct pw_thread *thread, const char *text)
 {
     uint64_t key = pw_stack_key(pw_region_name(text, strlen(text)).hash, false);
     uint32_t depth =
@@ -54,7 +52,7 @@ static void pop(struct pw_thread *thread, const char *text)
 void pw_region_end(const char *text)
 {
     struct pw_thread *thread = pw_stack_hold();
-    if (thread && is_named(text)) {
+    if (thread && is_named(text) && !pw_stack_close_innermost(thread, text)) {
         pop(thread, text);
         pw_stack_follow(thread);
     }
@@ -66,6 +64,7 @@ void pw_region_end_innermost(void)
     struct pw_thread *thread = pw_stack_hold();
     uint32_t depth = thread ? innermost_depth(thread) : 0;
     if (depth > 0) {
+        thread->closed_region = thread->region;
         pw_stack_remove(thread, depth);
         pw_stack_follow(thread);
     }

@@ -1,7 +1,5 @@
 #include "preload/regions/stack.h"
 
-#include "preload/process.h"
-
 #include <pthread.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -47,7 +45,7 @@ uint16_t pw_stack_working_cell(void)
     return cell && cell != &thread->unshared ? (uint16_t)(cell - pw_page->cells) : 0;
 }
 
-static uint16_t parent_at(const struct pw_thread *thread, uint32_t depth)
+static inline uint16_t parent_at(const struct pw_thread *thread, uint32_t depth)
 {
     if (depth > 0)
         return depth > PW_MAX_DEPTH ? PW_REGION_OVERFLOW : thread->stack[depth - 1].region;
@@ -100,33 +98,88 @@ static void place(struct pw_thread *thread, uint32_t at, const struct pw_region_
                                : (struct pw_open_region){key | PW_IS_HIDDEN, parent};
 }
 
-void pw_stack_follow(struct pw_thread *thread)
+static inline __attribute__((always_inline)) void follow(struct pw_thread *thread)
 {
     pw_thread_select_region(thread);
     pw_switch_now(thread, thread->between_calls);
 }
 
-void pw_stack_reopen(struct pw_thread *thread, const struct pw_region_name *name, uint64_t key)
+void pw_stack_follow(struct pw_thread *thread)
 {
-    uint32_t at = thread->depth;
+    follow(thread);
+}
+
+static inline void take_role(const struct pw_thread *thread)
+{
     if (PW_UNLIKELY(role == UNDECIDED))
         become_independent(thread);
     if (role == MAIN && PW_UNLIKELY(leader != thread))
         leader = thread;
-    if (at < PW_MAX_DEPTH)
-        place(thread, at, name, key);
+}
+
+static void place_on_top(struct pw_thread *thread, const struct pw_region_name *name, uint64_t key)
+{
+    if (thread->depth < PW_MAX_DEPTH)
+        place(thread, thread->depth, name, key);
     else
         pw_note_fault(PW_FAULT_TOO_DEEP, name->text);
+}
+
+static inline __attribute__((always_inline)) void enter_top(struct pw_thread *thread,
+                                                            bool is_counted)
+{
+    uint16_t outer = thread->region;
     thread->depth++;
-    pw_stack_follow(thread);
+    follow(thread);
+    if (is_counted && !thread->paused && (thread->region != outer || outer == PW_REGION_OVERFLOW))
+        pw_add(&thread->between_calls->calls, 1);
 }
 
 void pw_stack_push(struct pw_thread *thread, const struct pw_region_name *name, uint64_t key)
 {
-    uint16_t outer = thread->region;
-    pw_stack_reopen(thread, name, key);
-    if (!thread->paused && (thread->region != outer || outer == PW_REGION_OVERFLOW))
-        pw_add(&thread->between_calls->calls, 1);
+    take_role(thread);
+    place_on_top(thread, name, key);
+    enter_top(thread, true);
+}
+
+static __attribute__((noinline)) void place_and_note(struct pw_thread *thread, const char *text,
+                                                     struct pw_open_region *guess)
+{
+    struct pw_region_name name = pw_region_name(text, strlen(text));
+    place_on_top(thread, &name, pw_stack_key(name.hash, false));
+    if (thread->depth < PW_MAX_DEPTH)
+        *guess = thread->stack[thread->depth];
+}
+
+/* To check a guess costs less than to hash the name. Fortran passes all names in one buffer, so the
+ * guess also goes by the region that came before. */
+void pw_stack_open(struct pw_thread *thread, const char *text, bool is_reopened)
+{
+    take_role(thread);
+    uint32_t at = thread->depth;
+    uint16_t parent = parent_at(thread, at);
+    uint64_t clue =
+        (uintptr_t)text + ((uint64_t)parent << 20) + ((uint64_t)thread->closed_region << 36);
+    struct pw_open_region *guess = &thread->guesses[pw_slot_of(clue, PW_GUESS_BITS)];
+    if (PW_LIKELY(at < PW_MAX_DEPTH && !(at && thread->stack[at - 1].key & PW_IS_RANGE) &&
+                  pw_page->regions[guess->region].parent == parent &&
+                  pw_region_has_text(guess->region, text)))
+        thread->stack[at] = *guess;
+    else
+        place_and_note(thread, text, guess);
+    enter_top(thread, !is_reopened);
+}
+
+bool pw_stack_close_innermost(struct pw_thread *thread, const char *text)
+{
+    uint32_t at = thread->depth - 1;
+    if (PW_UNLIKELY(at >= PW_MAX_DEPTH || thread->stack[at].key & PW_KEY_FLAGS ||
+                    !pw_region_has_text(thread->stack[at].region, text)))
+        return false;
+    thread->closed_region = thread->stack[at].region;
+    thread->depth = at;
+    follow(thread);
+    return true;
 }
 
 static uint32_t stored_depth(const struct pw_thread *thread)
@@ -168,34 +221,25 @@ static bool remove_ended(struct pw_thread *thread)
     return thread->depth != before;
 }
 
-static bool is_shared(const struct pw_thread *thread)
+void pw_stack_lock(struct pw_thread *thread)
 {
-    return atomic_load_explicit(&shared[thread->id].thread, memory_order_relaxed);
+    pthread_mutex_lock(&shared[thread->id].lock);
+    if (remove_ended(thread))
+        pw_stack_follow(thread);
 }
 
-struct pw_thread *pw_stack_hold(void)
+void pw_stack_unlock(struct pw_thread *thread)
 {
-    struct pw_thread *thread = pw_thread();
-    if (thread && PW_UNLIKELY(is_shared(thread))) {
-        pthread_mutex_lock(&shared[thread->id].lock);
-        if (remove_ended(thread))
-            pw_stack_follow(thread);
-    }
-    return thread;
-}
-
-void pw_stack_release(struct pw_thread *thread)
-{
-    if (thread && PW_UNLIKELY(is_shared(thread)))
-        pthread_mutex_unlock(&shared[thread->id].lock);
+    pthread_mutex_unlock(&shared[thread->id].lock);
 }
 
 void pw_stack_share(struct pw_thread *thread)
 {
-    if (is_shared(thread))
+    if (thread->is_shared)
         return;
     pthread_mutex_init(&shared[thread->id].lock, NULL);
     pthread_mutex_lock(&shared[thread->id].lock);
+    thread->is_shared = true;
     shared[thread->id].thread = thread;
     for (uint32_t limit = shared_limit; limit <= thread->id;)
         atomic_compare_exchange_weak(&shared_limit, &limit, thread->id + 1U);

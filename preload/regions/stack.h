@@ -4,8 +4,8 @@
  * end while later ones go on, and on another thread than its own. */
 #pragma once
 
+#include "preload/process.h"
 #include "preload/regions/tree.h"
-#include "preload/threads.h"
 
 /* The low bits of pw_open_region.key. The others are a hash of a region's name, or whatever will
  * end a range. */
@@ -24,10 +24,24 @@ static inline uint64_t pw_stack_key(uint64_t hash, bool is_range)
     return (hash & ~(uint64_t)PW_KEY_FLAGS) | is_range;
 }
 
+void pw_stack_lock(struct pw_thread *thread);
+void pw_stack_unlock(struct pw_thread *thread);
+
 /* The calling thread, or NULL if it records nothing. All below needs it held. That takes a lock
  * only once the thread has shared its stack. */
-struct pw_thread *pw_stack_hold(void);
-void pw_stack_release(struct pw_thread *thread);
+static inline struct pw_thread *pw_stack_hold(void)
+{
+    struct pw_thread *thread = pw_thread();
+    if (thread && PW_UNLIKELY(atomic_load_explicit(&thread->is_shared, memory_order_relaxed)))
+        pw_stack_lock(thread);
+    return thread;
+}
+
+static inline void pw_stack_release(struct pw_thread *thread)
+{
+    if (thread && PW_UNLIKELY(atomic_load_explicit(&thread->is_shared, memory_order_relaxed)))
+        pw_stack_unlock(thread);
+}
 
 /* Lets other threads end its ranges from now on. */
 void pw_stack_share(struct pw_thread *thread);
@@ -38,8 +52,11 @@ uint16_t pw_stack_parent(const struct pw_thread *thread);
 /* The name is at most PW_MAX_NAME long, if it is a range's. */
 void pw_stack_push(struct pw_thread *thread, const struct pw_region_name *name, uint64_t key);
 
-/* The same, without counting an entry. */
-void pw_stack_reopen(struct pw_thread *thread, const struct pw_region_name *name, uint64_t key);
+/* Opens a region that is no range. One that is reopened does not count as entered. */
+void pw_stack_open(struct pw_thread *thread, const char *text, bool is_reopened);
+
+/* The usual end of a region, which needs no search. False unless the innermost has that name. */
+bool pw_stack_close_innermost(struct pw_thread *thread, const char *text);
 
 /* The depth of the innermost entry whose key has these bits under the mask; 0 if there is none. */
 uint32_t pw_stack_find(const struct pw_thread *thread, uint64_t key, uint64_t mask);

@@ -14,6 +14,13 @@ struct pw_region_name pw_region_name(const char *text, size_t length);
 /* The name of a user's region that exists. */
 struct pw_region_name pw_name_of_region(uint16_t region);
 
+/* Whether it is a user's region with that name. */
+static inline bool pw_region_has_text(uint16_t region, const char *text)
+{
+    return region >= PW_FIRST_USER_REGION &&
+           strcmp(&pw_page->names[pw_page->regions[region].name_at], text) == 0;
+}
+
 bool pw_region_is_named(uint16_t region, const struct pw_region_name *name);
 
 /* 0 if there is none. */

@@ -46,6 +46,13 @@ def test_phases_are_exclusive_and_the_tree_is_inclusive(sandbox, profile):
     assert "\n  inner " in sandbox.run("pwrwrap-report", "--by", "region", "run").stdout
 
 
+def test_a_region_is_known_by_its_name_and_not_by_its_address(profile):
+    names = ("step", "step2", "ste")
+    expected = {(outer,): 300 for outer in names}
+    expected |= {(outer, inner): 100 for outer in names for inner in names}
+    assert entries(profile("one_buffer")[0]) == expected
+
+
 def test_without_pwrwrap_they_do_nothing(sandbox, regions):
     assert sandbox.run(regions, "unbalanced").stderr == ""
     assert sorted(path.name for path in sandbox.folder.iterdir()) == ["regions", "root"]

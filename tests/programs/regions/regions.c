@@ -27,6 +27,18 @@ static void nested(void)
     timed("inner", 0);
 }
 
+/* As from Fortran, every name comes in the same buffer. */
+static void one_buffer(void)
+{
+    static const char *const names[] = {"step", "step2", "ste"};
+    char name[8];
+    for (int i = 0; i < 900; i++) {
+        pwrwrap_region_begin(strcpy(name, names[i / 300]));
+        timed(strcpy(name, names[i / 2 % 3]), 0);
+        pwrwrap_region_end(strcpy(name, names[i / 300]));
+    }
+}
+
 static void paused(void)
 {
     timed("first", 0.05);
@@ -166,10 +178,19 @@ static void draw(void)
     printf("%f %f\n", joules[0], joules[1]);
 }
 
-static const struct scenario scenarios[] = {
-    SCENARIO(nested),     SCENARIO(paused),      SCENARIO(threads),  SCENARIO(short_threads),
-    SCENARIO(unbalanced), SCENARIO(too_long),    SCENARIO(too_deep), SCENARIO(too_many),
-    SCENARIO(odd_names),  SCENARIO(page_faults), SCENARIO(draw),     {0}};
+static const struct scenario scenarios[] = {SCENARIO(nested),
+                                            SCENARIO(paused),
+                                            SCENARIO(threads),
+                                            SCENARIO(short_threads),
+                                            SCENARIO(unbalanced),
+                                            SCENARIO(too_long),
+                                            SCENARIO(too_deep),
+                                            SCENARIO(too_many),
+                                            SCENARIO(odd_names),
+                                            SCENARIO(page_faults),
+                                            SCENARIO(draw),
+                                            SCENARIO(one_buffer),
+                                            {0}};
 
 int main(int argc, char **argv)
 {
