@@ -4,7 +4,20 @@ import json
 import subprocess
 
 from figures import differences, estimate, heading, line, ratios, verdict
-from launching import BARE, Launcher, Tool, Words
+from launching import BARE, OTHER_BUILD, Launcher, Tool, Words
+
+# The probe's name for each loop, and pwrwrap's limit in pairs of reads of the cycle counter.
+LOOPS = [
+    ("one kind over and over", "repeated", 0.7),
+    ("polling with MPI_Testany", "polling", 0.7),
+    ("two kinds in turn", "mixed", 0.7),
+    ("two kinds, on two threads", "threads", 0.7),
+    ("two kinds with bytes", "sized", 0.7),
+    ("with changing counts and partners", "changing", 1),
+    ("with six derived types in turn", "derived", 1),
+    ("two kinds in bursts", "spaced", 1.5),
+    ("in bursts, with changing counts and partners", "spaced-changing", 1.5),
+]
 
 
 def added_ns(
@@ -18,35 +31,44 @@ def added_ns(
     return {BARE.name: bare} | {name: differences(own, bare) for name, own in ns.items()}
 
 
-def two_clock_reads_ns(launcher: Launcher) -> float:
-    ways = [Tool("mixed", BARE.words), Tool("clocked", BARE.words)]
-    ns = launcher.in_turns(
-        ways, lambda way: launcher.run(way, 1, [launcher.probe, way.name]).figure
-    )
-    found = estimate(differences(ns["clocked"], ns["mixed"]))
-    heading(f"Two reads of the cycle counter around a call: {found.show('.1f', ' ns')}")
-    return found.median
+def paired_ns(
+    launcher: Launcher, tools: list[Tool], loop: str
+) -> tuple[dict[str, list[float]], float]:
+    """What each tool adds, and what two reads of the counter do. The probe finds both by itself."""
+    clock_ns = []
+
+    def own_ns(tool: Tool) -> float:
+        outcome = launcher.run(tool, 1, [launcher.probe, loop])
+        clock_ns.append(outcome.number("clock"))
+        return outcome.figure
+
+    ns = launcher.in_turns(tools, own_ns)
+    return ns, estimate(clock_ns).median
 
 
-def print_call(launcher: Launcher, title: str, program: Words, clock_ns: float) -> None:
-    heading(f"Added to a call: {title}")
-    ns = added_ns(launcher, [launcher.pwrwrap(), *launcher.peers], 1, program)
-    own = estimate(ns["pwrwrap"])
-    ratio = own.median / clock_ns
-    line("pwrwrap", own.show("+.1f", " ns"), f"{ratio:.2f} x two reads", verdict(ratio, 1.5, "g"))
-    peers = {peer.name: estimate(ns[peer.name]) for peer in launcher.peers if peer.name in ns}
-    seeing = [peer.median for peer in peers.values() if peer.median > clock_ns / 4]
-    for name, peer in peers.items():
-        line(
-            name, peer.show("+.1f", " ns"), *["it misses these calls"] * (peer.median not in seeing)
-        )
+def print_added(title: str, ns: dict[str, list[float]], clock_ns: float, limit: float) -> None:
+    heading(f"Added to {title} (two reads of the cycle counter take {clock_ns:.1f} ns)")
+    own = estimate(ns["pwrwrap"]).median
+    seeing = []
+    for name, values in ns.items():
+        added = estimate(values)
+        notes = [f"{added.median / clock_ns:.2f} x two reads"]
+        if name == "pwrwrap":
+            notes.append(verdict(own / clock_ns, limit, "g"))
+        elif name == OTHER_BUILD:
+            notes.append(f"pwrwrap adds {own / added.median:.2f} x that")
+        elif added.median > clock_ns / 4:
+            seeing.append(added.median)
+        else:
+            notes = ["it misses these calls"]
+        line(name, added.show("+.1f", " ns"), *notes)
     if seeing:
-        share = own.median / min(seeing)
+        share = own / min(seeing)
         line("over the fastest peer", f"{share:.3f}", verdict(share, 0.2, "g"))
 
 
 def print_pingpong(launcher: Launcher) -> None:
-    tools = [launcher.pwrwrap(), *launcher.peers]
+    tools = [*launcher.builds(), *launcher.peers]
     ns = added_ns(launcher, tools, 2, [launcher.probe, "pingpong"], 3 * launcher.rounds)
     bare = ns.pop(BARE.name)
     heading(f"Added to the latency of one byte, {estimate(bare).show('.0f', ' ns')}")
@@ -54,14 +76,16 @@ def print_pingpong(launcher: Launcher) -> None:
         line(name, estimate(own).show("+.0f", " ns"), estimate(ratios(own, bare)).show("+.0%"))
 
 
-def print_others(launcher: Launcher, clock_ns: float) -> None:
+def print_others(launcher: Launcher) -> None:
     heading("Added to")
-    for title, tool, what in (
-        ("a region's begin and end", launcher.pwrwrap(), "region"),
-        ("a call with sampled code", launcher.pwrwrap("--sample-source"), "mixed"),
-    ):
-        own = estimate(added_ns(launcher, [tool], 1, [launcher.probe, what])[tool.name])
-        line(title, own.show("+.0f", " ns"), f"{own.median / clock_ns:.1f} x two reads")
+    sampled = launcher.pwrwrap("--sample-source")
+    ns, clock_ns = paired_ns(launcher, [sampled], "mixed")
+    own = estimate(ns[sampled.name])
+    line(
+        "a call with sampled code",
+        own.show("+.0f", " ns"),
+        f"{own.median / clock_ns:.1f} x two reads",
+    )
     done = subprocess.run([launcher.build / "bench/meter"], capture_output=True, timeout=300)
     meter = json.loads(done.stdout)
     line(
@@ -73,14 +97,15 @@ def print_others(launcher: Launcher, clock_ns: float) -> None:
 
 
 def measure(launcher: Launcher) -> None:
-    clock_ns = two_clock_reads_ns(launcher)
-    print_call(launcher, "C, one kind over and over", [launcher.probe, "repeated"], clock_ns)
-    print_call(launcher, "C, two kinds in turn", [launcher.probe, "mixed"], clock_ns)
-    print_call(launcher, "C, two kinds with bytes", [launcher.probe, "sized"], clock_ns)
-    print_call(launcher, "two kinds in bursts", [launcher.probe, "spaced"], clock_ns)
-    print_call(launcher, "two kinds, on two threads", [launcher.probe, "threads"], clock_ns)
+    tools = [*launcher.builds(), *launcher.peers]
+    for title, loop, limit in LOOPS:
+        print_added(f"a call: {title}", *paired_ns(launcher, tools, loop), limit)
+    ns, clock_ns = paired_ns(launcher, launcher.builds(), "region")
+    print_added("a region's begin and end", ns, clock_ns, 2.5)
     fortran = launcher.build / "bench/probe-fortran"
     if fortran.exists():
-        print_call(launcher, "two kinds, from Fortran", [fortran], clock_ns)
+        ns = added_ns(launcher, tools, 1, [fortran])
+        del ns[BARE.name]
+        print_added("a call: two kinds, from Fortran", ns, clock_ns, 0.7)
     print_pingpong(launcher)
-    print_others(launcher, clock_ns)
+    print_others(launcher)

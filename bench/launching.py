@@ -31,15 +31,19 @@ class Tool(NamedTuple):
 
 
 BARE = Tool("bare", ["env"])
+OTHER_BUILD = "the other build"
 
 
 class Outcome(NamedTuple):
     output: str
     seconds: float
 
+    def number(self, name: str) -> float:
+        return float(re.findall(rf"^{name} (\S+)", self.output, re.MULTILINE)[0])
+
     @property
     def figure(self) -> float:
-        return float(re.findall(r"^figure (\S+)", self.output, re.MULTILINE)[0])
+        return self.number("figure")
 
 
 @dataclass
@@ -63,6 +67,11 @@ class Launcher:
         return Tool(
             " ".join(["pwrwrap", *options]), [self.build / "pwrwrap", "-o", "run", *options]
         )
+
+    def builds(self) -> list[Tool]:
+        """This pwrwrap, and the other one if there is one."""
+        others = [self.other_prefix / "bin/pwrwrap"] if self.other_prefix else []
+        return [self.pwrwrap(), *(Tool(OTHER_BUILD, [path, "-o", "run"]) for path in others)]
 
     def start(
         self, tool: Tool, ranks: int, program: Words, files: dict[str, str] | None = None

@@ -1,6 +1,8 @@
-/* The MPI program that bench/run.py times, bare and under each tool. Rank 0 prints one number.
+/* The MPI program that bench/run.py times, bare and under each tool. Rank 0 prints a figure.
  *
- *   repeated, mixed, sized, spaced, clocked, threads, region, pingpong: nanoseconds for each
+ *   a name in `loops`, or threads: the nanoseconds that a tool adds to each call, and on a second
+ *     line those that two reads of the cycle counter add
+ *   pingpong: nanoseconds for each message
  *   steps, lockstep: the time of a steady loop, over what it would be undisturbed
  *   work SECONDS: computes and communicates, then prints its peak memory in kB
  *   phases SECONDS: the same, but mostly asleep, so that hundreds of ranks can all move on few CPUs
@@ -9,6 +11,7 @@
 #include "bench/peak_memory.h"
 #include "common/clock.h"
 
+#include <dlfcn.h>
 #include <mpi.h>
 #include <pthread.h>
 #include <pwrwrap.h>
@@ -17,56 +20,116 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { CALLS = 300000, PAIRS = 1000, BURST_PAIRS = 100, STEPS = 100 };
+enum { BATCHES = 151, PAIRS = 1000, BURST_PAIRS = 100, STEPS = 100, FACES = 6 };
+
+#define MEASURED_CALLS(each) each(Barrier) each(Wait) each(Testany) each(Sendrecv) each(Allreduce)
+
+/* A way into MPI: as a program's calls go, or past every tool. */
+struct way {
+#define MEMBER(name) __typeof__(MPI_##name) *name; /* NOLINT(bugprone-macro-parentheses) */
+    MEASURED_CALLS(MEMBER)
+};
+
+#define WRAPPED(name) MPI_##name,
+static const struct way wrapped = {MEASURED_CALLS(WRAPPED)};
+static struct way direct;
 
 static int rank;
+static MPI_Datatype faces[FACES];
 static _Thread_local MPI_Comm alone;
 static _Thread_local MPI_Request no_request;
+static _Thread_local double out[64], in[64];
 static _Thread_local volatile uint64_t kept; /* so that the compiler leaves the work in */
 
-/* Each of these does two of what it measures. */
+/* Each way gets its own copy of a loop: a call with two targets would often be mispredicted. The
+ * body that follows does two of what is measured. */
+#define LOOP(name)                                                                         \
+    static inline                                                                          \
+        __attribute__((always_inline)) void name##_twice(const struct way *mpi, int step); \
+    static void name(const struct way *mpi, int pairs)                                     \
+    {                                                                                      \
+        for (int step = 0; mpi == &wrapped && step < pairs; step++)                        \
+            name##_twice(&wrapped, step);                                                  \
+        for (int step = 0; mpi == &direct && step < pairs; step++)                         \
+            name##_twice(&direct, step);                                                   \
+    }                                                                                      \
+    static inline void name##_twice(const struct way *mpi, __attribute__((unused)) int step)
 
-static void repeated(void)
+typedef void loop_function(const struct way *mpi, int pairs);
+
+LOOP(repeated)
 {
-    MPI_Barrier(alone);
-    MPI_Barrier(alone);
+    mpi->Barrier(alone);
+    mpi->Barrier(alone);
 }
 
-static void mixed(void)
+LOOP(polling)
 {
-    MPI_Barrier(alone);
-    MPI_Wait(&no_request, MPI_STATUS_IGNORE); /* NOLINT(clang-analyzer-optin.mpi.MPI-Checker) */
+    int index, is_done;
+    mpi->Testany(1, &no_request, &index, &is_done, MPI_STATUS_IGNORE);
+    mpi->Testany(1, &no_request, &index, &is_done, MPI_STATUS_IGNORE);
 }
 
-static void sized(void)
+LOOP(mixed)
 {
-    double out = 1, in;
-    MPI_Sendrecv(&out, 1, MPI_DOUBLE, 0, 0, &in, 1, MPI_DOUBLE, 0, 0, alone, MPI_STATUS_IGNORE);
-    MPI_Allreduce(&out, &in, 1, MPI_DOUBLE, MPI_SUM, alone);
+    mpi->Barrier(alone);
+    mpi->Wait(&no_request, MPI_STATUS_IGNORE);
+}
+
+static inline __attribute__((always_inline)) void exchange(const struct way *mpi, int count,
+                                                           MPI_Datatype type, int source)
+{
+    mpi->Sendrecv(out, count, type, 0, 0, in, count, type, source, 0, alone, MPI_STATUS_IGNORE);
+    mpi->Allreduce(out, in, count, MPI_DOUBLE, MPI_SUM, alone);
+}
+
+LOOP(sized)
+{
+    exchange(mpi, 1, MPI_DOUBLE, 0);
+}
+
+LOOP(changing)
+{
+    exchange(mpi, 1 + step % 8, MPI_DOUBLE, step % 2 ? 0 : MPI_ANY_SOURCE);
+}
+
+LOOP(derived)
+{
+    exchange(mpi, 1 + step % 2, faces[step % FACES], 0);
 }
 
 /* The least that any tool which times both calls must add. */
-static void clocked(void)
+LOOP(clocked)
 {
     uint64_t start_ticks = pw_ticks();
-    MPI_Barrier(alone);
+    mpi->Barrier(alone);
     kept += pw_ticks() - start_ticks;
     start_ticks = pw_ticks();
-    MPI_Wait(&no_request, MPI_STATUS_IGNORE); /* NOLINT(clang-analyzer-optin.mpi.MPI-Checker) */
+    mpi->Wait(&no_request, MPI_STATUS_IGNORE);
     kept += pw_ticks() - start_ticks;
 }
 
-static void region(void)
+LOOP(region)
 {
-    for (int i = 0; i < 2; i++) {
+    for (int i = 0; mpi == &wrapped && i < 2; i++) {
         pwrwrap_region_begin("assemble_matrix");
         pwrwrap_region_end("assemble_matrix");
     }
 }
 
-static void pingpong(void)
+static const struct loop {
+    const char *name;
+    loop_function *run;
+    bool is_spaced; /* its calls come in bursts, too seldom for any to go untimed */
+} loops[] = {
+    {"mixed", mixed, false}, {"repeated", repeated, false},       {"polling", polling, false},
+    {"sized", sized, false}, {"changing", changing, false},       {"derived", derived, false},
+    {"spaced", mixed, true}, {"spaced-changing", changing, true}, {"region", region, false}};
+
+LOOP(pingpong)
 {
     char byte = 0;
+    (void)mpi;
     for (int sender = 0; sender < 2; sender++) {
         if (rank == sender)
             MPI_Send(&byte, 1, MPI_CHAR, !rank, 0, MPI_COMM_WORLD);
@@ -89,29 +152,60 @@ static double compute(double value, int operations)
     return value;
 }
 
-/* With is_spaced the calls come in bursts, too seldom for any to go untimed. */
-static double median_ns(void (*twice)(void), MPI_Comm own, bool is_spaced)
+static double median_of(double *values, size_t count)
 {
-    int pairs = is_spaced ? BURST_PAIRS : PAIRS, batches = CALLS / 2 / pairs;
-    double *ns = calloc((size_t)batches, sizeof *ns);
+    qsort(values, count, sizeof *values, ascending);
+    return (values[(count - 1) / 2] + values[count / 2]) / 2;
+}
+
+static double batch_ns(loop_function *volatile run, const struct way *mpi, bool is_spaced)
+{
+    int pairs = is_spaced ? BURST_PAIRS : PAIRS;
+    kept += (uint64_t)compute((double)(kept & 1), is_spaced ? 40000 : 0);
+    int64_t start_ns = pw_now_ns();
+    run(mpi, pairs);
+    return (double)(pw_now_ns() - start_ns) / (2 * pairs);
+}
+
+/* Short batches with and without the tool take turns, so that the machine's drift meets both. */
+static double added_ns(const struct loop *loop, MPI_Comm own)
+{
+    double tool_ns[BATCHES], clock_ns[BATCHES];
     alone = own;
     no_request = MPI_REQUEST_NULL;
-    for (int batch = 0; batch < batches; batch++) {
-        kept += (uint64_t)compute(batch, is_spaced ? 40000 : 0);
-        int64_t start_ns = pw_now_ns();
-        for (int i = 0; i < pairs; i++)
-            twice();
-        ns[batch] = (double)(pw_now_ns() - start_ns) / (2 * pairs);
+    for (int batch = 0; batch < BATCHES; batch++) {
+        /* Else a busy machine preempts a call, which then looks long and keeps its kind timed. */
+        if (batch % 5 == 0)
+            pw_sleep_ms(batch ? 5 : 200);
+        tool_ns[batch] = batch_ns(loop->run, &wrapped, loop->is_spaced);
+        tool_ns[batch] -= batch_ns(loop->run, &direct, loop->is_spaced);
+        clock_ns[batch] = batch_ns(clocked, &direct, false);
+        clock_ns[batch] -= batch_ns(mixed, &direct, false);
     }
-    qsort(ns, (size_t)batches, sizeof *ns, ascending);
-    double median = ns[batches / 2];
-    free(ns);
-    return median;
+    if (own == MPI_COMM_SELF)
+        printf("clock %f\n", median_of(clock_ns, BATCHES));
+    return median_of(tool_ns, BATCHES);
+}
+
+/* pwrwrap wraps the profiling names too, but not for those who ask the library itself. */
+static void prepare_loops(void)
+{
+    Dl_info info;
+    void *library =
+        dladdr((void *)PMPI_Comm_rank, &info) ? dlopen(info.dli_fname, RTLD_LAZY) : NULL;
+    if (!library)
+        MPI_Abort(MPI_COMM_WORLD, 1);
+#define DIRECT(name) dlsym(library, "PMPI_" #name),
+    direct = (struct way){MEASURED_CALLS(DIRECT)};
+    for (int i = 0; i < FACES; i++) {
+        MPI_Type_contiguous(1 + i, MPI_DOUBLE, &faces[i]);
+        MPI_Type_commit(&faces[i]);
+    }
 }
 
 static void *keep_company(void *own)
 {
-    median_ns(mixed, *(MPI_Comm *)own, false);
+    added_ns(&loops[0], *(MPI_Comm *)own);
     return NULL;
 }
 
@@ -121,9 +215,17 @@ static double threads_ns(void)
     MPI_Comm own;
     MPI_Comm_dup(MPI_COMM_SELF, &own);
     pthread_create(&other, NULL, keep_company, &own);
-    double ns = median_ns(mixed, MPI_COMM_SELF, false);
+    double ns = added_ns(&loops[0], MPI_COMM_SELF);
     pthread_join(other, NULL);
     return ns;
+}
+
+static double pingpong_ns(void)
+{
+    double ns[BATCHES];
+    for (int batch = 0; batch < BATCHES; batch++)
+        ns[batch] = batch_ns(pingpong, &wrapped, false);
+    return median_of(ns, BATCHES);
 }
 
 /* A machine's speed drifts more than a tool slows it, so each step is set against its neighbours.
@@ -141,8 +243,7 @@ static double stretch_of_steps(MPI_Comm together)
             taken_ns += ns[step] = (double)(end_ns - start_ns);
             start_ns = end_ns;
         }
-        qsort(ns, STEPS, sizeof *ns, ascending);
-        undisturbed_ns += STEPS * (ns[STEPS / 2 - 1] + ns[STEPS / 2]) / 2;
+        undisturbed_ns += STEPS * median_of(ns, STEPS);
     }
     return taken_ns / undisturbed_ns;
 }
@@ -187,16 +288,11 @@ static double work_kb(double seconds)
 
 static double measure(const char *what, double seconds)
 {
-    static const struct {
-        const char *name;
-        void (*twice)(void);
-    } loops[] = {{"repeated", repeated}, {"mixed", mixed},   {"sized", sized},
-                 {"clocked", clocked},   {"region", region}, {"pingpong", pingpong}};
     for (size_t i = 0; i < sizeof loops / sizeof *loops; i++)
         if (strcmp(what, loops[i].name) == 0)
-            return median_ns(loops[i].twice, MPI_COMM_SELF, false);
-    if (strcmp(what, "spaced") == 0)
-        return median_ns(mixed, MPI_COMM_SELF, true);
+            return added_ns(&loops[i], MPI_COMM_SELF);
+    if (strcmp(what, "pingpong") == 0)
+        return pingpong_ns();
     if (strcmp(what, "threads") == 0)
         return threads_ns();
     if (strcmp(what, "phases") == 0)
@@ -215,6 +311,7 @@ int main(int argc, char **argv)
     else
         MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    prepare_loops();
     double figure = measure(what, argc > 2 ? strtod(argv[2], NULL) : 0);
     if (rank == 0)
         printf("figure %f\n", figure);
