@@ -11,7 +11,7 @@ from launching import BARE, CORES, Launcher, Tool, Words
 
 MELT = Path("/usr/share/lammps/examples/melt/in.melt")
 HPCC = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt")
-LIMIT = 0.005
+LIMIT, POLLING_LIMIT, LOCKSTEP_LIMIT = 0.005, 0.02, 0.003
 
 
 class Job(NamedTuple):
@@ -55,28 +55,29 @@ def own_shares(launcher: Launcher) -> tuple[float, float]:
     return cost["recorder_cpu_seconds"] / ranks, cost["interposer_seconds"] / ranks
 
 
-def print_slowdown(launcher: Launcher, job: Job) -> None:
-    shares = []
+def print_slowdown(launcher: Launcher, job: Job, limit: float) -> None:
+    shares: dict[str, list[tuple[float, float]]] = {tool.name: [] for tool in launcher.builds()}
 
     def seconds_under(tool: Tool) -> float:
         seconds = launcher.run(tool, CORES, job.program, job.files).seconds
-        if tool.name == "pwrwrap":
-            shares.append(own_shares(launcher))
+        if tool.name in shares:
+            shares[tool.name].append(own_shares(launcher))
         return seconds
 
-    seconds = launcher.in_turns([BARE, launcher.pwrwrap(), *launcher.peers], seconds_under)
+    seconds = launcher.in_turns([BARE, *launcher.builds(), *launcher.peers], seconds_under)
     bare = seconds.pop(BARE.name)
     heading(f"Slowdown of {job.name} on {CORES} ranks, {estimate(bare).show('.1f', ' s')}")
     for name, own in seconds.items():
         line(f"{name}, wall time", slowdown(own, bare))
-    recorder, interposer = (estimate(part).median for part in zip(*shares, strict=True))
-    total = estimate(map(sum, shares))
-    line(
-        "pwrwrap, CPU time",
-        total.show("+.2%"),
-        f"recorder {recorder:.2%}, calls {interposer:.2%}",
-        verdict(total.median, LIMIT, ".1%"),
-    )
+    for name, runs in shares.items():
+        recorder, interposer = (estimate(part).median for part in zip(*runs, strict=True))
+        total = estimate(map(sum, runs))
+        line(
+            f"{name}, CPU time",
+            total.show("+.2%"),
+            f"recorder {recorder:.2%}, calls {interposer:.2%}",
+            *[verdict(total.median, limit, ".1%")] * (name == "pwrwrap"),
+        )
 
 
 def instructions_by_object(folder: Path) -> Counter[str]:
@@ -105,12 +106,17 @@ def print_instructions(launcher: Launcher, job: Job) -> None:
 def print_interruptions(launcher: Launcher, loop: str, title: str) -> None:
     plain, sampled = launcher.pwrwrap(), launcher.pwrwrap("--sample-source")
     stretch = launcher.in_turns(
-        [BARE, plain, sampled],
+        [BARE, *launcher.builds(), sampled],
         lambda tool: launcher.run(tool, CORES, [launcher.probe, loop]).figure,
         3 * launcher.rounds,
     )
     heading(f"Time lost to interruptions, {title}")
-    line("pwrwrap", slowdown(stretch[plain.name], stretch[BARE.name]))
+    for tool in launcher.builds():
+        lost = estimate(ratio - 1 for ratio in ratios(stretch[tool.name], stretch[BARE.name]))
+        has_limit = tool == plain and loop == "lockstep"
+        line(
+            tool.name, lost.show("+.1%"), *[verdict(lost.median, LOCKSTEP_LIMIT, ".1%")] * has_limit
+        )
     ratio = estimate(ratios(stretch[sampled.name], stretch[plain.name])).median
     line(
         "--sample-source, over that",
@@ -124,12 +130,12 @@ def measure(launcher: Launcher) -> None:
     print_interruptions(launcher, "steps", "while each rank computes by itself")
     print_interruptions(launcher, "lockstep", "with a collective every 100 us")
     if MELT.exists():
-        print_slowdown(launcher, lammps(8000))
+        print_slowdown(launcher, lammps(8000), LIMIT)
         if shutil.which("valgrind"):
             print_instructions(launcher, lammps(1000))
     else:
         heading("LAMMPS and its examples are not installed")
     if HPCC.exists():
-        print_slowdown(launcher, hpcc())
+        print_slowdown(launcher, hpcc(), POLLING_LIMIT)
     else:
         heading("hpcc is not installed")

@@ -5,6 +5,7 @@ Each figure is a median over the rounds, and its 95% interval follows in bracket
 """
 
 import argparse
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -56,11 +57,12 @@ PARTS = {
 
 
 def peer(text: str) -> Tool:
-    name, _, libraries = text.partition("=")
+    name, _, rest = text.partition("=")
+    libraries, *variables = shlex.split(rest) or [""]
     paths = [Path(library).expanduser().resolve() for library in libraries.split(":")]
     if name in ("", "bare", "pwrwrap") or not all(path.is_file() for path in paths):
         raise argparse.ArgumentTypeError(f"{text!r} is not a new name, '=' and a library's file")
-    return Tool(name, ["env", "LD_PRELOAD=" + ":".join(map(str, paths))])
+    return Tool(name, ["env", *variables, "LD_PRELOAD=" + ":".join(map(str, paths))])
 
 
 def prefix(text: str) -> Path:
@@ -73,11 +75,17 @@ def prefix(text: str) -> Path:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="the build folder")
-    parser.add_argument("peers", nargs="*", type=peer, metavar="NAME=LIBRARY", help="to preload")
+    parser.add_argument(
+        "peers",
+        nargs="*",
+        type=peer,
+        metavar="NAME=LIBRARY",
+        help="to preload; words after it, as in 'mpiP=libmpiP.so MPIP=-k0', are set as variables",
+    )
     parser.add_argument("--only", action="append", choices=PARTS, help="may be repeated")
     parser.add_argument("--rounds", type=int, choices=range(1, 100), default=7, metavar="N")
     parser.add_argument(
-        "--against", type=prefix, metavar="PREFIX", help="another pwrwrap, to compare samples with"
+        "--against", type=prefix, metavar="PREFIX", help="another pwrwrap, to compare with"
     )
     options = parser.parse_intermixed_args()
     with tempfile.TemporaryDirectory() as name:
