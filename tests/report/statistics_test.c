@@ -85,5 +85,6 @@ TEST(intervals_cover_95_percent_and_like_settings_seldom_differ)
 
 MAIN(CASE(three_repeats_give_students_interval), CASE(one_run_keeps_its_own_bar_or_has_none),
      CASE(repeats_do_not_narrow_a_models_bar), CASE(many_repeats_follow_the_tables_of_t),
+     CASE(picojoules_are_a_change_unless_they_are_the_residue_of_a_whole),
      CASE(errors_of_a_change_add_in_quadrature),
      CASE(intervals_cover_95_percent_and_like_settings_seldom_differ))
