@@ -291,7 +291,8 @@ GArray *pw_item_changes(const struct pw_comparison *comparison, const struct pw_
         struct pw_amount after = mean_amount(group, i);
         if (!is_nothing(&before) || !is_nothing(&after))
             PW_APPEND(changes, struct pw_item_change, item,
-                      pw_change_between(before.joules, after.joules),
+                      pw_change_of_part(before.joules, after.joules,
+                                        comparison->baseline->figures[PW_LEAST_ENERGY].value),
                       {before.seconds, after.seconds}, {before.calls, after.calls},
                       {before.bytes, after.bytes},
                       .vector_share = {pw_vector_share(before.arithmetic),
