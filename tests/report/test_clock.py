@@ -214,7 +214,7 @@ def test_text_csv_and_the_page_mark_the_best(sandbox, show):
     assert [line[:8] for line in lines if line.endswith(" best")] == ["1.60 GHz", "a cap of"]
     table = sandbox.run("pwrwrap-report", "--by=clock", "--format=csv", run).stdout
     best = [row for row in csv.DictReader(io.StringIO(table)) if row["best"] == "true"]
-    assert [row["slurm_option"] for row in best] == ["'--cpu-freq=1600000", ""]
+    assert [row["slurm_command"] for row in best] == ["srun --cpu-freq=1600000", ""]
     page = show(run)
     assert [row["Setting"] for row in page.table("#clock") if row["Remarks"]] == ["1.60 GHz"]
     page.visit_every_view()

@@ -588,7 +588,9 @@ static void write_clock(struct table *table, const void *row)
     add_energy(table, setting->seconds, setting->joules, setting->joules_error);
     NUMBER("seconds_error", setting->seconds_error);
     FLAG("best", own->is_best);
-    TEXT("slurm_option", own->slurm_option);
+    /* A cell that began with the option's dashes would be a formula. */
+    TEXT("slurm_command",
+         own->slurm_option ? pw_intern_printf("srun %s", own->slurm_option) : NULL);
     end_row(table, setting->joules);
 }
 
