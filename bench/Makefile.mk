@@ -1,7 +1,7 @@
 EXTRA_DIST += bench/calls.py bench/figures.py bench/footprint.py bench/gpus.py \
 	bench/jobs.py bench/launching.py \
 	bench/merge.py bench/peak_memory.h bench/probe.c bench/probe.f90 bench/run.py bench/samples.py
-EXTRA_DIST += bench/ledger.py
+EXTRA_DIST += bench/ends.py bench/ledger.py
 EXTRA_DIST += bench/kernels.py bench/stacks.py bench/page.py bench/ceilings.py
 EXTRA_PROGRAMS += bench/long-run
 CLEANFILES += bench/long-run bench/probe

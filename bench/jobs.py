@@ -6,7 +6,7 @@ from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
-from figures import differences, estimate, heading, line, ratios, slowdown, verdict
+from figures import estimate, heading, line, ratios, slowdown, verdict
 from launching import BARE, CORES, Launcher, Tool, Words
 
 MELT = Path("/usr/share/lammps/examples/melt/in.melt")
@@ -32,20 +32,6 @@ def hpcc() -> Job:
     for name, value in {"Ns": round(1400 * CORES**0.5), "Ps": 1, "Qs": CORES}.items():
         text = re.sub(rf"^\d+(?= +{name})", str(value), text, flags=re.MULTILINE)
     return Job("hpcc", ["hpcc"], {"hpccinf.txt": text})
-
-
-def print_start_and_end(launcher: Launcher) -> None:
-    seconds = launcher.in_turns(
-        [BARE, launcher.pwrwrap(), *launcher.peers],
-        lambda tool: launcher.run(tool, CORES, [launcher.probe]).seconds,
-        3 * launcher.rounds,
-    )
-    bare = seconds.pop(BARE.name)
-    heading(f"Added to the start and end of an empty job, {estimate(bare).show('.2f', ' s')}")
-    for name, own in seconds.items():
-        added = estimate(1e3 * step for step in differences(own, bare))
-        limit = [verdict(added.median, 50, "g")] if name == "pwrwrap" else []
-        line(name, added.show("+.0f", " ms"), slowdown(own, bare), *limit)
 
 
 def own_shares(launcher: Launcher) -> tuple[float, float]:
@@ -126,7 +112,6 @@ def print_interruptions(launcher: Launcher, loop: str, title: str) -> None:
 
 
 def measure(launcher: Launcher) -> None:
-    print_start_and_end(launcher)
     print_interruptions(launcher, "steps", "while each rank computes by itself")
     print_interruptions(launcher, "lockstep", "with a collective every 100 us")
     if MELT.exists():

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import calls
 import ceilings
+import ends
 import footprint
 import gpus
 import jobs
@@ -44,6 +45,7 @@ def measure_page(launcher: Launcher) -> None:
 PARTS = {
     "calls": calls.measure,
     "jobs": jobs.measure,
+    "ends": ends.measure,
     "kernels": kernels.measure,
     "footprint": footprint.measure,
     "gpus": gpus.measure,

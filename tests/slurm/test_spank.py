@@ -100,6 +100,16 @@ def test_a_static_program_runs_and_is_told_what_it_needs(login):
     assert done.stderr.count("is static, and needs pwrwrap in front of it") == 1
 
 
+def test_a_site_makes_node_files_its_default_and_users_can_choose(login):
+    login.cluster.plug("files=node")
+    login.run("srun", "-N2", "-n4", "--pwrwrap=site", "true")
+    login.run("srun", "-N2", "--pwrwrap=own", "true", env=login.env | {"PWRWRAP_FILES": "rank"})
+    assert len(list(login.folder.glob("site/node-*.h5"))) == 2
+    assert not list(login.folder.glob("site/rank-*"))
+    assert (login.folder / "site/.summary-printed").exists()
+    assert len(list(login.folder.glob("own/rank-*.h5"))) == 2
+
+
 def test_a_site_profiles_chosen_partitions_in_silence_and_users_can_opt_out(login):
     login.cluster.plug("default=on", "partitions=blue,green", f"output={login.folder}/site/%u")
     done = login.run("srun", "-N2", "-p", "green", "echo", "profiled")
