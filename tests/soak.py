@@ -94,15 +94,20 @@ def time_limit(job):
     everything(job)
 
 
+def is_recording(pid):
+    """A recorder either becomes the finisher, or closes its stdout once an early one goes on."""
+    return os.readlink(f"/proc/{pid}/exe").endswith(RECORDER) and os.readlink(f"/proc/{pid}/fd/1")
+
+
 def finisher(job):
     """The job ends by itself, and the writing of its rank files is cut short."""
     while not (recorders := job.pids_of(RECORDER)) and job.runs_after(0.05):
         pass
     for pid in recorders:
         with suppress(OSError):
-            while os.readlink(f"/proc/{pid}/exe").endswith(RECORDER):
+            while is_recording(pid):
                 time.sleep(0.003)
-            os.kill(pid, signal.SIGKILL)
+    kill(job.sandbox.folder, "pwrwrap-finisher")
 
 
 LEFT_ALONE = "none"
