@@ -75,16 +75,15 @@ static bool has_gone(pid_t pid)
     return pid > 0 && kill(pid, 0) < 0 && errno == ESRCH;
 }
 
+/* It goes by names alone, since a large run has many files to ask about. */
 void pw_wait_for_recorders(const char *dir)
 {
-    g_auto(pw_inputs) inputs = {0};
     int64_t deadline_ns = pw_now_ns() + WAIT_MS * PW_NS_PER_MS;
-    pw_inputs_list(dir, &inputs, NULL);
-    for (int i = 0; i < inputs.spool_count && pw_now_ns() < deadline_ns; i++) {
+    g_autoptr(GDir) listing = g_dir_open(dir, 0, NULL);
+    for (const char *name; listing && (name = g_dir_read_name(listing));) {
         pid_t pid = 0;
-        g_autofree char *path =
-            g_build_filename(dir, PW_ROW(struct pw_input, inputs.files, i)->name, NULL);
-        if (!seems_alive(path, &pid))
+        g_autofree char *path = pw_is_spool_name(name) ? g_build_filename(dir, name, NULL) : NULL;
+        if (!path || pw_now_ns() >= deadline_ns || !seems_alive(path, &pid))
             continue;
         while (access(path, F_OK) == 0 && !has_gone(pid) && pw_now_ns() < deadline_ns)
             pw_sleep_ms(RETRY_MS);

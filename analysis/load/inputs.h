@@ -24,5 +24,5 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(pw_inputs, pw_inputs_clear)
 /* Changes when a file comes, goes or changes its size, and when a release adds to job.h5. */
 const char *pw_fingerprint_of(const GArray *files);
 
-/* Gives recorders that seem alive a few seconds to turn their spools into rank files. */
+/* Gives recorders that seem alive a few seconds to turn their spools into files. */
 void pw_wait_for_recorders(const char *dir);

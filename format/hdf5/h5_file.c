@@ -16,6 +16,8 @@ enum {
     ALLOWANCE_RATIO = 200,
     MOST_COMPACT_ENTRIES = 128,
     CHUNK_INDEX_K = 2,
+    METADATA_CACHE_BYTES = 64 << 10,
+    FREE_LIST_BYTES = 4 << 20,
 };
 
 /* Of the file that was opened last. */
@@ -70,6 +72,9 @@ static void set_up_library(void)
     /* A file must not lead us to other files, or to load code. */
     H5Lunregister(H5L_TYPE_EXTERNAL);
     H5PLset_loading_state(0);
+    /* By default it gives back, and soon takes again, what one small file needs. */
+    H5set_free_list_limits(FREE_LIST_BYTES, FREE_LIST_BYTES, FREE_LIST_BYTES, FREE_LIST_BYTES,
+                           FREE_LIST_BYTES, FREE_LIST_BYTES);
 }
 
 static hid_t access_properties(void)
@@ -81,6 +86,18 @@ static hid_t access_properties(void)
     H5Pset_file_locking(properties, false, true); /* Lustre, NFS and DVS often refuse flock */
 #endif
     return properties;
+}
+
+/* Each group is visited once, so HDF5 would keep the headers of a node's ranks for nothing, at many
+ * times their size in the file. */
+static void keep_in_memory(hid_t properties)
+{
+    H5AC_cache_config_t cache = {.version = H5AC__CURR_CACHE_CONFIG_VERSION};
+    H5Pget_mdc_config(properties, &cache);
+    cache.set_initial_size = true;
+    cache.initial_size = cache.min_size = cache.max_size = METADATA_CACHE_BYTES;
+    H5Pset_mdc_config(properties, &cache);
+    H5Pset_fapl_core(properties, 1 << 16, false);
 }
 
 /* The file's memory is ours, so that it outlasts the close. An image that H5Fget_file_image takes
@@ -135,7 +152,7 @@ static hid_t open_in_memory(GByteArray *image)
                                              .udata_free = release_image,
                                              .udata = image};
     g_auto(pw_hid) properties = access_properties();
-    H5Pset_fapl_core(properties, 1 << 16, false);
+    keep_in_memory(properties);
     H5Pset_file_image_callbacks(properties, &callbacks);
     H5Pset_libver_bounds(properties, H5F_LIBVER_V18, H5F_LIBVER_V18);
     if (image->len > 0) {
@@ -233,7 +250,7 @@ static hid_t reading_properties(bool loads)
     if (!properties[loads]) {
         properties[loads] = access_properties();
         if (loads)
-            H5Pset_fapl_core(properties[loads], 1 << 16, false);
+            keep_in_memory(properties[loads]);
     }
     return properties[loads];
 }
