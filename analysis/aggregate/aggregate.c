@@ -28,7 +28,7 @@ struct pw_aggregate {
     GHashTable *node_names;
     int64_t start_unix_ns, end_unix_ns;
     int lowest_rank;
-    bool interposed, has_measured, has_estimated;
+    bool interposed, has_measured, has_estimated, has_node_files;
 };
 
 struct pw_aggregate *pw_aggregate_create(const char *model)
@@ -129,15 +129,22 @@ static int by_rank(const void *left, const void *right)
     return ((const struct pw_job_rank *)left)->rank - ((const struct pw_job_rank *)right)->rank;
 }
 
+void pw_aggregate_note_node_files(struct pw_aggregate *aggregate)
+{
+    aggregate->has_node_files = true;
+}
+
 static void add_missing(struct pw_aggregate *aggregate, int first, int last)
 {
-    if (first == last)
-        pw_aggregate_add_loss(aggregate,
-                              pw_intern_printf("rank %d has no data (rank-%d.h5)", first, first));
-    else if (first < last)
-        pw_aggregate_add_loss(
-            aggregate, pw_intern_printf("ranks %d to %d have no data (rank-%d.h5 to rank-%d.h5)",
-                                        first, last, first, last));
+    if (first > last)
+        return;
+    const char *ranks = first == last ? pw_intern_printf("rank %d has", first)
+                                      : pw_intern_printf("ranks %d to %d have", first, last);
+    const char *files = aggregate->has_node_files ? ""
+                        : first == last
+                            ? pw_intern_printf(" (rank-%d.h5)", first)
+                            : pw_intern_printf(" (rank-%d.h5 to rank-%d.h5)", first, last);
+    pw_aggregate_add_loss(aggregate, pw_intern_printf("%s no data%s", ranks, files));
 }
 
 static void find_missing_ranks(struct pw_aggregate *aggregate)

@@ -15,6 +15,9 @@ void pw_aggregate_use_symbols(struct pw_aggregate *aggregate, struct pw_symbols 
 void pw_aggregate_add_result(struct pw_aggregate *aggregate, const struct pw_node_result *result);
 void pw_aggregate_add_node(struct pw_aggregate *aggregate, const struct pw_record *record);
 
+/* A rank without data then has no file of its own to name. */
+void pw_aggregate_note_node_files(struct pw_aggregate *aggregate);
+
 /* The job is incomplete, for this reason. */
 void pw_aggregate_add_loss(struct pw_aggregate *aggregate, const char *text);
 

@@ -30,7 +30,7 @@ struct pw_merge_options pw_parse_merge_command(char *const *argv)
     g_autofree char *total = NULL, *zone = NULL, *processes = NULL;
     const GOptionEntry own[] = {
         {"prune", 0, 0, G_OPTION_ARG_NONE, &prune,
-         "Move the raw data into job.h5, check it, and remove the rank files", NULL},
+         "Move the raw data into job.h5, check it, and remove the rank or node files", NULL},
         {"processes", 0, 0, G_OPTION_ARG_FILENAME, &processes,
          "Merge in this many, not in one for each core that it may use", "N"},
         {"total-joules", 0, 0, G_OPTION_ARG_FILENAME, &total,
@@ -49,11 +49,11 @@ struct pw_merge_options pw_parse_merge_command(char *const *argv)
     for (char *const *word = argv; *word; word++)
         g_ptr_array_add(words, *word);
     g_ptr_array_add(words, NULL);
-    struct pw_command command =
-        pw_parse_command((int)words->len - 1, (char **)words->pdata,
-                         "Add up the rank files of a run, and any spools, into DIR/job.h5.\n"
-                         "Under mpirun or srun, the ranks share the run's nodes.",
-                         own);
+    struct pw_command command = pw_parse_command(
+        (int)words->len - 1, (char **)words->pdata,
+        "Add up the rank or node files of a run, and any spools, into DIR/job.h5.\n"
+        "Under mpirun or srun, the ranks share the run's nodes.",
+        own);
     struct pw_merge_options options = {.dir = command.dir,
                                        .model = command.model,
                                        .prune = prune,
@@ -93,9 +93,12 @@ int pw_run_merge_command(const struct pw_merge_options *options, const struct pw
     if (job->external_joules > 0 && job->external_scale == 0)
         printf("That is %.1f%% of the outside total of %s\n",
                pw_percent(job->joules, job->external_joules), pw_si(job->external_joules, "J"));
+    const char *kind = pruned.node_file_count == 0                   ? "rank file"
+                       : pruned.node_file_count == pruned.file_count ? "node file"
+                                                                     : "file";
     if (options->prune)
         printf("It holds the raw data, and was checked; removed %s (%s)\n",
-               pw_plural(pruned.file_count, "rank file"), pw_si((double)pruned.bytes, "B"));
+               pw_plural(pruned.file_count, kind), pw_si((double)pruned.bytes, "B"));
     return EXIT_SUCCESS;
 }
 

@@ -25,6 +25,9 @@ static void merge_fragments(const struct pw_worker *worker, const GArray *listed
 {
     struct pw_aggregate *aggregate = pw_aggregate_create(worker->model);
     pw_aggregate_use_symbols(aggregate, worker->symbols);
+    PW_EACH (const struct pw_fragment, fragment, listed)
+        if (pw_is_node_file(fragment))
+            pw_aggregate_note_node_files(aggregate);
     g_autoptr(GArray) fragments = pw_label_fragments(worker, listed);
     merged->left_out = PW_ARRAY_OF(struct pw_fragment);
     pw_fragments_sort(worker->dir, fragments, merged->left_out);

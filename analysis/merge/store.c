@@ -121,6 +121,7 @@ static int remove_files(const char *dir, const GArray *fragments, struct pw_prun
         if (fstatat(dir_fd, fragment->file, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
             unlinkat(dir_fd, fragment->file, 0) == 0) {
             pruned->file_count++;
+            pruned->node_file_count += pw_is_node_file(fragment);
             pruned->bytes += status.st_size;
         } else if (errno != ENOENT) {
             result = pw_fail(error, errno, "cannot remove %s/%s", dir, fragment->file);

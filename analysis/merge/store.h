@@ -24,7 +24,7 @@ int pw_store(const char *dir, const struct pw_merged *merged, bool with_records,
              struct pw_error *error);
 
 struct pw_pruned {
-    int file_count;
+    int file_count, node_file_count; /* the latter are among the former */
     int64_t bytes;
 };
 

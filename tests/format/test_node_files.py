@@ -127,7 +127,7 @@ def test_a_tree_of_runs_and_the_ledger_find_node_files(sandbox, site):  # noqa: 
 
 def test_pruning_moves_node_files_into_the_job_file(sandbox, run):
     whole = sandbox.report()
-    sandbox.run("pwrwrap-merge", "--prune", run)
+    assert "removed 3 node files" in sandbox.run("pwrwrap-merge", "--prune", run).stdout
     assert data_names(run) == ["job.h5"]
     sandbox.run("pwrwrap-merge", run)
     assert sandbox.report() == whole
@@ -184,6 +184,9 @@ def test_a_bad_node_file_is_named_and_the_other_nodes_are_used(sandbox, run, spo
     report = sandbox.report()
     assert any(reason in text for text in warnings_with(report, "node-n2.h5 is left out"))
     assert ranks_of(report) == list(range(8))
+    assert warnings_with(report, "ranks 8 to 11 have no data") and not warnings_with(
+        report, "rank-"
+    )
 
 
 def test_a_spool_beside_its_node_file_counts_once(sandbox):
