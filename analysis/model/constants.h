@@ -139,6 +139,9 @@ static const double LEAST_IDLE_CPUS = 0.15;
 static const double FOLLOWED_CLOCK_ERROR = 0.1;
 /* The noise of one CPU's load, from the steps of /proc/stat. */
 static const double OTHER_NOISE_CPUS = 0.14;
+/* Other processes that use less than this are the system's background, and no job. They wake for
+ * moments and mostly wait for memory, so they draw about what a rank does that polls. */
+static const double MOST_BACKGROUND_CPUS = 0.25, BACKGROUND_FACTOR = 0.65;
 
 /* The noise (fit/noise.c, fit/beat.c). */
 

@@ -9,6 +9,7 @@ void pw_model_destroy(struct pw_model *model)
         return;
     g_free(model->warming);
     g_free(model->users);
+    g_free(model->other_factors);
     g_free(model->covariance);
     g_free(model->block_covariance);
     g_clear_pointer(&model->summands, g_array_unref);

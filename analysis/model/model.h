@@ -50,6 +50,7 @@ struct pw_model {
     double static_watts; /* of one CPU, on average */
     double *warming;     /* for each bin, a factor for that; or NULL */
     struct pw_user_watts *users;
+    double *other_factors; /* for each bin, a factor for the watts of other processes; or NULL */
     double static_residual_weight; /* see pw_match_factors */
     double least_error;            /* no bar is narrower than this share */
 
@@ -86,6 +87,20 @@ static inline struct pw_energy_parts pw_model_predict(const struct pw_model *mod
     return (struct pw_energy_parts){model->static_watts *
                                         (use[PW_RANK_CPU_S] + use[PW_RANK_HELD_S]),
                                     model->users[user].watts * use[PW_RANK_CPU_S]};
+}
+
+/* By which a user's watts in that bin differ from its mean. */
+static inline double pw_model_factor(const struct pw_model *model, size_t user, size_t bin)
+{
+    return user == PW_OTHER_USER && model->other_factors ? model->other_factors[bin] : 1;
+}
+
+static inline struct pw_energy_parts pw_model_predict_bin(const struct pw_model *model, size_t user,
+                                                          size_t bin, const double *use)
+{
+    struct pw_energy_parts joules = pw_model_predict(model, user, use);
+    joules.dynamic_part *= pw_model_factor(model, user, bin);
+    return joules;
 }
 
 void pw_model_destroy(struct pw_model *model);

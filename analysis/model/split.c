@@ -7,7 +7,7 @@ static struct pw_energy_parts predict_bin(const struct pw_split *split, size_t b
     struct pw_energy_parts sum = {0, 0};
     const double *use = PW_ROW(double, split->usage->bin_use[bin], 0);
     PW_EACH (const int, user, split->usage->bin_users[bin]) {
-        struct pw_energy_parts joules = pw_model_predict(split->model, (size_t)*user, use);
+        struct pw_energy_parts joules = pw_model_predict_bin(split->model, (size_t)*user, bin, use);
         sum.static_part += joules.static_part;
         sum.dynamic_part += joules.dynamic_part;
         use += split->usage->width;
@@ -35,12 +35,13 @@ static void add_bin(struct pw_split *split, size_t bin, struct pw_energy_parts f
     const double *use = PW_ROW(double, usage->bin_use[bin], 0);
     PW_EACH (const int, index, usage->bin_users[bin]) {
         size_t user = (size_t)*index;
+        double dynamic_factor = factors.dynamic_part * pw_model_factor(split->model, user, bin);
         for (int column = 0; column < usage->width; column++) {
             pw_use_of(usage, static_use, user)[column] += factors.static_part * use[column];
-            pw_use_of(usage, dynamic_use, user)[column] += factors.dynamic_part * use[column];
+            pw_use_of(usage, dynamic_use, user)[column] += dynamic_factor * use[column];
         }
         add_piece(split, pw_user_at(usage, user)->rank_index, &row,
-                  pw_scaled_joules(pw_model_predict(split->model, user, use), factors));
+                  pw_scaled_joules(pw_model_predict_bin(split->model, user, bin, use), factors));
         use += usage->width;
     }
 }

@@ -170,6 +170,19 @@ TEST(a_steady_neighbour_is_not_taken_for_static_power)
     pw_simulation_destroy(simulation);
 }
 
+/* At the neighbour's watts, the errors would be 7 to 11%. */
+TEST(the_systems_background_does_not_draw_what_a_busy_neighbour_does)
+{
+    struct pw_scenario scenario = plain;
+    scenario.spare_cpus = 2;
+    scenario.has_sleep = true;
+    scenario.neighbour_watts = 20;
+    scenario.background_cpus = 0.08;
+    scenario.background_watts = 2;
+    for (scenario.seed = 1; scenario.seed <= 5; scenario.seed++)
+        assert_true(score_scenario(scenario).error < 0.035);
+}
+
 TEST(more_regions_than_are_fitted_still_balance)
 {
     struct pw_scenario scenario = plain;
@@ -231,6 +244,7 @@ MAIN(CASE(a_counter_that_jumps_once_leaves_like_ranks_alike_and_unsure),
      CASE(regions_in_fixed_proportion_get_wide_bars_and_a_mark),
      CASE(counters_part_what_time_alone_cannot), CASE(a_counter_that_misses_intervals_still_helps),
      CASE(a_steady_neighbour_is_not_taken_for_static_power),
+     CASE(the_systems_background_does_not_draw_what_a_busy_neighbour_does),
      CASE(more_regions_than_are_fitted_still_balance),
      CASE(a_run_of_three_samples_is_shared_by_cpu_time_and_says_so),
      CASE(a_missing_rank_becomes_another_process))

@@ -269,21 +269,28 @@ static void draw_for_runner(struct pw_simulation *simulation, struct runner *run
     g_array_set_size(runner->step_times, 0);
 }
 
-static void draw_for_neighbour(struct pw_simulation *simulation, double seconds, double scale)
+static void draw_for_other(struct pw_simulation *simulation, double watts, double cpu_seconds,
+                           double scale)
 {
     struct package *package = &simulation->packages[0];
+    package->joules += watts * cpu_seconds;
+    package->busy_seconds += cpu_seconds;
+    package->other_seconds += cpu_seconds;
+    simulation->other_joules += scale * (watts + package->static_watts) * cpu_seconds;
+}
+
+static void draw_for_others(struct pw_simulation *simulation, double seconds, double scale)
+{
+    const struct pw_scenario *scenario = &simulation->scenario;
     if (simulation->now > simulation->neighbour_switch) {
         simulation->neighbour_on =
             simulation->scenario.steady_neighbour || !simulation->neighbour_on;
         simulation->neighbour_switch = simulation->now + uniform(simulation, 0.2, 0.9);
     }
-    if (!simulation->neighbour_on || simulation->scenario.neighbour_watts == 0)
-        return;
-    package->joules += simulation->scenario.neighbour_watts * seconds;
-    package->busy_seconds += seconds;
-    package->other_seconds += seconds;
-    simulation->other_joules +=
-        scale * (simulation->scenario.neighbour_watts + package->static_watts) * seconds;
+    if (simulation->neighbour_on && scenario->neighbour_watts > 0)
+        draw_for_other(simulation, scenario->neighbour_watts, seconds, scale);
+    draw_for_other(simulation, scenario->background_watts, scenario->background_cpus * seconds,
+                   scale);
 }
 
 static void draw(struct pw_simulation *simulation, double seconds)
@@ -298,7 +305,7 @@ static void draw(struct pw_simulation *simulation, double seconds)
     for (int i = 0; i < simulation->scenario.sockets; i++)
         simulation->packages[i].joules +=
             simulation->packages[i].static_watts * simulation->cpus * seconds;
-    draw_for_neighbour(simulation, seconds, scale);
+    draw_for_others(simulation, seconds, scale);
 }
 
 /* Recording. */

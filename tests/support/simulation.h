@@ -20,6 +20,7 @@ struct pw_scenario {
     bool has_sleep, has_dram, unbound;
     double neighbour_watts;
     bool steady_neighbour;
+    double background_cpus, background_watts; /* of daemons; the watts are of a whole CPU */
     enum pw_power_law law;
     /* Each rank stays in a region of its own, whose power follows its instructions. */
     bool lockstep, has_counter;

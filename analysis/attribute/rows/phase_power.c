@@ -51,8 +51,9 @@ static void add_bin(struct pw_job *job, const struct curves *curves, const struc
     double joules[MOST_CURVES] = {0};
     PW_EACH (const int, user, usage->bin_users[bin]) {
         if (curves->of_user[*user] != NO_CURVE)
-            joules[curves->of_user[*user]] += pw_scaled_joules(
-                pw_model_predict(split->model, (size_t)*user, use), split->bin_factors[bin]);
+            joules[curves->of_user[*user]] +=
+                pw_scaled_joules(pw_model_predict_bin(split->model, (size_t)*user, bin, use),
+                                 split->bin_factors[bin]);
         use += usage->width;
     }
     struct pw_row row = pw_series_row(&usage->bins, bin);

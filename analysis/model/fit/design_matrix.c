@@ -109,6 +109,10 @@ static void add_equation(struct pw_design_matrix *design, struct builder *builde
                          const struct pw_row *row, double joules, double other_cpus)
 {
     double seconds = pw_row_seconds(row), other_seconds = other_cpus * seconds;
+    if (pw_is_background(builder->usage, other_cpus)) {
+        joules -= design->background_watts * other_seconds;
+        other_seconds = 0;
+    }
     double unexplained = 0, cpu_seconds = 0;
     builder->entry_count = 0;
     for (size_t first = 0, next = 0; first < row->time_count; first = next) {
@@ -165,11 +169,13 @@ static double *smooth_other_cpus(const struct pw_usage *usage)
 }
 
 void pw_design_matrix_init(struct pw_design_matrix *design, const struct pw_unknowns *unknowns,
-                           const struct pw_function_model *functions, int column)
+                           const struct pw_function_model *functions, int column,
+                           double background_watts)
 {
     const struct pw_usage *usage = unknowns->usage;
     *design = (struct pw_design_matrix){
         .intervals = g_new(struct pw_interval, usage->intervals->spans->len + 1),
+        .background_watts = background_watts,
         .state_sums =
             g_new0(double, (size_t)unknowns->effects->len *(size_t)(unknowns->state_count + 1))};
     pw_equations_init(&design->equations);

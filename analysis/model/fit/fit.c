@@ -207,7 +207,8 @@ struct pw_model *pw_model_fit(const struct pw_usage *usage, const struct pw_fitt
     struct fit fit = {.meter = meter, .usual = usual_watts(usage, meter), .deviations = deviations};
     pw_unknowns_init(&fit.unknowns, usage, meter->kind);
     pw_function_model_init(&fit.functions, &fit.unknowns);
-    pw_design_matrix_init(&fit.design, &fit.unknowns, &fit.functions, meter->column);
+    pw_design_matrix_init(&fit.design, &fit.unknowns, &fit.functions, meter->column,
+                          BACKGROUND_FACTOR * fit.usual.for_work);
     fit.size = (int)fit.unknowns.terms->len;
     *has_data = (int)fit.design.count >= pw_meter_kinds[meter->kind].least_intervals &&
                 fit.design.mean_joules > 0 && fit.usual.for_work > 0;

@@ -91,6 +91,38 @@ static void allow_for_missing_ranks(const struct pw_usage *usage, double rank_se
         *other_watts += (mean_watts - *other_watts) * CLAMP(missing / all, 0, 1);
 }
 
+static double other_cpu_seconds(const struct pw_usage *usage, size_t bin)
+{
+    const GArray *users = usage->bin_users[bin];
+    for (guint i = users->len; i-- > 0;)
+        if (*PW_ROW(int, users, i) == PW_OTHER_USER)
+            return pw_use_of(usage, (void *)usage->bin_use[bin]->data, i)[PW_RANK_CPU_S];
+    return 0;
+}
+
+/* In bins that have only the system's background, other processes draw as the fit has assumed. */
+static void set_other_factors(const struct pw_usage *usage, double background_watts,
+                              struct pw_model *model)
+{
+    size_t count = usage->bins.spans->len;
+    double *watts = &model->users[PW_OTHER_USER].watts, joules = 0, seconds = 0;
+    g_autofree double *by_bin = g_new(double, count + 1);
+    for (size_t bin = 0; bin < count; bin++) {
+        struct pw_row row = pw_series_row(&usage->bins, bin);
+        double busy = other_cpu_seconds(usage, bin);
+        bool is_background = pw_is_background(usage, busy / pw_row_seconds(&row));
+        by_bin[bin] = is_background ? background_watts : *watts;
+        joules += by_bin[bin] * busy;
+        seconds += busy;
+    }
+    if (joules <= 0 || !usage->record)
+        return;
+    *watts = joules / seconds;
+    for (size_t bin = 0; bin < count; bin++)
+        by_bin[bin] /= *watts;
+    model->other_factors = g_steal_pointer(&by_bin);
+}
+
 void pw_set_watts(const struct pw_fit_result *fit, struct pw_model *model)
 {
     const struct pw_usage *usage = fit->unknowns->usage;
@@ -120,6 +152,7 @@ void pw_set_watts(const struct pw_fit_result *fit, struct pw_model *model)
     }
     struct pw_user_watts *other = &model->users[PW_OTHER_USER];
     allow_for_missing_ranks(usage, seconds, mean_watts, &other->watts);
+    set_other_factors(usage, fit->design->background_watts, model);
     other->unseen[0] = (struct pw_summand){
         UNSEEN_OTHER, OTHER_DEVIATION * fmax(other->watts, fit->usual.for_work)};
 }
