@@ -9,7 +9,9 @@ enum {
     MOST_OF_NODE = 128 << 10,
     MOST_OF_JOB = 2560 << 10
 };
-enum { RANKS_AT_LOWEST_LEVEL = 16 }; /* more would cost too much at the start */
+/* So a node starts with at most 4,000 snapshots a second. More would only be dropped a few seconds
+ * later, and meanwhile cost as much as the samples. */
+enum { RANKS_AT_LOWEST_LEVEL = 4 };
 enum { MOST_SYNCS = 128 };
 
 /* A note lies ahead of the recorder if the clock has since been set back. */
