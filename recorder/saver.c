@@ -3,10 +3,13 @@
 #include "common/clock.h"
 
 #include <errno.h>
+#include <math.h>
 
 #define FIRST_SAVE_NS (250 * PW_NS_PER_MS)
 #define SHORTEST_PERIOD_NS (2 * PW_NS_PER_S)
 #define LONGEST_PERIOD_NS (30 * PW_NS_PER_S)
+
+enum { RANKS_AT_SHORTEST_PERIOD = 16, AGE_IN_PERIODS = 30 };
 
 /* A failure is tried again, and reported if the last save fails too. */
 static void save(void *recorder, G_GNUC_UNUSED void *unused)
@@ -24,12 +27,21 @@ int pw_saver_start(struct pw_saver *saver, struct pw_recorder *recorder, struct 
     return 0;
 }
 
+/* Each save writes the tables of every rank anew. That cost is met half by longer periods. */
+static int64_t period_ns(int64_t age_ns, guint ranks)
+{
+    double growth = sqrt(MAX((double)ranks / RANKS_AT_SHORTEST_PERIOD, 1));
+    int64_t shortest_ns = (int64_t)(SHORTEST_PERIOD_NS * growth);
+    return MIN(MAX(age_ns / AGE_IN_PERIODS, shortest_ns), LONGEST_PERIOD_NS);
+}
+
 void pw_saver_request(struct pw_saver *saver)
 {
     if (g_thread_pool_unprocessed(saver->thread) == 0)
         g_thread_pool_push(saver->thread, saver->recorder, NULL);
-    int64_t now_ns = pw_now_ns(), age_ns = now_ns - saver->recorder->recording.origin_ns;
-    saver->due_ns = now_ns + CLAMP(age_ns / 30, SHORTEST_PERIOD_NS, LONGEST_PERIOD_NS);
+    const struct pw_recording *recording = &saver->recorder->recording;
+    int64_t now_ns = pw_now_ns();
+    saver->due_ns = now_ns + period_ns(now_ns - recording->origin_ns, recording->local_ranks->len);
 }
 
 void pw_saver_stop(struct pw_saver *saver)

@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { GROWTH_ALLOWANCE = 1 << 20 };
+enum { GROWTH_ALLOWANCE = 1 << 20, BATCH_BYTES = 64 << 10 };
 
 struct pw_spool {
     char *path;
@@ -75,26 +75,34 @@ static void add_object(struct save *save, struct pw_entry_header header, const v
     end_entry(save, start);
 }
 
+/* Adds rows that are not saved yet, until they fill most_bytes. Returns whether any are left. */
+static bool add_rows(struct save *save, struct pw_entry_header header, struct pw_series *series,
+                     size_t most_bytes)
+{
+    if (series->saved_rows == series->spans->len)
+        return false;
+    struct pw_series rows;
+    pw_series_init(&rows, series->width);
+    header.whole = series->saved_rows == 0;
+    for (size_t bytes = 0; series->saved_rows < series->spans->len && bytes < most_bytes;) {
+        struct pw_row row = pw_series_row(series, series->saved_rows++);
+        pw_series_append(&rows, &row);
+        bytes += sizeof(struct pw_span) + (size_t)rows.width * sizeof *row.values +
+                 row.time_count * sizeof *row.times + row.sample_count * sizeof *row.samples;
+    }
+    size_t start = begin_entry(save, header);
+    pw_pack_object(save->packed, &rows, &pw_series_schema);
+    g_byte_array_append(save->packed, (const guint8 *)rows.values->data,
+                        rows.values->len * (guint)sizeof(double));
+    end_entry(save, start);
+    pw_series_clear(&rows);
+    return series->saved_rows < series->spans->len;
+}
+
 static void add_series(struct save *save, struct pw_entry_header header, struct pw_series *series)
 {
-    size_t first = save->whole ? 0 : series->saved_rows;
-    if (first == series->spans->len)
-        return;
-    struct pw_series unsaved;
-    pw_series_init(&unsaved, series->width);
-    for (size_t i = first; first > 0 && i < series->spans->len; i++) {
-        struct pw_row row = pw_series_row(series, i);
-        pw_series_append(&unsaved, &row);
-    }
-    const struct pw_series *rows = first > 0 ? &unsaved : series;
-    header.whole = first == 0;
-    size_t start = begin_entry(save, header);
-    pw_pack_object(save->packed, rows, &pw_series_schema);
-    g_byte_array_append(save->packed, (const guint8 *)rows->values->data,
-                        rows->values->len * (guint)sizeof(double));
-    end_entry(save, start);
-    pw_series_clear(&unsaved);
-    series->saved_rows = series->spans->len;
+    series->saved_rows = save->whole ? 0 : series->saved_rows;
+    add_rows(save, header, series, SIZE_MAX);
 }
 
 #define ENTRY(id, at, index) \
@@ -109,11 +117,36 @@ static void add_node(struct save *save, struct pw_record *record)
     add_series(save, ENTRY(PW_ENTRY_NODE_TIMELINE, 0, 0), &record->timeline);
 }
 
-static void add_socket(struct save *save, struct pw_socket *socket, uint16_t index)
+/* Called with the lock held. Writes once enough has gathered, which bounds both the memory and the
+ * time for which samplers wait. */
+static int drain(struct save *save, size_t threshold)
 {
+    if (save->packed->len < threshold)
+        return 0;
+    if (save->lock)
+        g_mutex_unlock(save->lock);
+    int errnum = pw_write_all(save->fd, save->packed->data, save->packed->len) < 0 ? errno : 0;
+    save->size += save->packed->len;
+    g_byte_array_set_size(save->packed, 0);
+    if (save->lock)
+        g_mutex_lock(save->lock);
+    return errnum;
+}
+
+/* Its samples are half of the record, so they go in batches. If they are thinned meanwhile, the
+ * next batch starts them anew. Returns 0 or an errno. */
+static int write_socket(struct save *save, struct pw_socket *socket, uint16_t index)
+{
+    int errnum = 0;
     add_object(save, ENTRY(PW_ENTRY_SOCKET, index, 0), socket, &pw_socket_schema);
     add_series(save, ENTRY(PW_ENTRY_SOCKET_TIMELINE, index, 0), &socket->timeline);
-    add_series(save, ENTRY(PW_ENTRY_SOCKET_INTERVALS, index, 0), &socket->intervals);
+    socket->intervals.saved_rows = save->whole ? 0 : socket->intervals.saved_rows;
+    for (bool has_more = true; has_more && !errnum;) {
+        has_more = add_rows(save, ENTRY(PW_ENTRY_SOCKET_INTERVALS, index, 0), &socket->intervals,
+                            BATCH_BYTES);
+        errnum = drain(save, BATCH_BYTES);
+    }
+    return errnum;
 }
 
 static void add_gpu(struct save *save, struct pw_gpu_evidence *evidence, uint16_t domain)
@@ -133,44 +166,25 @@ static void add_rank(struct save *save, struct pw_rank *rank)
                        rank->timelines->pdata[socket]);
 }
 
-/* Called with the lock held. Writes once enough has gathered, which bounds both the memory and the
- * time for which samplers wait. */
-static int drain(struct save *save, size_t threshold)
-{
-    if (save->packed->len < threshold)
-        return 0;
-    if (save->lock)
-        g_mutex_unlock(save->lock);
-    int errnum = pw_write_all(save->fd, save->packed->data, save->packed->len) < 0 ? errno : 0;
-    save->size += save->packed->len;
-    g_byte_array_set_size(save->packed, 0);
-    if (save->lock)
-        g_mutex_lock(save->lock);
-    return errnum;
-}
-
 /* Returns 0 or an errno. */
 static int write_record(struct save *save, struct pw_record *record)
 {
-    const size_t batch = 256 << 10;
     int errnum = 0;
     if (save->lock)
         g_mutex_lock(save->lock);
     add_node(save, record);
     if (save->starts_file) /* a spare, since without it nothing else can be read */
         add_node(save, record);
-    for (guint i = 0; !errnum && i < record->sockets->len; i++) {
-        add_socket(save, record->sockets->pdata[i], (uint16_t)i);
-        errnum = drain(save, batch);
-    }
+    for (guint i = 0; !errnum && i < record->sockets->len; i++)
+        errnum = write_socket(save, record->sockets->pdata[i], (uint16_t)i);
     for (guint i = 0; !errnum && i < record->gpus->len; i++) {
         add_gpu(save, record->gpus->pdata[i], (uint16_t)i);
-        errnum = drain(save, batch);
+        errnum = drain(save, BATCH_BYTES);
     }
     for (guint i = 0; !errnum && i < record->ranks->len; i++) {
         if (record->ranks->pdata[i])
             add_rank(save, record->ranks->pdata[i]);
-        errnum = drain(save, batch);
+        errnum = drain(save, BATCH_BYTES);
     }
     errnum = errnum ? errnum : drain(save, 1);
     if (save->lock)
