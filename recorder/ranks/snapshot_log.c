@@ -34,6 +34,26 @@ guint pw_snapshot_capacity(int local_ranks, int job_ranks)
     return capacity;
 }
 
+/* An instant takes a hash for each level, and all ranks ask for the same ones many times. The
+ * recorder's lock guards the table. */
+static int64_t instant_of(int level, int64_t stratum)
+{
+    static struct instant {
+        int64_t ns;
+        int level;
+    } latest[256];
+    struct instant *known = &latest[(uint64_t)stratum % G_N_ELEMENTS(latest)];
+    if (known->level != level || known->ns >> level != stratum)
+        *known = (struct instant){pw_instant_ns(level, stratum), level};
+    return known->ns;
+}
+
+static int64_t next_stratum(int level, int64_t unix_ns)
+{
+    int64_t stratum = unix_ns >> level;
+    return stratum + (instant_of(level, stratum) < unix_ns);
+}
+
 static uint16_t *slot_of(const struct drain *drain, const struct pw_activity *activity)
 {
     uint64_t at = (uint64_t)activity->phase << 40 ^ (uint64_t)activity->io << 20 ^
@@ -116,7 +136,7 @@ static void end_time_outside(const struct drain *drain, const struct pw_wait_not
 {
     struct pw_snapshots *snapshots = drain->snapshots;
     struct pw_strata strata = snapshots->strata;
-    int64_t first = pw_next_stratum(strata.level, drain->log->awaited_unix_ns) - strata.first;
+    int64_t first = next_stratum(strata.level, drain->log->awaited_unix_ns) - strata.first;
     int site = pw_site_reader_row(drain->reader->sites, note->site);
     for (int64_t row = MAX(first, 0); row < snapshots->rows->len; row++) {
         struct pw_snapshot *snapshot = PW_ROW(struct pw_snapshot, snapshots->rows, row);
@@ -130,7 +150,7 @@ static void end_time_outside(const struct drain *drain, const struct pw_wait_not
         int with_call = activity_row(drain, activity);
         snapshot->activity = with_call < 0 ? snapshot->activity : with_call;
         snapshot->until_seconds =
-            seconds_between(pw_instant_ns(strata.level, strata.first + row), note->since_ns);
+            seconds_between(instant_of(strata.level, strata.first + row), note->since_ns);
     }
     drain->log->awaited_unix_ns = 0;
 }
@@ -150,17 +170,17 @@ static void add_snapshots(const struct drain *drain, const struct pw_wait_note *
 {
     GArray *rows = drain->snapshots->rows;
     struct pw_strata strata = drain->snapshots->strata;
-    int64_t stratum = MAX(pw_next_stratum(strata.level, note->start_ns), strata.first + rows->len);
-    int64_t end = pw_next_stratum(strata.level, note->end_ns);
+    int64_t stratum = MAX(next_stratum(strata.level, note->start_ns), strata.first + rows->len);
+    int64_t end = next_stratum(strata.level, note->end_ns);
     if (stratum >= end)
         return;
     int activity = activity_of(drain, note);
     if (!(note->call.flags & PW_IN_CALL) && !drain->log->awaited_unix_ns)
-        drain->log->awaited_unix_ns = pw_instant_ns(strata.level, stratum);
+        drain->log->awaited_unix_ns = instant_of(strata.level, stratum);
     while (strata.first + rows->len < stratum)
         PW_APPEND(rows, struct pw_snapshot, PW_UNKNOWN_ACTIVITY);
     for (; stratum < end; stratum++) {
-        int64_t instant_ns = pw_instant_ns(strata.level, stratum);
+        int64_t instant_ns = instant_of(strata.level, stratum);
         PW_APPEND(rows, struct pw_snapshot, activity, (int32_t)note->syncs,
                   seconds_between(MIN(note->since_ns, note->start_ns), instant_ns),
                   seconds_between(instant_ns, note->end_ns));
