@@ -208,6 +208,16 @@ static int64_t bin_ns_at(int64_t end_ns, int bins)
     return bin_ns;
 }
 
+/* For the last bin, whose times reach to `end`. Returns where they end then. */
+static guint condense_bin(struct pw_series *series, struct pw_span *bin, guint end, int limit)
+{
+    guint first = (guint)bin->first_time;
+    if (end > first)
+        bin->time_count = (int32_t)pw_times_condense_in_place(
+            PW_ROW(struct pw_time, series->times, first), end - first, (size_t)limit);
+    return first + (guint)bin->time_count;
+}
+
 static void add_to_bin(struct pw_series *series, const struct pw_row *row, int times_per_bin)
 {
     guint count = series->spans->len;
@@ -224,25 +234,44 @@ static void add_to_bin(struct pw_series *series, const struct pw_row *row, int t
                                                   row->times, row->time_count});
         bin = PW_ROW(struct pw_span, series->spans, count);
     }
-    guint first = (guint)bin->first_time;
-    if (first == series->times->len)
-        return;
-    bin->time_count =
-        (int32_t)pw_times_condense_in_place(PW_ROW(struct pw_time, series->times, first),
-                                            series->times->len - first, (size_t)times_per_bin);
-    g_array_set_size(series->times, first + (guint)bin->time_count);
+    g_array_set_size(series->times, condense_bin(series, bin, series->times->len, times_per_bin));
 }
 
+/* Returns where the next goes. */
+static guint move_down(GArray *array, guint to, const void *from, size_t count)
+{
+    size_t size = g_array_get_element_size(array);
+    if (count > 0)
+        memmove(array->data + to * size, from, count * size);
+    return to + (guint)count;
+}
+
+/* In place: what is written never passes what is still to be read. */
 static void widen_bins(struct pw_series *series, int64_t bin_ns, int times_per_bin)
 {
-    struct pw_series fine = *series;
-    pw_series_init(series, fine.width);
-    series->bin_ns = bin_ns;
-    for (size_t i = 0; i < fine.spans->len; i++) {
-        struct pw_row row = pw_series_row(&fine, i);
-        add_to_bin(series, &row, times_per_bin);
+    guint bins = 0, times = 0;
+    size_t width = (size_t)series->width;
+    for (size_t i = 0; i < series->spans->len; i++) {
+        struct pw_row row = pw_series_row(series, i);
+        bool is_new =
+            bins == 0 || PW_ROW(struct pw_span, series->spans, bins - 1)->start_ns / bin_ns !=
+                             row.start_ns / bin_ns;
+        bins += is_new;
+        struct pw_span *bin = PW_ROW(struct pw_span, series->spans, bins - 1);
+        double *sums = PW_ROW(double, series->values, (bins - 1) * width);
+        for (size_t column = 0; column < width; column++)
+            sums[column] = is_new ? row.values[column] : sums[column] + row.values[column];
+        if (is_new)
+            *bin = (struct pw_span){row.start_ns, .first_time = (int32_t)times};
+        bin->end_ns = row.end_ns;
+        times = condense_bin(
+            series, bin, move_down(series->times, times, row.times, row.time_count), times_per_bin);
     }
-    pw_series_clear(&fine);
+    g_array_set_size(series->spans, bins);
+    g_array_set_size(series->values, bins * (guint)width);
+    g_array_set_size(series->times, times);
+    series->bin_ns = bin_ns;
+    series->saved_rows = 0;
 }
 
 void pw_timeline_add(struct pw_series *series, const struct pw_row *row,
@@ -293,15 +322,6 @@ void pw_series_resample(const struct pw_series *series, int column, const struct
 static bool is_drawn(const struct pw_row *row, double share, int64_t block_ns)
 {
     return ldexp((double)pw_hash_number((uint64_t)(row->start_ns / block_ns) + 1), -64) <= share;
-}
-
-/* Returns where the next goes. */
-static guint move_down(GArray *array, guint to, const void *from, size_t count)
-{
-    size_t size = g_array_get_element_size(array);
-    if (count > 0)
-        memmove(array->data + to * size, from, count * size);
-    return to + (guint)count;
 }
 
 /* In place, since a copy would double the memory of a large reservoir. */
