@@ -7,7 +7,7 @@ EXTRA_PROGRAMS += bench/long-run
 CLEANFILES += bench/long-run bench/probe
 
 bench_long_run_SOURCES = bench/long_run.c
-bench_long_run_LDADD = libsimulation.la $(ANALYSIS_LIBS)
+bench_long_run_LDADD = libsimulation.la $(RECORDER_LIBS) $(ANALYSIS_LIBS)
 
 # Makes up large runs, for the tests and for bench/merge.py.
 noinst_PROGRAMS += bench/many-nodes

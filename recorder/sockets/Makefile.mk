@@ -13,6 +13,7 @@ libsockets_la_SOURCES = \
 	recorder/sockets/sampler.c \
 	recorder/sockets/sampler.h \
 	recorder/sockets/sampling.h \
+	recorder/sockets/series_limits.h \
 	recorder/sockets/socket_log.c \
 	recorder/sockets/socket_log.h \
 	recorder/sockets/socket_meters.c \

@@ -1,6 +1,7 @@
 #include "recorder/sockets/rank_sampler.h"
 
 #include "common/clock.h"
+#include "recorder/sockets/series_limits.h"
 
 #include <math.h>
 
@@ -247,7 +248,9 @@ static void keep_interval(struct pw_rank_sampler *sampler, const double *values)
     struct pw_row row = {
         sampler->measured_ns, sampler->sampled_ns, values, times->entries,
         pw_times_condense_in_place(times->entries, times->count, PW_PHASES_PER_RANK_INTERVAL)};
-    pw_reservoir_add(&sampler->local->rank->intervals, &row, &pw_rank_reservoir_limits);
+    struct pw_reservoir_limits limits =
+        pw_rank_intervals_limits(&sampler->local->recording->record->node);
+    pw_reservoir_add(&sampler->local->rank->intervals, &row, &limits);
 }
 
 void pw_rank_sampler_measure(struct pw_rank_sampler *sampler, struct pw_sampling *sampling,
@@ -276,9 +279,10 @@ void pw_rank_sampler_close_window(struct pw_rank_sampler *sampler, int socket,
 {
     struct pw_row row = {window.start_ns, window.end_ns, sampler->window.values,
                          sampler->window_times.entries, sampler->window_times.count};
+    struct pw_timeline_limits limits =
+        pw_rank_bins_limits(&sampler->local->recording->record->node);
     if (row.time_count > 0)
-        pw_timeline_add(pw_rank_timeline(sampler->local->rank, socket), &row,
-                        &pw_rank_timeline_limits);
+        pw_timeline_add(pw_rank_timeline(sampler->local->rank, socket), &row, &limits);
     sampler->window_times.count = 0;
     sampler->window = (struct pw_use){0};
     sampler->window_seconds = 0;

@@ -4,6 +4,7 @@
 #include "recorder/sockets/cpu_use.h"
 #include "recorder/sockets/phase_coverage.h"
 #include "recorder/sockets/sample_rate.h"
+#include "recorder/sockets/series_limits.h"
 
 #include <math.h>
 
@@ -11,9 +12,6 @@
  * as when the sampler was preempted between them. */
 #define TOLERATED_SKEW_NS (PW_NS_PER_MS / 4)
 enum { READ_ATTEMPTS = 3 };
-
-/* Room for some 2,000 samples with four phases for each rank. */
-enum { BYTES_PER_RANK = 96 << 10, MOST_BYTES = 16 << 20 };
 
 /* Other processes that use this many CPUs, and this share of what the ranks use, are neighbours.
  * They may work in bursts, so they are remembered for a while. */
@@ -35,7 +33,7 @@ struct pw_socket_log {
     struct pw_series window; /* its samples */
     double *window_values, *values;
     struct pw_use window_focus;
-    struct pw_reservoir_limits limits;
+    size_t most_ranks;
     struct pw_phase_coverage coverage;
 };
 
@@ -50,8 +48,7 @@ struct pw_socket_log *pw_socket_log_create(struct pw_recording *recording, int s
         .cpus = pw_cpu_use_create(&recording->topology, socket, "/proc/stat"),
         .event_count = recording->events.count,
         .sibling_column = pw_socket_level_column(node, PW_LEVEL_SIBLING_CPUS),
-        .mhz_column = pw_socket_level_column(node, PW_LEVEL_MHZ),
-        .limits = pw_socket_reservoir_limits);
+        .mhz_column = pw_socket_level_column(node, PW_LEVEL_MHZ));
     pw_phase_coverage_init(&log->coverage);
     pw_series_init(&log->window, log->socket->timeline.width);
     log->window_values = g_new0(double, (size_t)log->window.width);
@@ -78,7 +75,8 @@ static void keep_samples(struct pw_socket_log *log, double seconds, double mhz)
 {
     const int levels[] = {PW_SOCKET_BUSY_S, PW_SOCKET_OTHER_S, log->sibling_column};
     double focus_mhz = mhz_of(&log->window_focus);
-    log->limits.bytes = CLAMP(log->ranks.count * BYTES_PER_RANK, log->limits.bytes, MOST_BYTES);
+    log->most_ranks = MAX(log->most_ranks, log->ranks.count);
+    struct pw_reservoir_limits limits = pw_socket_intervals_limits(log->most_ranks);
     for (size_t i = 0; i < log->window.spans->len; i++) {
         struct pw_row row = pw_series_row(&log->window, i);
         memcpy(log->values, row.values, (size_t)log->window.width * sizeof *log->values);
@@ -87,7 +85,7 @@ static void keep_samples(struct pw_socket_log *log, double seconds, double mhz)
                 log->window_values[levels[at]] * pw_row_seconds(&row) / seconds;
         log->values[log->mhz_column] *= focus_mhz > 0 ? mhz / focus_mhz : 0;
         row.values = log->values;
-        pw_reservoir_add(&log->socket->intervals, &row, &log->limits);
+        pw_reservoir_add(&log->socket->intervals, &row, &limits);
     }
     log->socket->samples += log->window.spans->len;
     pw_series_truncate(&log->window, 0);

@@ -1,6 +1,7 @@
 /* How often a sampler samples, with made-up costs and phases. */
 #include "recorder/sockets/phase_coverage.h"
 #include "recorder/sockets/sample_rate.h"
+#include "recorder/sockets/series_limits.h"
 #include "tests/support/unit.h"
 
 enum { SAMPLES_PER_WINDOW = 4 };
@@ -116,7 +117,20 @@ TEST(a_fixed_interval_and_sampled_code_never_slow_down)
     assert_near(rate.long_wait_ns, 12.5e6, 1e3);
 }
 
-MAIN(CASE(it_slows_down_once_a_phase_has_samples_enough),
+TEST(the_series_of_ranks_shrink_on_a_full_node_but_never_vanish)
+{
+    static const struct {
+        int ranks, kilobytes, times;
+    } cases[] = {{0, 64, 24}, {16, 64, 24}, {48, 21, 24}, {64, 16, 20}, {128, 8, 9}, {8192, 8, 9}};
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        struct pw_node node = {.local_rank_count = cases[i].ranks};
+        assert_int_equal(pw_rank_intervals_limits(&node).bytes >> 10, cases[i].kilobytes);
+        assert_int_equal(pw_rank_bins_limits(&node).times_per_bin, cases[i].times);
+    }
+}
+
+MAIN(CASE(the_series_of_ranks_shrink_on_a_full_node_but_never_vanish),
+     CASE(it_slows_down_once_a_phase_has_samples_enough),
      CASE(a_new_phase_is_sampled_quickly_again),
      CASE(endless_new_phases_stay_within_the_long_run_budget),
      CASE(dear_samples_of_many_ranks_come_more_seldom),

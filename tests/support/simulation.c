@@ -1,6 +1,7 @@
 #include "tests/support/simulation.h"
 
 #include "analysis/aggregate/aggregate.h"
+#include "recorder/sockets/series_limits.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -333,7 +334,8 @@ static void sample_runner(struct pw_simulation *simulation, struct runner *runne
               (float)runner->values[PW_RANK_CPU_S]);
     pw_times_condense(runner->times, PW_PHASES_PER_RANK_INTERVAL);
     struct pw_row row = row_of(start, simulation->now, runner->values, runner->times);
-    pw_reservoir_add(&runner->rank->intervals, &row, &pw_rank_reservoir_limits);
+    struct pw_reservoir_limits limits = pw_rank_intervals_limits(&simulation->record->node);
+    pw_reservoir_add(&runner->rank->intervals, &row, &limits);
     for (int column = 0; column < MAX_WIDTH; column++) {
         runner->window_values[column] += runner->values[column];
         runner->values[column] = 0;
@@ -378,6 +380,8 @@ static void close_socket_window(struct pw_simulation *simulation, int index)
 {
     struct package *package = &simulation->packages[index];
     struct pw_socket *socket = pw_record_socket(simulation->record, index);
+    struct pw_reservoir_limits limits = pw_socket_intervals_limits(
+        (size_t)(simulation->scenario.ranks / simulation->scenario.sockets));
     double error = 0.004 * sqrt(simulation->cpus) * gaussian(simulation) / 1.5;
     double sums[MAX_WIDTH] = {package->busy_seconds + error - package->busy_error,
                               package->other_seconds + error - package->busy_error};
@@ -390,7 +394,7 @@ static void close_socket_window(struct pw_simulation *simulation, int index)
             else
                 sums[column] += row.values[column];
         }
-        pw_reservoir_add(&socket->intervals, &row, &pw_socket_reservoir_limits);
+        pw_reservoir_add(&socket->intervals, &row, &limits);
     }
     struct pw_row row = row_of(simulation->window_start, simulation->now, sums, NULL);
     pw_timeline_add(&socket->timeline, &row, &pw_socket_timeline_limits);
@@ -401,14 +405,14 @@ static void close_socket_window(struct pw_simulation *simulation, int index)
 
 static void close_window(struct pw_simulation *simulation)
 {
+    struct pw_timeline_limits limits = pw_rank_bins_limits(&simulation->record->node);
     for (int i = 0; i < simulation->scenario.sockets; i++)
         close_socket_window(simulation, i);
     EACH_RUNNER(runner, simulation)
     {
         struct pw_row row = row_of(simulation->window_start, simulation->now, runner->window_values,
                                    runner->window_times);
-        pw_timeline_add(pw_rank_timeline(runner->rank, runner->socket), &row,
-                        &pw_rank_timeline_limits);
+        pw_timeline_add(pw_rank_timeline(runner->rank, runner->socket), &row, &limits);
         g_array_set_size(runner->window_times, 0);
         memset(runner->window_values, 0, sizeof runner->window_values);
     }
