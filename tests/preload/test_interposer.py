@@ -142,7 +142,9 @@ def test_the_table_of_calls_agrees_with_mpi_h(sandbox):
     header = sandbox.run(need("mpicc.mpich"), "-E", "-P", "header.c").stdout
     declared = dict(re.findall(r"\bint MPI_(\w+)\s*\(([^)]*)\)", header))
     table = (sandbox.source / "format/live/mpi_calls.def").read_text()
-    rows = re.findall(r"^PW_CALL\((\w+), (\w+), (\w+), (\d+), (\d+), (\w+), \w+, (\w+)\)", table, re.M)
+    rows = re.findall(
+        r"^PW_CALL\((\w+), (\w+), (\w+), (\d+), (\d+), (\w+), \w+, (\w+)\)", table, re.M
+    )
     assert len(rows) > 200
     for name, lower, upper, count, words, forms, mode in rows:
         arguments = declared[name].split(",")
