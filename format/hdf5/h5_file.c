@@ -15,7 +15,6 @@ enum {
     BASE_ALLOWANCE_BYTES = 16 << 20,
     ALLOWANCE_RATIO = 200,
     MOST_COMPACT_ENTRIES = 128,
-    CHUNK_INDEX_K = 2,
     METADATA_CACHE_BYTES = 64 << 10,
     FREE_LIST_BYTES = 4 << 20,
 };
@@ -160,8 +159,7 @@ static hid_t open_in_memory(GByteArray *image)
         return H5Fopen(name, H5F_ACC_RDWR, properties);
     }
     g_auto(pw_hid) creation = H5Pcreate(H5P_FILE_CREATE);
-    H5Pset_obj_track_times(creation, false);  /* so that the same job gives the same bytes */
-    H5Pset_istore_k(creation, CHUNK_INDEX_K); /* most tables are one chunk; the default is 2 kB */
+    H5Pset_obj_track_times(creation, false); /* so that the same job gives the same bytes */
     return H5Fcreate(name, H5F_ACC_TRUNC, creation, properties);
 }
 
