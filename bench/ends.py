@@ -51,11 +51,11 @@ def stamping(word: str) -> Words:
     return ["bash", "-c", f'"$@"; LC_ALL=C; echo {word} $EPOCHREALTIME', "bash"]
 
 
-def seconds_of_end(launcher: Launcher, tool: Tool) -> float:
+def seconds_of_end(launcher: Launcher, tool: Tool, ranks: int, work: Words) -> float:
     """From the end of the last rank's program until that rank is gone."""
     around = Tool(tool.name, [*stamping("gone"), *tool.words])
-    program = [*stamping("ended"), launcher.probe, "work", "2"]
-    output = launcher.run(around, FULL_NODE, program).output
+    program = [*stamping("ended"), launcher.probe, *work]
+    output = launcher.run(around, ranks, program).output
     ended, gone = (
         max(map(float, re.findall(rf"^{word} (\S+)$", output, re.MULTILINE)))
         for word in ("ended", "gone")
@@ -63,12 +63,18 @@ def seconds_of_end(launcher: Launcher, tool: Tool) -> float:
     return gone - ended
 
 
-def print_end_of_full_node(launcher: Launcher) -> None:
+def print_end(launcher: Launcher, ranks: int, work: Words, rounds: int) -> None:
     tools = [launcher.pwrwrap(), launcher.pwrwrap("--files", "node"), *other_pwrwrap(launcher)]
-    seconds = launcher.in_turns(tools, lambda tool: seconds_of_end(launcher, tool))
-    heading(f"The end with {FULL_NODE} ranks on a node")
+    seconds = launcher.in_turns(
+        tools, lambda tool: seconds_of_end(launcher, tool, ranks, work), rounds
+    )
+    heading(f"The end with {ranks} ranks on a node")
     for name, own in seconds.items():
-        line(name, estimate(own).show(".2f", " s"), *against_other(name, seconds))
+        line(
+            name,
+            estimate(1e3 * each for each in own).show(".0f", " ms"),
+            *against_other(name, seconds),
+        )
 
 
 def count_calls(command: Words, run: Path) -> Counter[str]:
@@ -102,5 +108,6 @@ def print_file_operations(launcher: Launcher) -> None:
 
 def measure(launcher: Launcher) -> None:
     print_start_and_end(launcher)
-    print_end_of_full_node(launcher)
+    print_end(launcher, 2, [], 3 * launcher.rounds)
+    print_end(launcher, FULL_NODE, ["work", "2"], launcher.rounds)
     print_file_operations(launcher)
