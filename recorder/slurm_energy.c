@@ -47,14 +47,22 @@ static bool is_step_young(void)
     return pw_seconds(pw_clock_ns(CLOCK_BOOTTIME)) - start_seconds < YOUNG_STEP_SECONDS;
 }
 
-/* "NO" if the job has its nodes to itself, "YES" if other jobs may get the same CPUs, and else
- * another word. A job's environment does not have this. */
-static const char *ask_oversubscribe(void)
+enum sharing { MAY_SHARE_NODES, HAS_WHOLE_NODES, MAY_SHARE_CPUS };
+
+/* A job's environment does not tell this. Until Slurm 26.05, OverSubscribe=NO means whole nodes.
+ * From then on any job may have it, Exclusive follows, and OK means that the partition
+ * oversubscribes. */
+static enum sharing ask_sharing(void)
 {
-    g_autofree char *answer = pw_command_output(
-        (const char *[]){"squeue", "-h", "-j", getenv("SLURM_JOB_ID"), "-o", "%h", NULL},
+    g_autofree char *job = pw_command_output(
+        (const char *[]){"scontrol", "-o", "show", "job", getenv("SLURM_JOB_ID"), NULL},
         TIMEOUT_MS);
-    return answer ? g_intern_string(g_strstrip(answer)) : "";
+    if (job && (strstr(job, " OverSubscribe=YES ") || strstr(job, " OverSubscribe=OK Exclusive=")))
+        return MAY_SHARE_CPUS;
+    return job && (strstr(job, " OverSubscribe=NO Contiguous=") ||
+                   strstr(job, " Exclusive=NODE Contiguous="))
+               ? HAS_WHOLE_NODES
+               : MAY_SHARE_NODES;
 }
 
 /* NULL if the job has its nodes to itself. It may then still hold fewer CPUs than there are, where
@@ -62,9 +70,9 @@ static const char *ask_oversubscribe(void)
 static const char *why_shared(const struct pw_record *record, struct pw_slurm_reading *reading)
 {
     long held = fewest_cpus(getenv("SLURM_JOB_CPUS_PER_NODE")), all = cpu_count_of(record);
-    const char *oversubscribe = 4 * held >= all ? ask_oversubscribe() : "";
-    reading->is_exclusive = held < all && strcmp(oversubscribe, "NO") == 0;
-    if (strcmp(oversubscribe, "YES") == 0)
+    enum sharing sharing = 4 * held >= all ? ask_sharing() : MAY_SHARE_NODES;
+    reading->is_exclusive = held < all && sharing == HAS_WHOLE_NODES;
+    if (sharing == MAY_SHARE_CPUS)
         return "other jobs may be given the same CPUs; submit it with --exclusive and without "
                "--oversubscribe, to a partition that does not force that";
     return held < all && !reading->is_exclusive

@@ -94,6 +94,15 @@ def test_a_partition_that_oversubscribes_is_shared_even_with_exclusive(login, sp
     assert warnings_with(report, "other jobs may be given the same CPUs")
 
 
+@pytest.mark.parametrize("answer", ["NO NO", "NO USER", "OK NODE", "NO NODE"])
+def test_since_slurm_26_another_field_says_who_has_whole_nodes(login, spend, answer):
+    fields = "OverSubscribe={} Exclusive={}".format(*answer.split())
+    calls = watch(login, "sstat")
+    watch(login, "scontrol", f"echo JobId=1 {fields} Contiguous=0")
+    login.run("srun", "-n1", "pwrwrap", "-o", "run", *spend(700, "a").split())
+    assert bool(calls()) == (answer == "NO NODE")
+
+
 def test_sacct_is_asked_once_for_a_step_that_was_killed(login, spend):
     script = f"{spend(700, 'a')}; kill -9 $$"
     login.run(
