@@ -28,14 +28,19 @@ static void nested(void)
 }
 
 /* As from Fortran, every name comes in the same buffer. */
+static const char *name_in_buffer(int number)
+{
+    static const char names[3][8] = {"step", "step2", "ste"};
+    static char buffer[8];
+    return memcpy(buffer, names[number % 3], sizeof buffer);
+}
+
 static void one_buffer(void)
 {
-    static const char *const names[] = {"step", "step2", "ste"};
-    char name[8];
     for (int i = 0; i < 900; i++) {
-        pwrwrap_region_begin(strcpy(name, names[i / 300]));
-        timed(strcpy(name, names[i / 2 % 3]), 0);
-        pwrwrap_region_end(strcpy(name, names[i / 300]));
+        pwrwrap_region_begin(name_in_buffer(i / 300));
+        timed(name_in_buffer(i / 2), 0);
+        pwrwrap_region_end(name_in_buffer(i / 300));
     }
 }
 
