@@ -13,9 +13,9 @@ struct pw_operation {
     const pw_word *words;
     struct pw_form form;
     uint64_t epoch; /* of handles, before any was looked at */
-    struct pw_outcome *outcome;
+    struct pw_tallied *tallied;
     struct pw_mpi_group *group;
-    struct pw_persistent *persistent; /* NULL for any other; else there is no outcome */
+    struct pw_persistent *persistent; /* NULL for any other; else nothing is tallied */
 };
 
 /* Defines pw_count_SHAPE, whose body follows. The case of a persistent request is compiled apart,
@@ -35,9 +35,9 @@ struct pw_operation {
             keep_##shape(thread, words, form);                                                   \
             return;                                                                              \
         }                                                                                        \
-        struct pw_outcome outcome = {0};                                                         \
+        struct pw_tallied tallied = {0};                                                         \
         struct pw_operation op = {thread, thread->sites->current, words,                         \
-                                  form,   pw_handle_epoch,        &outcome};                     \
+                                  form,   pw_handle_epoch,        &tallied};                     \
         describe_##shape(&op);                                                                   \
         pw_conclude(&op, pw_layout_of(PW_SHAPE_##shape, form));                                  \
     }                                                                                            \
@@ -45,8 +45,8 @@ struct pw_operation {
 
 PW_INLINE void pw_conclude(const struct pw_operation *op, struct pw_layout layout)
 {
-    if (layout.deciding && op->group && op->outcome->flow_count <= 1)
-        pw_keep_shortcuts(op->thread->sites, op->site, op->words, layout, op->outcome, op->epoch);
+    if (layout.deciding && op->group && op->tallied->flow_count <= 1)
+        pw_keep_shortcuts(op->thread->sites, op->site, op->words, layout, op->tallied, op->epoch);
     else
         op->site->repeat.epoch = 0;
 }
@@ -119,9 +119,9 @@ PW_INLINE void pw_add_flow(const struct pw_operation *op, struct pw_flow flow)
         pw_persistent_add_flow(op->persistent, flow);
         return;
     }
-    op->outcome->flow_count++;
-    op->outcome->flow = flow;
-    op->outcome->partner_row = pw_tally_flow(op->thread->sites, op->site, flow);
+    op->tallied->flow_count++;
+    op->tallied->flow = flow;
+    op->tallied->partner_row = pw_tally_flow(op->thread->sites, op->site, flow);
 }
 
 PW_INLINE void pw_add_flow_to(const struct pw_operation *op, int32_t world_rank,
@@ -136,8 +136,8 @@ PW_INLINE void pw_set_volume(const struct pw_operation *op, struct pw_volume vol
         op->persistent->volume = volume;
         op->persistent->has_volume = true;
     } else {
-        op->outcome->size = pw_tally_volume(op->thread->sites, op->site, volume);
-        op->outcome->volume = volume;
+        op->tallied->size = pw_tally_volume(op->thread->sites, op->site, volume);
+        op->tallied->volume = volume;
     }
 }
 

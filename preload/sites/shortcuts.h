@@ -15,7 +15,7 @@ struct pw_layout {
 };
 
 /* What an operation has added to the page. */
-struct pw_outcome {
+struct pw_tallied {
     struct pw_volume volume;
     struct pw_page_size *size; /* NULL if it has none */
     int flow_count;
@@ -79,24 +79,24 @@ PW_INLINE uint64_t pw_for_one_element(uint64_t bytes, const pw_word *words, int 
     return count_at ? bytes / (uint32_t)words[count_at] : 0;
 }
 
-/* The outcome has at most one flow. No route leads to a pooled partner, which a larger message may
+/* The call had at most one flow. No route leads to a pooled partner, which a larger message may
  * yet give a row of its own. */
 PW_INLINE void pw_keep_shortcuts(struct pw_thread_sites *sites, struct pw_call_site *site,
                                  const pw_word *words, struct pw_layout layout,
-                                 const struct pw_outcome *outcome, uint64_t epoch)
+                                 const struct pw_tallied *tallied, uint64_t epoch)
 {
     struct pw_repeat *repeat = &site->repeat;
-    struct pw_flow flow = outcome->flow;
-    uint16_t row = outcome->partner_row;
+    struct pw_flow flow = tallied->flow;
+    uint16_t row = tallied->partner_row;
     repeat->epoch = epoch;
-    repeat->size = outcome->size;
+    repeat->size = tallied->size;
     repeat->partner = row ? &pw_page->sites.partners[row] : NULL;
-    repeat->sent_bytes = outcome->volume.sent_bytes;
-    repeat->received_bytes = outcome->volume.received_bytes;
+    repeat->sent_bytes = tallied->volume.sent_bytes;
+    repeat->received_bytes = tallied->volume.received_bytes;
     repeat->partner_messages = (uint64_t)flow.ranks.count;
     repeat->partner_bytes = flow.bytes * repeat->partner_messages;
     pw_keep_words(repeat->words, words, layout.deciding | pw_count_words(layout));
-    if (!pw_may_have_route(words, layout) || !outcome->size ||
+    if (!pw_may_have_route(words, layout) || !tallied->size ||
         (row && !pw_is_partner(row, flow.ranks, flow.kind)))
         return;
     struct pw_route *route = pw_route_slot(sites, site, words, layout);
@@ -108,7 +108,7 @@ PW_INLINE void pw_keep_shortcuts(struct pw_thread_sites *sites, struct pw_call_s
     route->partner_messages = repeat->partner_messages;
     route->partner = repeat->partner;
     route->peers = site->peers;
-    route->is_send = outcome->volume.is_send;
+    route->is_send = tallied->volume.is_send;
     pw_keep_words(route->words, words, layout.deciding);
 }
 
