@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-enum { ROUNDS = 7, LENGTH = 2 * PW_KERNEL_BLOCK / sizeof(double) };
+enum { ROUNDS = 7, LENGTH = PW_KERNEL_BLOCK / sizeof(double) * 2 };
 
 #define SUM_OF(type, kernel)                                                 \
     static double sum_of_##kernel(const struct pw_vector_unit *unit)         \

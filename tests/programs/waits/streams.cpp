@@ -9,7 +9,7 @@ int main()
     std::vector<char> block(100000, ' ');
     std::ofstream out("field.txt");
     for (int i = 0; i < 20000; i++)
-        out << i / 7.0 << ' ' << float(i) / 3 << ' ' << i << '\n'; /* text */
+        out << i / 7.0 << ' ' << float(i) / 3.0F << ' ' << i << '\n'; /* text */
     out.flush();
     try {
         double number;
