@@ -85,19 +85,19 @@ static struct off_core off_core_of(const struct pw_roofline *roofline, guint row
                              LEAST_UNSATURATED_FACTOR * pow(use, 4), fmax(share.most, use)};
 }
 
-static void set_paces(struct pw_pace *paces, double use, const double core_shares[PW_SIDES],
+static void set_paces(struct pw_memory_pace *paces, double use, const double core_shares[PW_SIDES],
                       struct off_core off_core)
 {
-    paces[PW_EXPECTED] = pw_pace_of(use, core_shares[PW_EXPECTED], off_core.expected);
+    paces[PW_EXPECTED] = pw_memory_pace_of(use, core_shares[PW_EXPECTED], off_core.expected);
     paces[PW_LEAST_STRETCH] =
-        pw_pace_of(use * (1 + TRAFFIC_ERROR), core_shares[PW_LEAST_STRETCH], off_core.most);
+        pw_memory_pace_of(use * (1 + TRAFFIC_ERROR), core_shares[PW_LEAST_STRETCH], off_core.most);
     paces[PW_MOST_STRETCH] =
-        pw_pace_of(use * (1 - TRAFFIC_ERROR), core_shares[PW_MOST_STRETCH], off_core.least);
+        pw_memory_pace_of(use * (1 - TRAFFIC_ERROR), core_shares[PW_MOST_STRETCH], off_core.least);
 }
 
 /* Stalls tell how long the cores work. Otherwise that lies between what their arithmetic needs at
  * its peak and all the time, and is expected at the geometric mean. */
-static void find_paces(const struct pw_roofline *roofline, guint row, struct pw_pace *paces)
+static void find_paces(const struct pw_roofline *roofline, guint row, struct pw_memory_pace *paces)
 {
     const struct pw_job *job = roofline->job;
     const struct pw_job_phase *phase = PW_ROW(struct pw_job_phase, job->phases, row);
@@ -178,7 +178,7 @@ static void find_critical_ranks(const struct pw_job *job, struct pw_workload *wo
 }
 
 /* The share of the busy time that follows a small change of the clock. */
-static double clocked_share_of(struct pw_pace pace)
+static double clocked_share_of(struct pw_memory_pace pace)
 {
     return (1 - pace.queueing) * (1 - pace.off_core);
 }

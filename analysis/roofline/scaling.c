@@ -34,20 +34,20 @@ struct outcome {
     double seconds, joules;
 };
 
-struct pw_pace pw_pace_of(double memory_use, double core_share, double most_off_core)
+struct pw_memory_pace pw_memory_pace_of(double memory_use, double core_share, double most_off_core)
 {
     core_share = CLAMP(core_share, 0, 1);
     double queueing =
         fmin(pow(fmin(memory_use, 1), QUEUE_EXPONENT), 1 - pow(core_share, QUEUE_EXPONENT));
     double own_share = pow(1 - queueing, 1 / QUEUE_EXPONENT);
     double room = own_share > core_share ? 1 - core_share / own_share : 0;
-    return (struct pw_pace){queueing, fmin(most_off_core, room)};
+    return (struct pw_memory_pace){queueing, fmin(most_off_core, room)};
 }
 
 /* A core's work and its waits for single lines overlap in part, so they add as squares. */
 double pw_stretch(const struct pw_workload_activity *activity, double speed, enum pw_side side)
 {
-    struct pw_pace pace = activity->paces[side];
+    struct pw_memory_pace pace = activity->paces[side];
     double own = sqrt(pace.off_core + (1 - pace.off_core) / (speed * speed));
     double busy =
         pow(pace.queueing + (1 - pace.queueing) * pow(own, QUEUE_EXPONENT), 1 / QUEUE_EXPONENT);
@@ -72,7 +72,7 @@ static double unleaked_watts(const struct pw_workload *workload, double speed,
 
 /* Of the cores' energy: what their operations take, which are as many at any clock. The rest goes
  * with the cycles, of which a slower core spends fewer on waiting. */
-static double operations_share_of(struct pw_pace pace)
+static double operations_share_of(struct pw_memory_pace pace)
 {
     double working = pow(1 - pace.queueing, 1 / QUEUE_EXPONENT) * (1 - pace.off_core);
     double beyond_stalled = working * (1 - STALLED_POWER_SHARE);

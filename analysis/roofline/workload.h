@@ -5,7 +5,7 @@
 #include "format/job/job.h"
 
 /* How far memory sets the pace, which a slower clock does not change. Both are from 0 to 1. */
-struct pw_pace {
+struct pw_memory_pace {
     double queueing; /* how far its bandwidth does, and hides the cores' own time */
     double off_core; /* the share of that own time in which they wait for it */
 };
@@ -21,7 +21,7 @@ struct pw_workload_activity {
     double seconds, busy_share; /* the rest is asleep, and stays as long as it is */
     double critical_seconds[PW_CRITICAL_RANKS];
     double dynamic_joules;
-    struct pw_pace paces[PW_SIDES];
+    struct pw_memory_pace paces[PW_SIDES];
     double memory_use; /* from 0 to 1 */
     bool is_wait;      /* it lasts until other ranks have done their work */
     bool is_long;      /* a power cap gives it a clock of its own */
@@ -56,7 +56,7 @@ double pw_gpu_mhz_of(const struct pw_job *job);
 
 /* For cores that use that share of a bandwidth that they could exhaust, and work for at least
  * core_share of the time. They wait for most_off_core of their own time, if that leaves room. */
-struct pw_pace pw_pace_of(double memory_use, double core_share, double most_off_core);
+struct pw_memory_pace pw_memory_pace_of(double memory_use, double core_share, double most_off_core);
 
 /* By how much the activity is longer at that share of the clock. */
 double pw_stretch(const struct pw_workload_activity *activity, double speed, enum pw_side side);
