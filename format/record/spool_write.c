@@ -6,7 +6,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <malloc.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -225,9 +224,6 @@ static int rewrite(struct pw_spool *spool, struct save save, struct pw_record *r
     close(spool->fd);
     spool->fd = fd;
     spool->size = spool->rewritten_size = save.size;
-#ifdef __GLIBC__
-    malloc_trim(0); /* the tables of all ranks outgrow their blocks together, so few are reused */
-#endif
     return 0;
 }
 
