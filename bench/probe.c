@@ -173,7 +173,9 @@ static double added_ns(const struct loop *loop, MPI_Comm own)
     double tool_ns[BATCHES], clock_ns[BATCHES];
     alone = own;
     no_request = MPI_REQUEST_NULL;
-    for (int batch = 0; batch < BATCHES; batch++) {
+    size_t batch = 0;
+    int64_t end_ns = pw_now_ns() + PW_NS_PER_S; /* a tool that unwinds may take minutes */
+    for (; batch < BATCHES && (batch < 5 || pw_now_ns() < end_ns); batch++) {
         /* Else a busy machine preempts a call, which then looks long and keeps its kind timed. */
         if (batch % 5 == 0)
             pw_sleep_ms(batch ? 5 : 200);
@@ -183,8 +185,8 @@ static double added_ns(const struct loop *loop, MPI_Comm own)
         clock_ns[batch] -= batch_ns(mixed, &direct, false);
     }
     if (own == MPI_COMM_SELF)
-        printf("clock %f\n", median_of(clock_ns, BATCHES));
-    return median_of(tool_ns, BATCHES);
+        printf("clock %f\n", median_of(clock_ns, batch));
+    return median_of(tool_ns, batch);
 }
 
 /* pwrwrap wraps the profiling names too, but not for those who ask the library itself. */
