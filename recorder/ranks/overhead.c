@@ -4,8 +4,9 @@
 
 #include <math.h>
 
-/* In reads of the clock, as `make bench` finds them. */
-static const double UNTIMED_CALL = 0.7, TIMED_CALL = 2.3, CALL_WITH_HISTORY = 5, REGION = 6;
+/* In reads of the clock, as `make bench` finds them. Untimed calls are mostly polls, which have no
+ * bytes. The others lie halfway between a call with bytes and one without. */
+static const double UNTIMED_CALL = 0.8, TIMED_CALL = 2.7, CALL_WITH_HISTORY = 8, REGION = 3.7;
 
 double pw_measure_clock_seconds(void)
 {
