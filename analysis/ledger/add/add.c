@@ -17,7 +17,7 @@ static const char *const outcome_names[] = {"added", "replaced", "unchanged", "s
 
 struct result {
     const char *folder, *user, *reason;
-    enum pw_outcome outcome;
+    enum pw_add_outcome outcome;
 };
 
 struct addition {

@@ -110,8 +110,8 @@ static struct earlier find_earlier(struct pw_ledger *ledger, const char *run_id)
 }
 
 /* A copy never takes a run from its user, unless that run itself says that it is the copier's. */
-static enum pw_outcome judge(const struct earlier *earlier, struct pw_arrival *arrival,
-                             const char *user, const char *digest)
+static enum pw_add_outcome judge(const struct earlier *earlier, struct pw_arrival *arrival,
+                                 const char *user, const char *digest)
 {
     const struct pw_entry *entry = arrival->entry;
     if (earlier->id == 0)

@@ -5,12 +5,12 @@
 #include "analysis/ledger/add/folder.h"
 #include "analysis/ledger/database.h"
 
-enum pw_outcome { PW_ADDED, PW_REPLACED, PW_UNCHANGED, PW_SKIPPED, PW_OUTCOME_COUNT };
+enum pw_add_outcome { PW_ADDED, PW_REPLACED, PW_UNCHANGED, PW_SKIPPED, PW_OUTCOME_COUNT };
 
 struct pw_arrival {
     const struct pw_ledger_folder *folder;
     struct pw_entry *entry;
-    enum pw_outcome outcome;
+    enum pw_add_outcome outcome;
     const char *reason; /* why it was skipped */
 };
 
