@@ -56,6 +56,19 @@ def test_an_mpi_job_is_profiled_merged_and_reported(user, installed, mpi):
     assert preloaded == f"{installed.lib}/libpwrwrap-preload.so\n"
 
 
+def test_a_job_in_node_files_reaches_a_paper_and_the_ledger(user, installed):
+    build_with_pkg_config(user, "mpicc.openmpi", "app.c")
+    user.wrap("--files=node", "./a.out")
+    assert not list(user.folder.glob("run/rank-*"))
+    report = user.report("run", "--work=step=10")
+    assert report["job"]["work"][0]["amount"] == 10 and report["sites"]
+    assert "2 MPI ranks" in user.run("pwrwrap-report", "--format=methods", "run").stdout
+    if "pwrwrap-ledger" in installed.commands:
+        user.run("pwrwrap-ledger", "add", "site.db", "run")
+        sums = json.loads(user.run("pwrwrap-ledger", "sum", "--format=json", "site.db").stdout)
+        assert sums["total"]["joules"] == pytest.approx(report["job"]["joules"])
+
+
 def test_the_interposer_alone_finds_the_other_parts(user, installed):
     build_with_pkg_config(user, "mpicc.openmpi", "app.c")
     preload = f"LD_PRELOAD={installed.lib}/libpwrwrap-preload.so"
