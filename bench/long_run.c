@@ -8,7 +8,7 @@
 #include "bench/peak_memory.h"
 #include "common/clock.h"
 #include "format/hdf5/rank_file.h"
-#include "format/record/run_folder.h"
+#include "format/record/folder/run_folder.h"
 #include "recorder/ranks/snapshot_log.h"
 #include "tests/support/simulation.h"
 

@@ -1,7 +1,7 @@
 /* recorder.h - sets up the parts of the recorder, and tells them when ranks come and go. */
 #pragma once
 
-#include "format/record/run_folder.h"
+#include "format/record/folder/run_folder.h"
 #include "recorder/kernels/kernel_log.h"
 #include "recorder/node/node_log.h"
 #include "recorder/relays/gpu_relays.h"

@@ -4,8 +4,8 @@
  * the start unless the step has only just begun. */
 #pragma once
 
-#include "format/record/run_folder.h"
-#include "format/record/slurm_reading.h"
+#include "format/record/folder/run_folder.h"
+#include "format/record/folder/slurm_reading.h"
 
 struct pw_slurm_energy {
     const char *dir; /* NULL if Slurm is not to be asked */

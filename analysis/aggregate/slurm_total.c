@@ -4,7 +4,7 @@
 #include "common/clock.h"
 #include "common/text/command.h"
 #include "common/text/host_list.h"
-#include "format/record/slurm_reading.h"
+#include "format/record/folder/slurm_reading.h"
 
 #include <math.h>
 

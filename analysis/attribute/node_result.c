@@ -5,7 +5,7 @@
 #include "analysis/attribute/warnings.h"
 #include "analysis/model/estimate.h"
 #include "common/clock.h"
-#include "format/record/spool.h"
+#include "format/record/folder/spool.h"
 
 #define PW_STRUCT struct pw_counted_warning
 static const struct pw_schema warning_schema =

@@ -2,7 +2,7 @@
 
 #include "analysis/model/model.h"
 #include "common/quantity.h"
-#include "format/record/run_folder.h"
+#include "format/record/folder/run_folder.h"
 
 #include <errno.h>
 #include <fcntl.h>

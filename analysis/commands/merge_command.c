@@ -6,7 +6,7 @@
 #include "analysis/figures/wording.h"
 #include "analysis/merge/capacity.h"
 #include "common/text/timestamp.h"
-#include "format/record/run_folder.h"
+#include "format/record/folder/run_folder.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 #include "analysis/model/domain_energy.h"
 #include "common/clock.h"
 #include "common/text/escape.h"
-#include "format/record/run_folder.h"
+#include "format/record/folder/run_folder.h"
 
 #include <errno.h>
 #include <math.h>

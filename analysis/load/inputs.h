@@ -2,7 +2,7 @@
  * not finish. */
 #pragma once
 
-#include "format/record/run_folder.h"
+#include "format/record/folder/run_folder.h"
 
 struct pw_input {
     const char *name;

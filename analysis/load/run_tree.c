@@ -1,6 +1,6 @@
 #include "analysis/load/run_tree.h"
 
-#include "format/record/run_folder.h"
+#include "format/record/folder/run_folder.h"
 
 #include <dirent.h>
 #include <errno.h>

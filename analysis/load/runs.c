@@ -1,7 +1,7 @@
 #include "analysis/load/runs.h"
 
 #include "common/clock.h"
-#include "format/record/run_folder.h"
+#include "format/record/folder/run_folder.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "format/hdf5/node_file.h"
 
-#include "format/record/run_folder.h"
+#include "format/record/folder/run_folder.h"
 
 static bool fill(hid_t file, const void *record)
 {

@@ -1,6 +1,6 @@
 #include "format/hdf5/rank_file.h"
 
-#include "format/record/run_folder.h"
+#include "format/record/folder/run_folder.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "format/hdf5/rank_file.h"
-#include "format/record/run_folder.h"
+#include "format/record/folder/run_folder.h"
 
 /* Where a piece of a node's record is stored: the data of one rank, or that of all. */
 struct pw_fragment {

@@ -13,20 +13,20 @@ librecord_la_SOURCES = \
 	format/record/record.h \
 	format/record/record_check.c \
 	format/record/record_schema.c \
-	format/record/run_folder.c \
-	format/record/run_folder.h \
+	format/record/folder/run_folder.c \
+	format/record/folder/run_folder.h \
 	format/record/series.c \
 	format/record/series.h \
 	format/record/sites.c \
 	format/record/sites.h \
-	format/record/slurm_reading.c \
-	format/record/slurm_reading.h \
-	format/record/spool.h \
-	format/record/spool_entry.h \
-	format/record/spool_failure.c \
-	format/record/spool_failure.h \
-	format/record/spool_read.c \
-	format/record/spool_write.c \
+	format/record/folder/slurm_reading.c \
+	format/record/folder/slurm_reading.h \
+	format/record/folder/spool.h \
+	format/record/folder/spool_entry.h \
+	format/record/folder/spool_failure.c \
+	format/record/folder/spool_failure.h \
+	format/record/folder/spool_read.c \
+	format/record/folder/spool_write.c \
 	format/record/waits/snapshots.c \
 	format/record/waits/snapshots.h
 librecord_la_LIBADD = $(ZLIB_LIBS)

@@ -2,7 +2,7 @@
 #include "analysis/aggregate/aggregate.h"
 #include "analysis/model/model.h"
 #include "format/hdf5/rank_file.h"
-#include "format/record/run_folder.h"
+#include "format/record/folder/run_folder.h"
 #include "tests/fuzz/seal.h"
 #include "tests/support/simulation.h"
 #include "tests/support/unit.h"

@@ -1,7 +1,7 @@
 /* seal.h - gives a changed spool good checksums, so that the change reaches the parser proper. */
 #pragma once
 
-#include "format/record/spool_entry.h"
+#include "format/record/folder/spool_entry.h"
 
 #include <string.h>
 

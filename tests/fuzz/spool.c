@@ -1,5 +1,5 @@
 /* For libFuzzer: any bytes are either refused as a spool, or give figures that add up. */
-#include "format/record/spool.h"
+#include "format/record/folder/spool.h"
 #include "analysis/aggregate/aggregate.h"
 #include "analysis/model/model.h"
 #include "tests/fuzz/seal.h"

@@ -3,7 +3,7 @@
 #include "common/clock.h"
 #include "common/hash.h"
 #include "common/rows.h"
-#include "format/record/run_folder.h"
+#include "format/record/folder/run_folder.h"
 
 #include <errno.h>
 #include <fcntl.h>

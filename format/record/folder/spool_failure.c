@@ -1,4 +1,4 @@
-#include "format/record/spool_failure.h"
+#include "format/record/folder/spool_failure.h"
 
 #include <errno.h>
 #include <fcntl.h>

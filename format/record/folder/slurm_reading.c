@@ -1,6 +1,6 @@
-#include "format/record/slurm_reading.h"
+#include "format/record/folder/slurm_reading.h"
 
-#include "format/record/run_folder.h"
+#include "format/record/folder/run_folder.h"
 
 #include <inttypes.h>
 #include <string.h>

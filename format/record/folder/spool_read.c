@@ -1,7 +1,7 @@
 #include "common/clock.h"
-#include "format/record/spool.h"
-#include "format/record/spool_entry.h"
-#include "format/record/spool_failure.h"
+#include "format/record/folder/spool.h"
+#include "format/record/folder/spool_entry.h"
+#include "format/record/folder/spool_failure.h"
 #include "format/schema/pack.h"
 
 #include <errno.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "format/live/link.h"
-#include "format/record/spool.h"
+#include "format/record/folder/spool.h"
 
 #define PW_JOB_FILE "job.h5"
 #define PW_CLAIM_FILE "run-id"

@@ -1,4 +1,4 @@
-#include "format/record/run_folder.h"
+#include "format/record/folder/run_folder.h"
 
 #include "common/clock.h"
 #include "common/file.h"
