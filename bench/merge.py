@@ -193,6 +193,8 @@ def main() -> None:
     parser.add_argument("--interval", type=float, default=26, help="of the huge run, in ms")
     parser.add_argument("--rounds", type=int, default=2)
     options = parser.parse_args()
+    if options.ranks < 1 or options.ranks % (10 * RANKS_PER_NODE):
+        parser.error(f"--ranks takes a multiple of {10 * RANKS_PER_NODE}")
     build, other = options.build.resolve(), options.against and options.against / "bin"
     ranks, rounds = options.ranks, options.rounds
     parts: dict[str, Callable[[Path], bool]] = {
