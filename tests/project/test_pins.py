@@ -20,6 +20,7 @@ from support.source_sampling import record
 
 DATA = Path(__file__).resolve().parents[1] / "data"
 RICH = "format-1-gpus-source"
+SITES = "format-1-sites"
 COMMANDS = ("", "-compare", "-doctor", "-ledger", "-merge", "-monitor", "-report")
 # Their keys are the user's or the machine's words.
 MAPS = {"tags", "counters", "joules_by_kind", "environment"}
@@ -101,6 +102,7 @@ def test_variables(sandbox):
 def test_keys_of_a_report(sandbox, runs):
     costs = ["--carbon-intensity=300", "--pue=1.2", "--price=0.3", "--currency=EUR"]
     runs.append(stored(sandbox, "format-1-kernels", "finished"))
+    runs.append(stored(sandbox, SITES, "merged"))
     keys = [json_keys(sandbox, "pwrwrap-report", *costs, run) for run in runs]
     assert_pinned("report", set().union(*keys))
 
@@ -197,3 +199,22 @@ def test_stored_runs_with_gpus_and_samples_open_whole(sandbox, name):
     # Only a merged run has names without the program, which is not kept.
     assert any(row["module"].endswith("app") for row in functions if row["module"])
     assert name != "merged" or "work" in [row["function"] for row in functions]
+
+
+@pytest.mark.parametrize(
+    ("name", "flood", "written"),
+    [
+        ("finished", 2629737, 12853164),
+        ("merged", 2629737, 12853164),
+        ("node-files", 2351923, 12913584),
+    ],
+)
+def test_stored_runs_with_sites_waits_and_io_open_whole(sandbox, name, flood, written):
+    report = sandbox.report(stored(sandbox, SITES, name))
+    assert report["job"]["complete"] and len(report["ranks"]) == 2
+    assert [row["bytes"] for row in report["io"]].count(written) == 1
+    receives = {(s["calls"], s["bytes"]): s for s in report["sites"] if s["call"] == "MPI_Recv"}
+    assert set(receives) == {(10, 80), (10, 10 << 20), (10, 80 << 20), (flood, 4 * flood)}
+    assert receives[10, 80]["wait_seconds"] == pytest.approx(0.6, rel=0.01)
+    assert receives[10, 80]["waits_for"][0]["rank"] == 1
+    assert name != "merged" or receives[10, 80]["line"] == 28
