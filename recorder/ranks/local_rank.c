@@ -398,7 +398,7 @@ void pw_local_rank_end(struct pw_local_rank *local, bool said_goodbye)
     pw_recording_note_change(local->recording);
     if (pw_seconds(now.ns) < local->recording->options.delay_seconds)
         pw_warn(local->rank->warnings, "delay",
-                "the program ended before --delay had passed, so all of it is booked as (paused)");
+                "the program ended before --delay had passed, so all of it counts as (paused)");
 
     /* A program that the interposer cannot enter says no goodbye, however it ends. */
     enum pw_stage stage = pw_local_rank_stage(local);

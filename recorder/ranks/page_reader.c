@@ -144,9 +144,9 @@ static void collect_faults(const struct pw_page *page, GArray *warnings)
 {
     static const char *const descriptions[PW_FAULT_COUNT] = {
         [PW_FAULT_NO_NAME] = "regions with a NULL or empty name were ignored",
-        [PW_FAULT_TOO_LONG] = "region names over 255 bytes are booked as (overflow)",
-        [PW_FAULT_TOO_DEEP] = "regions nested more than 64 deep are booked as (overflow)",
-        [PW_FAULT_TOO_MANY] = "regions after a rank's first 4096 are booked as (overflow)",
+        [PW_FAULT_TOO_LONG] = "region names over 255 bytes count as (overflow)",
+        [PW_FAULT_TOO_DEEP] = "regions nested more than 64 deep count as (overflow)",
+        [PW_FAULT_TOO_MANY] = "regions after a rank's first 4096 count as (overflow)",
         [PW_FAULT_TOO_MANY_RANGES] = "GPU ranges after the first 2048, or more than 48 deep, "
                                      "count as the region around them",
         [PW_FAULT_OUT_OF_ORDER] = "regions were ended before those inside them, which ended too",

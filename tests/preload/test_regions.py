@@ -98,14 +98,14 @@ def test_each_kind_of_fault_warns_once_with_the_names(profile):
 def test_a_name_that_is_too_long_overflows(profile):
     report, _ = profile("too_long")
     assert entries(report) == {("x" * 255,): 1, ("(overflow)",): 1}
-    assert warnings_with(report, 'over 255 bytes are booked as (overflow): "xxx')
+    assert warnings_with(report, 'over 255 bytes count as (overflow): "xxx')
 
 
 def test_nesting_that_is_too_deep_overflows(profile):
     report, _ = profile("too_deep")
     found = entries(report)
     assert (found[("level",) * 64], found[("(overflow)",)], found[("after",)]) == (1, 36, 1)
-    assert warnings_with(report, 'more than 64 deep are booked as (overflow): "level"')
+    assert warnings_with(report, 'more than 64 deep count as (overflow): "level"')
 
 
 def test_too_many_regions_overflow_and_counts_stay_exact(sandbox, profile):
