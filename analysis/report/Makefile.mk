@@ -1,8 +1,15 @@
 noinst_LTLIBRARIES += libreport.la
 libreport_la_SOURCES = \
 	analysis/report/export/csv.c \
+	analysis/report/export/csv_code.c \
+	analysis/report/export/csv_job.c \
+	analysis/report/export/csv_machine.c \
+	analysis/report/export/csv_phases.c \
 	analysis/report/export/csv_row.c \
 	analysis/report/export/csv_row.h \
+	analysis/report/export/csv_sites.c \
+	analysis/report/export/csv_view.c \
+	analysis/report/export/csv_view.h \
 	analysis/report/export/folded.c \
 	analysis/report/export/metrics.c \
 	analysis/report/export/metrics.h \
