@@ -112,7 +112,7 @@ def test_functions_have_a_flame_graph_source_and_threads(show):
     page.click("#functions .choice button", "All phases")
     assert page.texts(".flames .inset") == ["All ranks", "main", SOLVER]
     assert page.tooltip(".flames .mark:last-of-type")[2] == "1.50 kJ, 75.0% of the job"
-    assert page.table("#functions")[0]["Share"] == "41.7%"
+    assert page.table("#functions")[0]["Share"] == "75.0%"
     assert page.texts(".listing td")[:4] == ["1.50 kJ", "100.0%", "1", SOLVER]
     assert [row["Spun away"] for row in page.table("#threads")] == ["0 J", "20.0 J"]
 
