@@ -164,10 +164,10 @@ def test_arrays_heterogeneous_jobs_and_requeues(login):
     array = login.submit("srun true", "-J", "array", "--array=3,4")
     components = "#SBATCH -J parts -w n1\n#SBATCH hetjob\n#SBATCH -J parts -w n2 -p green"
     parts = login.submit(f"{components}\nsrun --het-group=1 true")
-    again = login.submit("touch up; [ -e go ] || sleep 80", "-J", "again", "--requeue")
+    again = login.submit("touch up; [ -e go ] || sleep 80", "-J", "again", "--requeue", "-wn1")
     wait_until((login.folder / "up").exists)
     login.run("scontrol", "requeue", again)
-    wait_until(lambda: login.cluster.ask("squeue", "-hj", again, "-o", "%T") == "PENDING")
+    wait_until(lambda: login.cluster.ask("squeue", "-h", "-o", "%A %T") == f"{again} PENDING")
     (login.folder / "go").touch()
     login.cluster.restart_now(again)
     login.wait_for_jobs()

@@ -137,10 +137,10 @@ class Cluster:
         return {"LD_PRELOAD": str(library), "COUNTERS": str(self.folder / node)}
 
     def restart_now(self, job):
-        """A job that was requeued is otherwise held back for two minutes. Slurm tells its starts
-        apart by the second, and runs no prolog for one that seems to be the last."""
-        ended = int(time.time())
-        wait_until(lambda: time.time() >= ended + 1)
+        """A job that was requeued is otherwise held back for two minutes. Until its node has been
+        left alone for two seconds, slurmd may still know the job, and run no prolog for it."""
+        quiet_from = int(time.time())
+        wait_until(lambda: time.time() >= quiet_from + 3)
         self.ask("scontrol", "update", f"jobid={job}", "starttime=now")
 
     def wait_for(self, condition):
