@@ -20,6 +20,7 @@ from support.machines import Machine
 
 @pytest.fixture
 def machine(sandbox):
+    sandbox.env["PWRWRAP_WATTS_PER_CPU"] = "5"  # so that idle CPUs draw nothing
     return Machine(sandbox)
 
 
