@@ -7,11 +7,12 @@
 #if HAVE_LIBDW
 #include <dwarf.h>
 #include <elfutils/libdw.h>
+#include <gelf.h>
 #include <link.h>
 #include <stdlib.h>
 #include <sys/auxv.h>
 
-enum { MOST_RULES = 1 << 16, MOST_TERMS = 8 };
+enum { MOST_RULES = 1 << 16, MOST_TERMS = 8, ENTRY_CODE_BYTES = 128 };
 
 struct pw_unwind_table {
     Elf *elf;
@@ -180,6 +181,18 @@ static struct pw_unwind_rule *read_rule(Dwarf_CFI *cfi, uint64_t address)
     return rule;
 }
 
+/* The dynamic loader's first instructions have no table, and nothing has called them. */
+static struct pw_unwind_rule *rule_of_entry_code(Elf *elf, uint64_t address)
+{
+    GElf_Ehdr header;
+    if (!gelf_getehdr(elf, &header) || !header.e_entry ||
+        address - header.e_entry >= ENTRY_CODE_BYTES)
+        return NULL;
+    struct pw_unwind_rule *rule = g_new0(struct pw_unwind_rule, 1);
+    rule->is_outermost = true;
+    return rule;
+}
+
 const struct pw_unwind_rule *pw_unwind_rule_at(struct pw_unwind_table *table, uint64_t address)
 {
     void *rule = NULL;
@@ -189,6 +202,7 @@ const struct pw_unwind_rule *pw_unwind_rule_at(struct pw_unwind_table *table, ui
     if (g_hash_table_size(table->rules) == MOST_RULES)
         g_hash_table_remove_all(table->rules);
     rule = read_rule(table->cfi, address);
+    rule = rule ? rule : rule_of_entry_code(table->elf, address);
     g_hash_table_insert(table->rules, GSIZE_TO_POINTER(address), rule);
     return rule;
 }

@@ -92,6 +92,9 @@ def test_lammps_is_unwound_to_its_input_loop(sandbox):
     found = joules_with(stacks_of(sandbox), "LAMMPS_NS::Input::file()", costliest["function"])
     assert found == pytest.approx(costliest["total_joules"], rel=1e-3)
     assert not warnings_with(report, "cut")
+    folded = sandbox.run("pwrwrap-report", "--format=folded", "run").stdout
+    # The loader's first instructions have no unwind table, but a stack that reaches them is whole.
+    assert folded.count("(stack cut);ld-linux") <= folded.count("ld-linux") // 2
 
 
 def test_a_sampled_counter_is_divided_among_functions(sandbox):
