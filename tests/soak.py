@@ -129,7 +129,7 @@ MUST_SUCCEED = (LEFT_ALONE, "SIGKILL of the recorder", "SIGKILL of the finisher"
 
 
 def had_saved(run):
-    """Whether there is a rank file, or a spool with a whole entry (format/record/folder/spool_entry.h)."""
+    """Whether there is a rank file, or a spool with a whole entry (see spool_entry.h)."""
     starts = [path.read_bytes() for path in run.glob("*.spool")]
     return any(run.glob("rank-*.h5")) or any(
         len(data) >= 24 and len(data) >= 24 + struct.unpack_from("I", data, 8)[0] for data in starts
