@@ -84,6 +84,16 @@ static inline int64_t pw_cell_ticks(uint64_t clock, uint64_t now_ticks)
     return (int64_t)(clock & 1 ? clock - 1 + 2 * now_ticks : clock) / 2;
 }
 
+/* What a count in the page has gained since it was last read. */
+static inline int64_t pw_take_gain(uint64_t *known, uint64_t count)
+{
+    if (count <= *known || count > INT64_MAX)
+        return 0;
+    uint64_t gain = count - *known;
+    *known = count;
+    return (int64_t)gain;
+}
+
 /* A name at one place in the tree of regions. */
 struct pw_page_region {
     uint32_t name_at; /* in pw_page.names */

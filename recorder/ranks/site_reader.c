@@ -141,16 +141,6 @@ int pw_site_reader_row(struct pw_site_reader *reader, uint32_t site)
     return known->row - 1;
 }
 
-/* What a count has gained since it was last read. */
-static int64_t take_gain(uint64_t *known, uint64_t count)
-{
-    if (count <= *known || count > INT64_MAX)
-        return 0;
-    uint64_t gain = count - *known;
-    *known = count;
-    return (int64_t)gain;
-}
-
 static void collect_sites(struct pw_site_reader *reader, uint64_t now_ticks, bool is_paused)
 {
     const struct pw_page_sites *shared = &reader->page->sites;
@@ -159,9 +149,9 @@ static void collect_sites(struct pw_site_reader *reader, uint64_t now_ticks, boo
     guint count = follow_count(reader->sites, shared->site_count, PW_MAX_SITES);
     for (guint i = 1; i < count; i++) {
         uint64_t *known = PW_ROW(struct known, reader->sites, i)->counts;
-        int64_t calls = take_gain(&known[0], shared->sites[i].calls);
+        int64_t calls = pw_take_gain(&known[0], shared->sites[i].calls);
         int64_t ticks =
-            take_gain(&known[1], (uint64_t)pw_cell_ticks(shared->sites[i].clock, now_ticks));
+            pw_take_gain(&known[1], (uint64_t)pw_cell_ticks(shared->sites[i].clock, now_ticks));
         int row = is_paused || !(calls || ticks) ? -1 : pw_site_reader_row(reader, i);
         if (row < 0)
             continue;
@@ -198,9 +188,9 @@ static void collect_sizes(struct pw_site_reader *reader, bool is_paused)
     for (guint i = 1; i < count; i++) {
         const struct pw_page_size *shared = &page->sizes[i];
         struct known *known = PW_ROW(struct known, reader->sizes, i);
-        int64_t messages = take_gain(&known->counts[0], shared->messages);
-        int64_t sent_bytes = take_gain(&known->counts[1], shared->sent_bytes);
-        int64_t received_bytes = take_gain(&known->counts[2], shared->received_bytes);
+        int64_t messages = pw_take_gain(&known->counts[0], shared->messages);
+        int64_t sent_bytes = pw_take_gain(&known->counts[1], shared->sent_bytes);
+        int64_t received_bytes = pw_take_gain(&known->counts[2], shared->received_bytes);
         if (is_paused || !(messages || sent_bytes || received_bytes))
             continue;
         uint8_t size_class = shared->size_class;
@@ -226,8 +216,8 @@ static void collect_partners(struct pw_site_reader *reader, bool is_paused)
     for (guint i = 1; i < count; i++) {
         const struct pw_page_partner *shared = &page->partners[i];
         struct known *known = PW_ROW(struct known, reader->partners, i);
-        int64_t messages = take_gain(&known->counts[0], shared->messages);
-        int64_t bytes = take_gain(&known->counts[1], shared->bytes);
+        int64_t messages = pw_take_gain(&known->counts[0], shared->messages);
+        int64_t bytes = pw_take_gain(&known->counts[1], shared->bytes);
         if (is_paused || !(messages || bytes))
             continue;
         struct pw_partner wanted = {(int32_t)shared->kind, shared->ranks.first,

@@ -74,15 +74,6 @@ int pw_io_reader_row(struct pw_io_reader *reader, uint32_t index)
     return known->row - 1;
 }
 
-static int64_t take_gain(uint64_t *known, uint64_t count)
-{
-    if (count <= *known || count > INT64_MAX)
-        return 0;
-    uint64_t gain = count - *known;
-    *known = count;
-    return (int64_t)gain;
-}
-
 static bool has_several_threads(const struct pw_page *page, guint cell_count)
 {
     for (guint i = 1; i < cell_count; i++)
@@ -120,18 +111,18 @@ void pw_io_reader_collect(struct pw_io_reader *reader, uint64_t now_ticks)
     for (guint i = 0; i < count; i++) {
         const struct pw_io_entry *entry = &reader->page->io.entries[i];
         struct known_entry *known = PW_ROW(struct known_entry, reader->entries, i);
-        int64_t calls = take_gain(&known->calls, entry->calls);
+        int64_t calls = pw_take_gain(&known->calls, entry->calls);
         int row = calls ? pw_io_reader_row(reader, i) : known->row - 1;
         if (row < 0)
             continue;
         struct pw_io *io = PW_ROW(struct pw_io, reader->rank->io, row);
         locate(reader, entry, io);
         pw_add_count(&io->calls, calls);
-        pw_add_count(&io->bytes_read, take_gain(&known->bytes_read, entry->bytes_read));
-        pw_add_count(&io->bytes_written, take_gain(&known->bytes_written, entry->bytes_written));
-        io->seconds += (double)take_gain(&known->ticks, entry->ticks) * seconds_per_tick;
+        pw_add_count(&io->bytes_read, pw_take_gain(&known->bytes_read, entry->bytes_read));
+        pw_add_count(&io->bytes_written, pw_take_gain(&known->bytes_written, entry->bytes_written));
+        io->seconds += (double)pw_take_gain(&known->ticks, entry->ticks) * seconds_per_tick;
         io->long_seconds +=
-            (double)take_gain(&known->long_ticks, entry->long_ticks) * seconds_per_tick;
+            (double)pw_take_gain(&known->long_ticks, entry->long_ticks) * seconds_per_tick;
     }
     if (count > 0)
         add_up_threads(reader, now_ticks, seconds_per_tick);
