@@ -10,6 +10,7 @@
 #include "sensors/energy/passed_counters.h"
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
@@ -58,6 +59,10 @@ int main(void)
     if (!is_listening(PW_RECORDER_LISTEN_FD))
         return pw_relay_serve(PW_RECORDER_LISTEN_FD);
     allow_many_descriptors();
+#ifdef M_ARENA_MAX /* a thread's own heap grows by a system call for each page, and shares no gaps \
+                    */
+    mallopt(M_ARENA_MAX, 1);
+#endif
     if (!pw_session_run(&recorder, PW_RECORDER_LISTEN_FD, &waiter_fd))
         return EXIT_FAILURE;
     if (waiter_fd >= 0) {

@@ -3,7 +3,6 @@
 #include "common/clock.h"
 
 #include <errno.h>
-#include <math.h>
 
 #define FIRST_SAVE_NS (250 * PW_NS_PER_MS)
 #define SHORTEST_PERIOD_NS (2 * PW_NS_PER_S)
@@ -27,11 +26,11 @@ int pw_saver_start(struct pw_saver *saver, struct pw_recorder *recorder, struct 
     return 0;
 }
 
-/* Each save writes the tables of every rank anew. That cost is met half by longer periods. */
+/* Each save writes the tables of every rank anew. */
 static int64_t period_ns(int64_t age_ns, guint ranks)
 {
-    double growth = sqrt(MAX((double)ranks / RANKS_AT_SHORTEST_PERIOD, 1));
-    int64_t shortest_ns = (int64_t)(SHORTEST_PERIOD_NS * growth);
+    int64_t shortest_ns =
+        SHORTEST_PERIOD_NS * MAX(ranks, RANKS_AT_SHORTEST_PERIOD) / RANKS_AT_SHORTEST_PERIOD;
     return MIN(MAX(age_ns / AGE_IN_PERIODS, shortest_ns), LONGEST_PERIOD_NS);
 }
 

@@ -132,7 +132,9 @@ static inline bool pw_visit_ended_before(uint64_t entry, int64_t ns)
     return (int64_t)(entry - pw_visit_entry(ns, 0)) < 0;
 }
 
+/* All that a sample reads comes first, so that it lies in one page of memory. */
 struct pw_page {
+    _Atomic uint32_t samples; /* the recorder counts them here */
     _Atomic uint32_t stage;
     _Atomic uint32_t has_exited; /* a process that dies without this has crashed or been killed */
     _Atomic uint32_t paused;
@@ -141,12 +143,11 @@ struct pw_page {
     uint32_t has_histories;
     uint32_t is_forked, started_paused; /* a forked process follows its parent's pauses */
     _Atomic uint32_t history_count;
-    struct pw_page_fault faults[PW_FAULT_COUNT];
-    _Alignas(64) _Atomic uint32_t samples;       /* the recorder counts them here */
     _Alignas(64) _Atomic uint64_t untimed_calls; /* a few are missed */
     _Alignas(64) _Atomic uint64_t trace_count;
-    _Alignas(64) _Atomic uint64_t trace[PW_TRACE_LENGTH]; /* a ring of the latest MPI calls */
-    struct pw_cell cells[PW_MAX_CELLS];                   /* 0 is never used */
+    _Alignas(64) struct pw_cell cells[PW_MAX_CELLS]; /* 0 is never used */
+    _Atomic uint64_t trace[PW_TRACE_LENGTH];         /* a ring of the latest MPI calls */
+    struct pw_page_fault faults[PW_FAULT_COUNT];
     struct pw_page_region regions[PW_MAX_REGIONS];
     char names[PW_MAX_REGIONS * (PW_MAX_NAME + 1)];
     struct pw_page_work work;

@@ -167,11 +167,27 @@ static int pool_then_longest(const void *left, const void *right)
     return (a->seconds < b->seconds) - (a->seconds > b->seconds);
 }
 
+/* Most lists have a handful of entries, for which qsort's calls cost more than the sorting. */
+static void sort_by_phase(struct pw_time *times, size_t count)
+{
+    enum { FEW_TIMES = 24 };
+    if (count > FEW_TIMES) {
+        qsort(times, count, sizeof *times, by_phase);
+        return;
+    }
+    for (size_t i = 1; i < count; i++) {
+        struct pw_time time = times[i];
+        size_t at = i;
+        for (; at > 0 && times[at - 1].phase > time.phase; at--)
+            times[at] = times[at - 1];
+        times[at] = time;
+    }
+}
+
 static size_t join_equal(struct pw_time *times, size_t count)
 {
     size_t joined = 0;
-    if (count > 1)
-        qsort(times, count, sizeof *times, by_phase);
+    sort_by_phase(times, count);
     for (size_t i = 0; i < count; i++) {
         if (joined > 0 && times[joined - 1].phase == times[i].phase)
             times[joined - 1].seconds += times[i].seconds;
@@ -321,7 +337,7 @@ void pw_series_resample(const struct pw_series *series, int column, const struct
 /* A draw that depends on the time alone, so that lowering the share keeps a fair sample. */
 static bool is_drawn(const struct pw_row *row, double share, int64_t block_ns)
 {
-    return ldexp((double)pw_hash_number((uint64_t)(row->start_ns / block_ns) + 1), -64) <= share;
+    return 0x1p-64 * (double)pw_hash_number((uint64_t)(row->start_ns / block_ns) + 1) <= share;
 }
 
 /* In place, since a copy would double the memory of a large reservoir. */

@@ -14,6 +14,7 @@
 enum {
     MAX_PAGES = 16384, /* at once; those that have ended count until they are read */
     RESERVED_DESCRIPTORS = 256,
+    TRACED_CALLS_PER_SECOND = 200000, /* for the node */
 };
 
 static void place_first(struct pw_local_rank *local, const struct pw_moment *now)
@@ -98,10 +99,20 @@ static bool has_live_lead(const struct pw_local_rank *local)
     return local->pages.lead && !local->pages.lead->frozen_ticks;
 }
 
-void pw_local_rank_drain_notes(struct pw_local_rank *local, const struct pw_moment *now)
+static void drain_notes(struct pw_local_rank *local, const struct pw_moment *now)
 {
     if (local->pages.lead && !local->ended)
         pw_snapshot_log_drain(&local->snapshots, local->pages.lead, local->recording, now);
+}
+
+void pw_local_rank_drain(struct pw_local_rank *local)
+{
+    if (!local->pages.lead)
+        return;
+    struct pw_moment now = pw_recording_now(local->recording);
+    pw_call_graph_drain(&local->graph, local->pages.lead->page, &now,
+                        (double)TRACED_CALLS_PER_SECOND / local->recording->local_ranks->len);
+    drain_notes(local, &now);
 }
 
 static void set_lead(struct pw_local_rank *local, struct pw_page_reader *reader)
@@ -109,9 +120,9 @@ static void set_lead(struct pw_local_rank *local, struct pw_page_reader *reader)
     struct pw_moment now = pw_recording_now(local->recording);
     if (local->pages.lead)
         pw_call_graph_drain(&local->graph, local->pages.lead->page, &now, 0);
-    pw_local_rank_drain_notes(local, &now);
+    drain_notes(local, &now);
     local->pages.lead = reader;
-    pw_local_rank_drain_notes(local, &now);
+    drain_notes(local, &now);
     local->graph.read_count = 0;
     pw_recording_note_change(local->recording);
 }
@@ -348,6 +359,7 @@ void pw_local_rank_collect(struct pw_local_rank *local)
     collect_events(local);
     if (!local->pages.lead)
         return;
+    pw_local_rank_drain(local);
     uint64_t untimed_calls = pw_pages_collect(&local->pages);
     local->rank->interposer_seconds =
         pw_interposer_seconds(local->rank, untimed_calls, local->pages.lead->has_histories,
@@ -387,7 +399,6 @@ void pw_local_rank_end(struct pw_local_rank *local, bool said_goodbye)
     pw_processes_count_reaped(&local->processes);
     pw_local_rank_measure(local, &now);
     end_all_pages(local, said_goodbye);
-    pw_local_rank_drain_notes(local, &now);
     pw_local_rank_collect(local);
     pw_unrecorded_end(&local->unrecorded, local->rank);
     pw_perf_close(&local->perf);

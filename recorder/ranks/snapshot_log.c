@@ -9,9 +9,10 @@ enum {
     MOST_OF_NODE = 128 << 10,
     MOST_OF_JOB = 2560 << 10
 };
-/* So a node starts with at most 4,000 snapshots a second. More would only be dropped a few seconds
- * later, and meanwhile cost as much as the samples. */
-enum { RANKS_AT_LOWEST_LEVEL = 4 };
+/* Few ranks start with a snapshot every millisecond. More share 2,000 a second, until each has one
+ * every 67 ms. More would be dropped a few seconds later, and meanwhile cost more than samples. */
+enum { FEW_RANKS = 4, SHARING_RANKS = 2, HIGHEST_FIRST_LEVEL = 26 };
+enum { FIRST_SLOTS = 32 };
 enum { MOST_SYNCS = 128 };
 
 /* A note lies ahead of the recorder if the clock has since been set back. */
@@ -56,24 +57,35 @@ static int64_t next_stratum(int level, int64_t unix_ns)
 
 static uint16_t *slot_of(const struct drain *drain, const struct pw_activity *activity)
 {
+    const struct pw_call_partners *call = &activity->call;
     uint64_t at = (uint64_t)activity->phase << 40 ^ (uint64_t)activity->io << 20 ^
-                  (uint64_t)activity->site ^ (uint64_t)activity->call.flags << 60;
-    for (int i = 0; i < PW_NOTED_PARTNERS; i++)
-        at = 31 * at + (uint64_t)activity->call.ranks[i];
-    for (at = pw_hash_number(at + (uint64_t)activity->call.group + (uint64_t)activity->call.root);;
-         at++) {
-        uint16_t *slot = &drain->log->slots[at % drain->log->slot_count];
+                  (uint64_t)activity->site ^ (uint64_t)call->flags << 60;
+    for (int i = 0; (call->sources | call->destinations) && i < PW_NOTED_PARTNERS; i++)
+        at = 31 * at + (uint64_t)call->ranks[i];
+    for (at = pw_hash_number(at + (uint64_t)call->group + (uint64_t)call->root);; at++) {
+        uint16_t *slot = &drain->log->slots[at & (drain->log->slot_count - 1)];
         if (!*slot || memcmp(PW_ROW(struct pw_activity, drain->snapshots->activities, *slot - 1),
                              activity, sizeof *activity) == 0)
             return slot;
     }
 }
 
+/* Most ranks have few activities, and a small table is a small part of the cache. */
+static void grow_slots(const struct drain *drain)
+{
+    const GArray *activities = drain->snapshots->activities;
+    g_free(drain->log->slots);
+    drain->log->slot_count = MAX(2 * drain->log->slot_count, FIRST_SLOTS);
+    drain->log->slots = g_new0(uint16_t, drain->log->slot_count);
+    for (guint i = 0; i < activities->len; i++)
+        *slot_of(drain, PW_ROW(struct pw_activity, activities, i)) = (uint16_t)(i + 1);
+}
+
 static int find_or_add(const struct drain *drain, const struct pw_activity *activity, guint limit)
 {
     GArray *activities = drain->snapshots->activities;
-    if (!drain->log->slots)
-        drain->log->slots = g_new0(uint16_t, drain->log->slot_count);
+    if (2 * activities->len >= drain->log->slot_count)
+        grow_slots(drain);
     uint16_t *slot = slot_of(drain, activity);
     if (!*slot && activities->len < limit)
         *slot = (uint16_t)g_array_append_vals(activities, activity, 1)->len;
@@ -83,7 +95,7 @@ static int find_or_add(const struct drain *drain, const struct pw_activity *acti
 /* A rank with ever new partners has the last quarter of the room for activities without them. */
 static int activity_row(const struct drain *drain, struct pw_activity activity)
 {
-    guint limit = MIN(drain->capacity, drain->log->slot_count) / 2;
+    guint limit = drain->capacity / 2;
     int row = find_or_add(drain, &activity, limit - limit / 4);
     if (row >= 0)
         return row;
@@ -99,11 +111,20 @@ static void drop_unused_activities(const struct drain *drain)
     g_autoptr(GArray) old = g_array_append_vals(
         PW_ARRAY_OF(struct pw_activity), snapshots->activities->data, snapshots->activities->len);
     g_array_set_size(snapshots->activities, 0);
-    g_clear_pointer(&drain->log->slots, g_free);
+    drain->log->slot_count = 0;
     PW_EACH (struct pw_snapshot, snapshot, snapshots->rows)
         if (snapshot->activity >= 0)
             snapshot->activity =
                 find_or_add(drain, PW_ROW(struct pw_activity, old, snapshot->activity), old->len);
+}
+
+static int first_level(int local_ranks)
+{
+    int level = PW_LOWEST_LEVEL;
+    while (local_ranks > FEW_RANKS && level < HIGHEST_FIRST_LEVEL &&
+           local_ranks > SHARING_RANKS << (level - PW_LOWEST_LEVEL))
+        level++;
+    return level;
 }
 
 static void make_room(const struct drain *drain, int local_ranks)
@@ -111,10 +132,8 @@ static void make_room(const struct drain *drain, int local_ranks)
     struct pw_snapshots *snapshots = drain->snapshots;
     struct pw_strata *strata = &snapshots->strata;
     int64_t span_ns = drain->unix_ns - drain->log->start_unix_ns;
-    int level = MAX(strata->level, PW_LOWEST_LEVEL);
-    while (level < PW_HIGHEST_LEVEL &&
-           ((span_ns >> level) + 2 > drain->capacity ||
-            local_ranks > (int64_t)RANKS_AT_LOWEST_LEVEL << (level - PW_LOWEST_LEVEL)))
+    int level = MAX(strata->level, first_level(local_ranks));
+    while (level < PW_HIGHEST_LEVEL && (span_ns >> level) + 2 > drain->capacity)
         level++;
     if (snapshots->rows->len == 0)
         *strata = (struct pw_strata){level, drain->log->start_unix_ns >> level};
@@ -211,7 +230,7 @@ void pw_snapshot_log_drain(struct pw_snapshot_log *log, struct pw_page_reader *r
                           pw_snapshot_capacity(local_ranks, recording->record->run.ranks),
                           pw_clock_ns(CLOCK_REALTIME)};
     if (!log->start_unix_ns)
-        *log = (struct pw_snapshot_log){drain.unix_ns, .slot_count = drain.capacity};
+        log->start_unix_ns = drain.unix_ns;
     if (count > read && count - 1 - first < PW_MAX_NOTES) {
         int64_t last_ns = notes->notes[count - 1 - first].end_ns;
         drain.unix_ns = CLAMP(last_ns, drain.unix_ns, drain.unix_ns + MOST_AHEAD_NS);

@@ -10,7 +10,7 @@ struct pw_snapshot_log {
     int64_t start_unix_ns;
     int64_t awaited_unix_ns; /* the snapshots from then on lack their next call; 0 if none does */
     uint16_t *slots;         /* a hash table of 1 + the rows of activities */
-    guint slot_count;
+    guint slot_count;        /* a power of two */
 };
 
 /* The most snapshots that a rank keeps. */

@@ -9,9 +9,8 @@ struct pw_seen_cell {
 };
 
 struct opening {
-    struct pw_phase_name phase;
     float age_seconds;
-    float longest_seconds; /* that a visit to it is likely to last */
+    uint32_t cell;
 };
 
 struct pw_thread_time {
@@ -51,8 +50,6 @@ static void prefetch(const void *start, size_t size)
 void pw_page_cursor_prefetch(const struct pw_page_cursor *cursor)
 {
     size_t count = MIN(cursor->cell_count, MOST_PREFETCHED_CELLS);
-    __builtin_prefetch(&cursor->page->cell_count);
-    __builtin_prefetch(&cursor->page->samples, 1);
     prefetch(cursor->page->cells, count * sizeof *cursor->page->cells);
     prefetch(cursor->cells, count * sizeof *cursor->cells);
 }
@@ -104,14 +101,8 @@ static void keep_room(struct pw_gains *gains)
     gains->each = g_renew(struct pw_gain, gains->each, gains->capacity);
 }
 
-static void note_opening(struct pw_thread_time *thread, const struct pw_cell *cell,
-                         const struct pw_seen_cell *seen, const struct pw_moment *now)
+static void note_opening(struct pw_thread_time *thread, struct opening opening)
 {
-    int64_t age_ticks = (int64_t)(now->ticks - cell->opened_ticks);
-    uint64_t calls = cell->calls;
-    struct opening opening = {
-        seen->phase, (float)((double)MAX(age_ticks, 0) * now->seconds_per_tick),
-        (float)(3 * (double)seen->ticks * now->seconds_per_tick / (double)MAX(calls, 1))};
     int at = thread->count;
     for (; at > 0 && thread->latest[at - 1].age_seconds > opening.age_seconds; at--)
         thread->latest[at] = thread->latest[at - 1];
@@ -119,7 +110,7 @@ static void note_opening(struct pw_thread_time *thread, const struct pw_cell *ce
     thread->count = MIN(thread->count + 1, LATEST_OPENINGS);
 }
 
-static void advance_cell(const struct advance *advance, uint32_t index, int64_t ticks)
+static inline void advance_cell(const struct advance *advance, uint32_t index, int64_t ticks)
 {
     struct pw_seen_cell *seen = &advance->cursor->cells[index];
     struct pw_gains *gains = advance->gains;
@@ -129,7 +120,9 @@ static void advance_cell(const struct advance *advance, uint32_t index, int64_t 
     double seconds = (double)(ticks - seen->ticks) * now->seconds_per_tick;
     seen->ticks = ticks;
     struct pw_thread_time *thread = thread_time(gains, seen->thread);
-    note_opening(thread, &advance->cursor->page->cells[index], seen, now);
+    int64_t age_ticks = (int64_t)(now->ticks - advance->cursor->page->cells[index].opened_ticks);
+    note_opening(thread, (struct opening){
+                             (float)((double)MAX(age_ticks, 0) * now->seconds_per_tick), index});
     if (seen->phase.row == PW_UNMARKED)
         return;
     thread->marked_seconds += seconds;
@@ -163,30 +156,52 @@ static void advance_page(const struct advance *advance)
     uint32_t samples = atomic_load_explicit(&cursor->page->samples, memory_order_relaxed);
     atomic_store_explicit(&cursor->page->samples, samples + 1, memory_order_relaxed);
     count_cells(cursor);
+    double seconds_per_tick = advance->sampling->now.seconds_per_tick;
+    int64_t least_ticks = (int64_t)(advance->gains->least_seconds / seconds_per_tick);
+    int64_t deferred_ticks = 0;
     for (uint32_t i = 0; i < cursor->cell_count; i++) {
         uint64_t clock = atomic_load_explicit(&cursor->page->cells[i].clock, memory_order_relaxed);
         int64_t ticks = pw_cell_ticks(clock, until_ticks);
+        const struct pw_seen_cell *seen = &cursor->cells[i];
         if (clock & 1)
             advance_open_cell(advance, i, clock, until_ticks);
-        else if (ticks > cursor->cells[i].ticks)
+        else if (ticks > seen->ticks + (seen->phase.row == UNSEEN ? 0 : least_ticks))
             advance_cell(advance, i, ticks);
+        else if (seen->phase.row >= 0)
+            deferred_ticks += MAX(ticks - seen->ticks, 0);
     }
+    advance->gains->deferred_seconds += (double)deferred_ticks * seconds_per_tick;
+}
+
+/* How long a visit to a cell is likely to last, at most. */
+static float longest_visit_seconds(const struct advance *advance, uint32_t cell)
+{
+    uint64_t calls = advance->cursor->page->cells[cell].calls;
+    return (float)(3 * (double)advance->cursor->cells[cell].ticks *
+                   advance->sampling->now.seconds_per_tick / (double)MAX(calls, 1));
 }
 
 /* A phase lasted from its last opening to the next one. A cell shows its last opening only, so an
- * earlier visit to another phase may hide in between: hence the limit. */
-static void add_visits(const struct pw_thread_time *thread, float weight, struct pw_gains *gains)
+ * earlier visit to another phase may hide in between: hence the limit. Visits that ended before
+ * the meter last moved do not matter. */
+static void add_visits(const struct advance *advance, const struct pw_thread_time *thread,
+                       float weight)
 {
+    struct pw_gains *gains = advance->gains;
     if (G_UNLIKELY(gains->visit_count + LATEST_OPENINGS > gains->visit_capacity)) {
         gains->visit_capacity = 2 * (gains->visit_count + LATEST_OPENINGS);
         gains->visits = g_renew(struct pw_visit, gains->visits, gains->visit_capacity);
     }
     for (int i = 0; i < thread->count; i++) {
         const struct opening *opening = &thread->latest[i];
-        float end =
-            i ? MAX(opening[-1].age_seconds, opening->age_seconds - opening->longest_seconds) : 0;
-        gains->visits[gains->visit_count++] =
-            (struct pw_visit){opening->phase, opening->age_seconds, end, weight};
+        float end = 0;
+        if (i > 0 && opening[-1].age_seconds >= advance->sampling->update_seconds)
+            break;
+        if (i > 0)
+            end = MAX(opening[-1].age_seconds,
+                      opening->age_seconds - longest_visit_seconds(advance, opening->cell));
+        gains->visits[gains->visit_count++] = (struct pw_visit){
+            advance->cursor->cells[opening->cell].phase, opening->age_seconds, end, weight};
     }
 }
 
@@ -198,8 +213,9 @@ static void scale(struct pw_gains *gains, size_t first, double factor)
 
 /* For the page whose gains begin at `first`. Returns its marked time, which its visits' weights add
  * up to. */
-static double share_among_threads(struct pw_gains *gains, size_t first)
+static double share_among_threads(const struct advance *advance, size_t first)
 {
+    struct pw_gains *gains = advance->gains;
     const struct pw_thread_time *threads = gains->threads;
     double most = 0, total = 0;
     for (size_t i = 0; i < gains->thread_count; i++) {
@@ -210,7 +226,7 @@ static double share_among_threads(struct pw_gains *gains, size_t first)
     scale(gains, first, factor);
     for (size_t i = 0; i < gains->thread_count; i++)
         if (threads[i].marked_seconds > 0)
-            add_visits(&threads[i], (float)(threads[i].marked_seconds * factor), gains);
+            add_visits(advance, &threads[i], (float)(threads[i].marked_seconds * factor));
     return most;
 }
 
@@ -219,12 +235,14 @@ void pw_page_cursors_advance(struct pw_page_cursor *cursors, size_t count, doubl
 {
     double most = seconds, total = 0;
     gains->count = gains->visit_count = 0;
+    gains->deferred_seconds = 0;
     keep_room(gains);
     for (size_t i = 0; i < count; i++) {
         size_t first = gains->count;
         gains->thread_count = 0;
-        advance_page(&(struct advance){&cursors[i], sampling, gains});
-        double marked_seconds = share_among_threads(gains, first);
+        struct advance advance = {&cursors[i], sampling, gains};
+        advance_page(&advance);
+        double marked_seconds = share_among_threads(&advance, first);
         most = MAX(most, marked_seconds);
         total += marked_seconds;
     }

@@ -29,6 +29,9 @@ struct pw_gains {
     struct pw_thread_time *threads;
     size_t count, visit_count, thread_count;
     size_t capacity, visit_capacity, thread_capacity;
+
+    double least_seconds;    /* set by the caller: a closed phase that has gained less keeps it */
+    double deferred_seconds; /* that the pages have kept so, for a later advance */
 };
 
 /* Starts as zero but for its reader. */

@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { TRACED_CALLS_PER_SECOND = 200000 }; /* for the node */
+static const float NEGLIGIBLE_SECONDS = 1e-8F;
 enum { WHEN_PAUSED = PW_AFTER_MPI + 1 };
 
 struct pw_rank_sampler *pw_rank_sampler_create(struct pw_local_rank *local, int socket)
@@ -105,16 +105,19 @@ static struct pw_phase_name unmarked_phase(struct pw_rank_sampler *sampler,
     return *phase;
 }
 
-/* Makes the gains add up to `seconds`. */
+/* Makes the gains add up to `seconds`, but for what is deferred. */
 static void add_unmarked(struct pw_rank_sampler *sampler, struct pw_gains *gains,
                          struct pw_phase_name unmarked, double seconds)
 {
-    sampler->unmarked_seconds += seconds;
+    sampler->untold_seconds += seconds;
     for (size_t i = 0; i < gains->count; i++)
-        sampler->unmarked_seconds -= gains->each[i].seconds;
-    if (sampler->unmarked_seconds > 0)
-        gains->each[gains->count++] = (struct pw_gain){unmarked, (float)sampler->unmarked_seconds};
-    sampler->unmarked_seconds = CLAMP(sampler->unmarked_seconds, -1, 0);
+        sampler->untold_seconds -= gains->each[i].seconds;
+    double unmarked_seconds = sampler->untold_seconds - gains->deferred_seconds;
+    if (unmarked_seconds > gains->least_seconds) {
+        gains->each[gains->count++] = (struct pw_gain){unmarked, (float)unmarked_seconds};
+        sampler->untold_seconds = gains->deferred_seconds;
+    }
+    sampler->untold_seconds = MAX(sampler->untold_seconds, -1);
 }
 
 /* The meter's reading is up to update_seconds old, all ages alike. This is how much of the last
@@ -144,15 +147,17 @@ static void find_unseen(struct pw_rank_sampler *sampler, const struct pw_gains *
                              visit->phase.row < 0 ? unmarked_key : visit->phase.key, unseen);
         left -= unseen;
     }
-    for (size_t i = 0; left != 0 && i < gains->count; i++)
+    for (size_t i = 0; fabsf(left) > NEGLIGIBLE_SECONDS && i < gains->count; i++)
         pw_time_list_add(&sampler->unseen, sampler->rank_index, gains->each[i].phase.key,
                          gains->each[i].seconds * left / seconds);
 }
 
-static void add_scaled(struct pw_time_list *to, const struct pw_time_list *from, double factor)
+static inline void put_unseen(struct pw_sampling *sampling, uint32_t first,
+                              const struct pw_time_list *unseen, float factor)
 {
-    PW_EACH_TIME (time, from, 0)
-        pw_time_list_add(to, time->rank_index, time->phase, time->seconds * (float)factor);
+    PW_EACH_TIME (time, unseen, 0)
+        pw_time_list_put(&sampling->times, first, &sampling->slots,
+                         (struct pw_time){time->rank_index, time->phase, time->seconds * factor});
 }
 
 bool pw_rank_sampler_read(struct pw_rank_sampler *sampler, struct pw_sampling *sampling,
@@ -163,23 +168,28 @@ bool pw_rank_sampler_read(struct pw_rank_sampler *sampler, struct pw_sampling *s
         return false;
     double seconds = pw_seconds(until_ns - sampler->sampled_ns);
     sampler->sampled_ns = until_ns;
+    bool is_last = sampler->end_ns < INT64_MAX || sampler->has_done_pages;
+    gains->least_seconds = is_last ? 0 : sampling->least_seconds;
     pw_page_cursors_advance(sampler->cursors, sampler->cursor_count, seconds, sampling, gains);
     struct pw_phase_name unmarked = unmarked_phase(sampler, sampling);
     add_unmarked(sampler, gains, unmarked, seconds);
     if (G_UNLIKELY(sampler->has_done_pages))
         drop_done_pages(sampler, sampling);
 
+    pw_time_list_make_room(&sampler->times, sampler->totalled, gains->count, &sampling->slots);
     struct pw_time_list *metered = &sampling->times;
     uint32_t first = metered->count;
+    float share = (float)sampler->share;
     for (const struct pw_gain *gain = gains->each; gain < gains->each + gains->count; gain++) {
         pw_time_list_add(&sampler->times, sampler->rank_index, gain->phase.row, gain->seconds);
-        pw_time_list_add(metered, sampler->rank_index, gain->phase.key,
-                         gain->seconds * (float)sampler->share);
+        pw_time_list_put(
+            metered, first, &sampling->slots,
+            (struct pw_time){sampler->rank_index, gain->phase.key, gain->seconds * share});
     }
-    add_scaled(metered, &sampler->unseen, sampler->share);
+    put_unseen(sampling, first, &sampler->unseen, share);
     find_unseen(sampler, gains, unmarked.key, (float)seconds, (float)sampling->update_seconds);
-    add_scaled(metered, &sampler->unseen, -sampler->share);
-    pw_time_list_join(metered, first, &sampling->slots);
+    put_unseen(sampling, first, &sampler->unseen, -share);
+    pw_time_list_drop_empty(metered, first);
     if (metered->count - first > phase_limit)
         metered->count = first + (uint32_t)pw_times_condense_in_place(
                                      metered->entries + first, metered->count - first, phase_limit);
@@ -203,11 +213,8 @@ void pw_rank_sampler_drain_calls(struct pw_rank_sampler *sampler,
 {
     struct pw_local_rank *local = sampler->local;
     sampler->drained_calls = sampler->lead ? sampler->lead->trace_count : 0;
-    if (!local->pages.lead || sampling->socket != local->home)
-        return;
-    pw_call_graph_drain(&local->graph, local->pages.lead->page, &sampling->now,
-                        (double)TRACED_CALLS_PER_SECOND / local->recording->local_ranks->len);
-    pw_local_rank_drain_notes(local, &sampling->now);
+    if (sampling->socket == local->home)
+        pw_local_rank_drain(local);
 }
 
 static void add_cycles(struct pw_use *use, const struct pw_scaled_count *count,
@@ -263,7 +270,9 @@ void pw_rank_sampler_measure(struct pw_rank_sampler *sampler, struct pw_sampling
     take_values(sampler, use, exact);
     pw_time_list_join(&sampler->times, 0, &sampling->slots);
     if (sampler->share > 0) {
-        add_scaled(&sampler->window_times, &sampler->times, sampler->share);
+        PW_EACH_TIME (time, &sampler->times, 0)
+            pw_time_list_add(&sampler->window_times, time->rank_index, time->phase,
+                             time->seconds * (float)sampler->share);
         pw_time_list_join(&sampler->window_times, 0, &sampling->slots);
         sampler->window_seconds += pw_seconds(sampler->sampled_ns - sampler->measured_ns);
     }

@@ -24,7 +24,7 @@ struct pw_rank_sampler {
     int32_t rank_index;
     int64_t sampled_ns, end_ns; /* INT64_MAX while it lives */
     double share;               /* of the rank's work that is on this socket */
-    double unmarked_seconds;    /* negative while marked time is ahead of the clock */
+    double untold_seconds; /* in no sample yet; negative while marked time is ahead of the clock */
     struct pw_time_list times;  /* since it was last measured */
     struct pw_time_list unseen; /* by key: time that the meter had yet to show */
     struct pw_phase_name unmarked[PW_AFTER_MPI + 2]; /* by stage, and then when paused */

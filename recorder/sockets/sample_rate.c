@@ -5,7 +5,7 @@
 
 static const double SHORTEST_WAIT_NS = 10e6, LONGEST_SHORT_WAIT_NS = 100e6;
 /* With many ranks, quicker samples would only fill the reservoir with a shorter part of the run. */
-static const double SHORTEST_WAIT_NS_OF_64 = 17e6;
+static const double SHORTEST_WAIT_NS_OF_64 = 19e6;
 /* The trace of calls and the levels of gauges suffer beyond the first. Only dear samples go there.
  */
 static const double LONG_WAIT_NS = 200e6, LONGEST_WAIT_NS = 700e6;
@@ -14,6 +14,7 @@ static const double WINDOW_NS_PER_RANK = 16e6, SHARED_WINDOW_NS_PER_RANK = 4e6;
 
 /* Shares of one core. CPU time saved while sampling slowly may be spent on sampling fast. */
 static const double FAST_BUDGET = 0.004, LONG_RUN_BUDGET = 0.0018, SLOW_BUDGET = 0.001;
+static const double FAST_BUDGET_OF_64 = 0.0045;
 static const double DEAR_SAMPLES_BUDGET = 0.006;
 static const double MOST_DEBT_NS = 50e6, MOST_DEBT_NS_PER_RANK = 1.5e6;
 
@@ -42,8 +43,8 @@ void pw_sample_rate_adapt(struct pw_sample_rate *rate, const struct pw_sample_lo
     rate->cost_ns += 0.25 * ((double)load->cpu_ns / (double)load->samples - rate->cost_ns);
     rate->debt_ns += (double)load->cpu_ns - LONG_RUN_BUDGET * budget_factor * (double)load->ns;
     rate->debt_ns = CLAMP(rate->debt_ns, 0, 2 * most_debt_ns);
-    rate->short_wait_ns = CLAMP(rate->cost_ns / (FAST_BUDGET * budget_factor + load->extra_budget),
-                                shortest_ns, LONGEST_SHORT_WAIT_NS);
+    double fast_budget = MAX(FAST_BUDGET, FAST_BUDGET_OF_64 * growth) + load->extra_budget;
+    rate->short_wait_ns = CLAMP(rate->cost_ns / fast_budget, shortest_ns, LONGEST_SHORT_WAIT_NS);
     bool is_fast = load->extra_budget > 0 || (load->has_new_phases && rate->debt_ns < most_debt_ns);
     rate->long_wait_ns = is_fast ? rate->short_wait_ns : long_wait_ns(rate);
 }

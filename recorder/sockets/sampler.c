@@ -1,10 +1,12 @@
 #include "recorder/sockets/sampler.h"
 
 #include "common/clock.h"
+#include "common/hash.h"
 #include "recorder/sockets/sample_rate.h"
 #include "recorder/sockets/socket_log.h"
 
 #include <pthread.h>
+#include <signal.h>
 
 #define JOIN_POLL_NS (100 * PW_NS_PER_MS)
 #define STOP_DEADLINE_NS (2 * PW_NS_PER_S) /* a sensor may hang */
@@ -12,6 +14,7 @@
 /* Of one core, for each CPU. Reading samples of code costs the same however long the interval. */
 static const double SOURCE_CPU_BUDGET = 0.0015;
 enum { SAMPLES_PER_WINDOW = 4 };
+enum { WAKE_SIGNAL = SIGURG }; /* it does nothing by default */
 
 struct sampler {
     struct pw_samplers *all;
@@ -26,9 +29,7 @@ struct sampler {
 struct pw_samplers {
     struct pw_recording *recording;
     bool samples_code;
-    GMutex lock; /* of the next two */
-    GCond stop_asked;
-    bool must_stop;
+    _Atomic bool must_stop;
     GArray *each;
 };
 
@@ -59,18 +60,15 @@ static void close_window(const struct sampler *sampler, struct window *window,
     g_mutex_unlock(&recording->lock);
 }
 
-/* The wait varies, or it could lock onto the period of a loop and see it always at one point. */
-static bool wait_for_next(const struct sampler *sampler, double mean_ns, GRand *random)
+/* The wait varies, or it could lock onto the period of a loop and see it always at one point.
+ * Waking is an eighth of a full socket's sample, and is cheapest without a condition variable. */
+static bool wait_for_next(const struct sampler *sampler, double mean_ns, const sigset_t *wake)
 {
-    struct pw_samplers *all = sampler->all;
-    int64_t until_us =
-        g_get_monotonic_time() + (int64_t)(mean_ns * 1e-3 * g_rand_double_range(random, 0.5, 1.5));
-    g_mutex_lock(&all->lock);
-    while (!all->must_stop && g_cond_wait_until(&all->stop_asked, &all->lock, until_us))
-        continue;
-    bool goes_on = !all->must_stop;
-    g_mutex_unlock(&all->lock);
-    return goes_on;
+    double factor = 0.5 + 0x1p-64 * (double)pw_hash_number(pw_ticks());
+    struct timespec wait = pw_timespec((int64_t)(mean_ns * factor));
+    if (!sampler->all->must_stop)
+        sigtimedwait(wake, NULL, &wait);
+    return !sampler->all->must_stop;
 }
 
 /* A cpuset may forbid the spare CPUs, or the whole socket. */
@@ -91,12 +89,15 @@ static void *run(void *argument)
     const struct sampler *sampler = argument;
     struct pw_sample_rate rate =
         pw_sample_rate_start(sampler->all->recording->options.interval_ms * 1e6);
-    g_autoptr(GRand) random = g_rand_new_with_seed((guint32)pw_ticks());
+    sigset_t wake;
+    sigemptyset(&wake);
+    sigaddset(&wake, WAKE_SIGNAL);
+    pthread_sigmask(SIG_BLOCK, &wake, NULL);
     pthread_setname_np(pthread_self(), "pwrwrap-sampler");
     pin(sampler);
     struct window window = {pw_now_ns()};
     for (bool goes_on = true; goes_on;) {
-        goes_on = wait_for_next(sampler, pw_sample_rate_wait_ns(&rate, window.samples++), random);
+        goes_on = wait_for_next(sampler, pw_sample_rate_wait_ns(&rate, window.samples++), &wake);
         if (!goes_on)
             pw_socket_meters_refresh(sampler->meters);
         else if (!pw_socket_meters_have_news(sampler->meters))
@@ -119,8 +120,6 @@ struct pw_samplers *pw_samplers_create(struct pw_recording *recording,
 {
     struct pw_samplers *samplers =
         PW_NEW(struct pw_samplers, recording, stacks != NULL, .each = PW_ARRAY_OF(struct sampler));
-    g_mutex_init(&samplers->lock);
-    g_cond_init(&samplers->stop_asked);
     for (int socket = 0; socket < recording->record->node.socket_count; socket++) {
         struct pw_socket_meters *meters =
             pw_socket_meters_create(&recording->record->node, sensors, &recording->lock, socket);
@@ -131,17 +130,9 @@ struct pw_samplers *pw_samplers_create(struct pw_recording *recording,
     return samplers;
 }
 
-static void set_must_stop(struct pw_samplers *samplers, bool must_stop)
-{
-    g_mutex_lock(&samplers->lock);
-    samplers->must_stop = must_stop;
-    g_cond_broadcast(&samplers->stop_asked);
-    g_mutex_unlock(&samplers->lock);
-}
-
 int pw_samplers_start(struct pw_samplers *samplers, struct pw_error *error)
 {
-    set_must_stop(samplers, false);
+    samplers->must_stop = false;
     PW_EACH (struct sampler, sampler, samplers->each) {
         int errnum = sampler->running ? 0 : pthread_create(&sampler->thread, NULL, run, sampler);
         if (errnum)
@@ -178,7 +169,10 @@ static void join(struct sampler *sampler, int64_t deadline_ns)
 void pw_samplers_stop(struct pw_samplers *samplers)
 {
     int64_t deadline_ns = pw_now_ns() + STOP_DEADLINE_NS;
-    set_must_stop(samplers, true);
+    samplers->must_stop = true;
+    PW_EACH (const struct sampler, sampler, samplers->each)
+        if (sampler->running)
+            pthread_kill(sampler->thread, WAKE_SIGNAL);
     PW_EACH (struct sampler, sampler, samplers->each)
         join(sampler, deadline_ns);
 }

@@ -14,6 +14,7 @@ struct pw_sampling {
     double update_seconds; /* how often the socket's meter moves */
 
     struct pw_moment now;
+    double least_seconds; /* a phase's time is left for a later sample until it has this much */
     bool is_locked;
     struct pw_time_list times; /* of all ranks, with phases named by their node-wide key */
     struct pw_time_slots slots;

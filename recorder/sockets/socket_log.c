@@ -202,7 +202,7 @@ void pw_socket_log_sample(struct pw_socket_log *log, bool closes_window)
         pw_cpu_use_read(log->cpus);
     }
     bool is_prompt = read_meters(log);
-    pw_socket_ranks_read(&log->ranks, sampling);
+    pw_socket_ranks_read(&log->ranks, sampling, closes_window);
     is_prompt &=
         was_prompt(sampling->recording->origin_ns + sampling->now.ns, &log->usual_pages_ns);
 

@@ -6,9 +6,13 @@
 
 #define TOTALS_NS (100 * PW_NS_PER_MS)
 #define DRAIN_NS (80 * PW_NS_PER_MS)
+#define DRAIN_ALL_NS (32 * PW_NS_PER_S) /* the clock in a trace of calls wraps soon after */
+
+/* Calls that return at once would be half of a sample's entries, and no meter can see them. */
+static const double LEAST_SECONDS = 30e-6;
 
 enum { TIMES_PER_SAMPLE = 2048, LEAST_PHASES = 12, MOST_PHASES = 160 };
-enum { PLACEMENTS_PER_WINDOW = 4, PREFETCH_AHEAD = 2 };
+enum { PLACEMENTS_PER_WINDOW = 4, PREFETCHED_RANKS = 64 };
 
 static void add_newcomers(struct pw_socket_ranks *ranks, const struct pw_sampling *sampling)
 {
@@ -39,6 +43,7 @@ void pw_socket_ranks_follow(struct pw_socket_ranks *ranks, struct pw_sampling *s
     pw_sampling_lock(sampling);
     ranks->seen_changes = sampling->recording->changes;
     ranks->has_several_pages = false;
+    ranks->all_due_ns = 0;
     add_newcomers(ranks, sampling);
     for (size_t i = 0; i < ranks->count; i++) {
         struct pw_rank_sampler *sampler = ranks->each[i];
@@ -49,33 +54,38 @@ void pw_socket_ranks_follow(struct pw_socket_ranks *ranks, struct pw_sampling *s
     }
 }
 
-/* The misses of several ranks overlap, since each step asks for what the next will follow. */
-static void prefetch_after(const struct pw_socket_ranks *ranks, size_t i)
+/* The ranks have had the caches since the last sample. Misses overlap only if little lies between
+ * them, so each loop asks, for many ranks, for what the next will follow. */
+static void prefetch_ranks(struct pw_rank_sampler *const *each, size_t count)
 {
-    const size_t step = PREFETCH_AHEAD;
-    if (i + 3 * step < ranks->count) {
-        __builtin_prefetch(ranks->each[i + 3 * step]);
-        __builtin_prefetch(&ranks->each[i + 3 * step]->unseen);
-        __builtin_prefetch(&ranks->each[i + 3 * step]->stage);
+    for (size_t i = 0; i < count; i++) {
+        __builtin_prefetch(each[i]);
+        __builtin_prefetch(&each[i]->unseen);
+        __builtin_prefetch(&each[i]->stage);
     }
-    if (i + 2 * step < ranks->count) {
-        const struct pw_rank_sampler *sampler = ranks->each[i + 2 * step];
-        __builtin_prefetch(sampler->cursors);
-        __builtin_prefetch(sampler->unseen.entries, 1);
-        if (sampler->times.entries)
-            __builtin_prefetch(sampler->times.entries + sampler->times.count, 1);
+    for (size_t i = 0; i < count; i++) {
+        if (each[i]->lead)
+            __builtin_prefetch(each[i]->lead, 1);
+        __builtin_prefetch(each[i]->cursors);
+        __builtin_prefetch(each[i]->unseen.entries, 1);
+        if (each[i]->times.entries)
+            __builtin_prefetch(each[i]->times.entries + each[i]->times.count, 1);
     }
-    if (i + step < ranks->count && ranks->each[i + step]->cursor_count > 0)
-        pw_page_cursor_prefetch(ranks->each[i + step]->cursors);
+    for (size_t i = 0; i < count; i++)
+        if (each[i]->cursor_count > 0)
+            pw_page_cursor_prefetch(each[i]->cursors);
 }
 
-void pw_socket_ranks_read(struct pw_socket_ranks *ranks, struct pw_sampling *sampling)
+void pw_socket_ranks_read(struct pw_socket_ranks *ranks, struct pw_sampling *sampling,
+                          bool closes_window)
 {
+    sampling->least_seconds = closes_window || ranks->is_all_in_focus ? 0 : LEAST_SECONDS;
     size_t phase_limit = CLAMP(TIMES_PER_SAMPLE / MAX(ranks->count, 1), LEAST_PHASES, MOST_PHASES);
     sampling->times.count = 0;
     for (size_t i = 0; i < ranks->count; i++) {
         struct pw_rank_sampler *sampler = ranks->each[i];
-        prefetch_after(ranks, i);
+        if (i % PREFETCHED_RANKS == 0)
+            prefetch_ranks(ranks->each + i, MIN(ranks->count - i, PREFETCHED_RANKS));
         bool has_run = pw_rank_sampler_read(sampler, sampling, &ranks->gains, phase_limit);
         if (!ranks->is_all_in_focus)
             continue;
@@ -113,13 +123,19 @@ static void measure_others(struct pw_socket_ranks *ranks, struct pw_sampling *sa
     ranks->has_new_shares = false;
 }
 
+/* Draining a rank costs mostly cache misses, however little it has. So many ranks are left to the
+ * next save, unless a ring is filling or some have come or gone. */
 static void drain_calls(struct pw_socket_ranks *ranks, const struct pw_sampling *sampling,
                         bool closes_window)
 {
+    bool drains_all =
+        closes_window && (ranks->is_all_in_focus || sampling->now.ns >= ranks->all_due_ns);
     for (size_t i = 0; i < ranks->count; i++)
-        if (closes_window || pw_rank_sampler_has_many_calls(ranks->each[i]))
+        if (drains_all || pw_rank_sampler_has_many_calls(ranks->each[i]))
             pw_rank_sampler_drain_calls(ranks->each[i], sampling);
     ranks->drained_ns = sampling->now.ns;
+    if (drains_all)
+        ranks->all_due_ns = sampling->now.ns + DRAIN_ALL_NS;
 }
 
 /* Gauges and GPUs go by them. Measuring a rank brings them up to date too. */

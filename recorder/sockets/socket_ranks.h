@@ -19,7 +19,7 @@ struct pw_socket_ranks {
     GArray *is_followed;                       /* bool, by rank index */
     size_t focused[PW_FEW_RANKS], focus_count; /* which of `each` */
     size_t focus_turn, placement_turn;
-    int64_t totalled_ns, drained_ns;
+    int64_t totalled_ns, drained_ns, all_due_ns;
     struct pw_gains gains;
     uint32_t cpu_entries[PW_FEW_RANKS]; /* 1 + where each one's CPU time goes in the sample */
 };
@@ -27,8 +27,10 @@ struct pw_socket_ranks {
 /* Call it before the meters are read, since it may wait for the lock. */
 void pw_socket_ranks_follow(struct pw_socket_ranks *ranks, struct pw_sampling *sampling);
 
-/* Reads all pages into sampling->times. */
-void pw_socket_ranks_read(struct pw_socket_ranks *ranks, struct pw_sampling *sampling);
+/* Reads all pages into sampling->times. The sample that closes a window leaves nothing for later.
+ */
+void pw_socket_ranks_read(struct pw_socket_ranks *ranks, struct pw_sampling *sampling,
+                          bool closes_window);
 
 /* Does the rest of a sample. With many ranks, that is left for the next if the lock is taken.
  * `focus` gets what the ranks in focus have used. Its counts are NaN unless that is all of them. */

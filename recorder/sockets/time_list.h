@@ -16,6 +16,7 @@ struct pw_time_slots {
 };
 
 void pw_time_list_grow(struct pw_time_list *list);
+void pw_time_slots_grow(struct pw_time_slots *slots, size_t phase);
 
 static inline void pw_time_list_add(struct pw_time_list *list, int32_t rank_index, int32_t phase,
                                     float seconds)
@@ -25,9 +26,46 @@ static inline void pw_time_list_add(struct pw_time_list *list, int32_t rank_inde
     list->entries[list->count++] = (struct pw_time){rank_index, phase, seconds};
 }
 
-/* Adds up the entries of each phase, from `first` on, and drops the sums that are not above 0.
- * Those entries must be of one rank, and name real phases. Takes linear time. */
+/* Adds to the entry of that phase from `first` on, or makes one. Those entries must be of one rank,
+ * and name real phases, and the slots must have served no other list since the first was put. */
+static inline void pw_time_list_put(struct pw_time_list *list, uint32_t first,
+                                    struct pw_time_slots *slots, struct pw_time time)
+{
+    if (G_UNLIKELY((size_t)time.phase >= slots->count))
+        pw_time_slots_grow(slots, (size_t)time.phase);
+    uint32_t *slot = &slots->by_phase[time.phase];
+    if (*slot - first < list->count - first && list->entries[*slot].phase == time.phase) {
+        list->entries[*slot].seconds += time.seconds;
+    } else {
+        *slot = list->count;
+        pw_time_list_add(list, time.rank_index, time.phase, time.seconds);
+    }
+}
+
+/* Drops the entries from `first` on that are not above 0. */
+static inline void pw_time_list_drop_empty(struct pw_time_list *list, uint32_t first)
+{
+    uint32_t kept = first;
+    for (uint32_t i = first; i < list->count; i++) {
+        list->entries[kept] = list->entries[i];
+        kept += list->entries[i].seconds > 0;
+    }
+    list->count = kept;
+}
+
+/* Puts the entries from `first` on again, and drops the empty ones. Takes linear time. */
 void pw_time_list_join(struct pw_time_list *list, uint32_t first, struct pw_time_slots *slots);
+
+/* Joins a list that is about to grow, so that it stays within a few cache lines. */
+static inline void pw_time_list_make_room(struct pw_time_list *list, uint32_t first, size_t added,
+                                          struct pw_time_slots *slots)
+{
+    if (list->count + added <= list->capacity)
+        return;
+    pw_time_list_join(list, first, slots);
+    if (2 * (list->count + added) > list->capacity)
+        pw_time_list_grow(list);
+}
 
 #define PW_EACH_TIME(time, list, first)                                                   \
     for (const struct pw_time *time = (list)->entries ? (list)->entries + (first) : NULL; \

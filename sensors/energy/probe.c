@@ -14,7 +14,8 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#define CHECK_EVERY_NS (20 * PW_NS_PER_MS)
+#define SHORTEST_CHECK_NS (20 * PW_NS_PER_MS)
+#define LONGEST_CHECK_NS (250 * PW_NS_PER_MS)
 #define PROMPT_NS (20 * PW_NS_PER_MS)
 #define HANG_NS (400 * PW_NS_PER_MS)
 static const double MOST_WATTS_WITHOUT_LIMIT = 1000, PARTS_IN_A_WHOLE = 10;
@@ -71,11 +72,24 @@ static bool is_unlinked(const struct pw_probe *probe)
     return !probe->is_in_sysfs && fstat(probe->fd, &status) == 0 && status.st_nlink == 0;
 }
 
+/* Only a value that stands still can be such a file's, and the longer it has, the less likely. */
+static bool is_check_due(struct pw_probe *probe, int64_t now_ns, uint64_t value)
+{
+    if (value != probe->last_value) {
+        probe->last_value = value;
+        probe->changed_ns = now_ns;
+        return false;
+    }
+    int64_t rest_ns =
+        MIN(MAX(now_ns - probe->changed_ns, 2 * SHORTEST_CHECK_NS) / 2, LONGEST_CHECK_NS);
+    return now_ns - probe->checked_ns >= rest_ns;
+}
+
 static enum pw_raw_result sample_or_reopen(struct pw_probe *probe, int64_t now_ns, uint64_t *value)
 {
     enum pw_raw_result result = sample(probe, value);
-    if (!probe->path[0] || (!probe->is_failing && result != PW_RAW_FAILED &&
-                            now_ns - probe->checked_ns < CHECK_EVERY_NS))
+    if (!probe->path[0] ||
+        (!probe->is_failing && result != PW_RAW_FAILED && !is_check_due(probe, now_ns, *value)))
         return result;
     probe->checked_ns = now_ns;
     if (result != PW_RAW_FAILED && !is_unlinked(probe))
@@ -114,7 +128,8 @@ int pw_probe_start(struct pw_probe *probe, int root_fd)
         PW_ABSURD_WATTS * (probe->channel.kind == PW_DOMAIN_NODE ? PARTS_IN_A_WHOLE : 1);
     if ((probe->path[0] && open_path(probe) < 0) || sample(probe, &value) == PW_RAW_FAILED)
         return -1;
-    int64_t now_ns = probe->read_ns = probe->good_ns = pw_now_ns();
+    int64_t now_ns = probe->read_ns = probe->good_ns = probe->changed_ns = pw_now_ns();
+    probe->last_value = value;
     pw_plausibility_start(&probe->plausibility, value, now_ns);
     if (probe->counter.range_uj)
         probe->channel.range_joules = (double)probe->counter.range_uj * 1e-6;

@@ -30,7 +30,8 @@ struct pw_probe {
     int root_fd;
     char chip_name[32]; /* what the file "name" beside path held at first */
     bool is_in_sysfs, is_failing;
-    int64_t read_ns, good_ns, checked_ns;
+    int64_t read_ns, good_ns, checked_ns, changed_ns;
+    uint64_t last_value;      /* as of changed_ns */
     int64_t awaited_until_ns; /* if it was opened by then, the job has not used the device before */
 
     atomic_flag is_locked; /* guards the rest, and is never held during a reading */

@@ -91,12 +91,12 @@ static double run_many(int count, int64_t cost_ns, double seconds)
 
 TEST(a_full_socket_is_sampled_quickly_until_the_fit_has_enough)
 {
-    assert_near(run_many(64, 80000, 25), 0.004, 1e-5);
+    assert_near(run_many(64, 90000, 25), 0.0045, 1e-5);
     assert_near(rate.long_wait_ns, 20e6, 1e3);
     run(5, 80000, 0, 0);
     assert_near(run(100, 80000, 0, 0), 0.001, 1e-5);
 
-    assert_near(run_many(256, 400000, 65), 0.008, 1e-5);
+    assert_near(run_many(256, 450000, 65), 0.009, 1e-5);
     assert_near(rate.long_wait_ns, 50e6, 1e3);
 }
 

@@ -74,6 +74,21 @@ def test_many_ranks_stay_apart_and_keep_their_times_and_counts(sandbox, crowd):
     )
 
 
+def test_time_that_samples_leave_for_later_reaches_its_phase(sandbox):
+    program = sandbox.compile("regions/slivers.c")
+    done = sandbox.run(*sandbox.launcher(ranks=12), "pwrwrap", "-o", "run", program)
+    truths = sorted(tuple(map(float, line.split())) for line in done.stdout.splitlines())
+    for rank, (_, inside_seconds, around_seconds) in zip(
+        sandbox.report()["ranks"], truths, strict=True
+    ):
+        sliver = phases_of(rank)["sliver", None]
+        assert sliver["calls"] == 60
+        assert 0.98 * inside_seconds <= sliver["seconds"] <= 1.02 * around_seconds
+        assert sum(phase["seconds"] for phase in rank["phases"]) == pytest.approx(
+            rank["seconds"], rel=0.01
+        )
+
+
 def test_few_ranks_are_measured_at_every_sample(sandbox, crowd):
     crowd(3)
     with h5py.File(sandbox.folder / "run/rank-0.h5") as file:

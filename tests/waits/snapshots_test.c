@@ -49,8 +49,7 @@ TEST(a_rank_keeps_a_bounded_number_of_snapshots_and_activities)
     struct pw_page_reader *reader = pw_page_reader_create(fd, 0, &index);
     struct pw_wait_notes *notes = &((struct pw_page *)reader->page)->waits;
     int64_t step_ns = 86400 * PW_NS_PER_S / PW_MAX_NOTES;
-    struct pw_snapshot_log log = {pw_clock_ns(CLOCK_REALTIME) - PW_MAX_NOTES * step_ns,
-                                  .slot_count = pw_snapshot_capacity(256, 0)};
+    struct pw_snapshot_log log = {pw_clock_ns(CLOCK_REALTIME) - PW_MAX_NOTES * step_ns};
     for (int i = 0; i < PW_MAX_NOTES; i++) {
         int64_t start_ns = log.start_unix_ns + i * step_ns;
         notes->notes[notes->count++] = (struct pw_wait_note){

@@ -16,8 +16,9 @@ enum { GROWTH_ALLOWANCE = 1 << 20, BATCH_BYTES = 64 << 10 };
 struct pw_spool {
     char *path;
     int fd;
-    size_t size, rewritten_size;
-    int errnum; /* of the last save */
+    size_t size;
+    size_t needed_size; /* about what a rewrite would leave */
+    int errnum;         /* of the last save */
 };
 
 struct save {
@@ -26,6 +27,7 @@ struct save {
     bool whole, starts_file;
     GByteArray *packed;
     size_t size;
+    size_t added_size; /* of that, a socket's samples that replace none */
 };
 
 struct pw_spool *pw_spool_create(const char *path, struct pw_error *error)
@@ -141,9 +143,12 @@ static int write_socket(struct save *save, struct pw_socket *socket, uint16_t in
     add_object(save, ENTRY(PW_ENTRY_SOCKET, index, 0), socket, &pw_socket_schema);
     add_series(save, ENTRY(PW_ENTRY_SOCKET_TIMELINE, index, 0), &socket->timeline);
     socket->intervals.saved_rows = save->whole ? 0 : socket->intervals.saved_rows;
+    bool only_adds = socket->intervals.saved_rows > 0;
     for (bool has_more = true; has_more && !errnum;) {
+        size_t before = save->packed->len;
         has_more = add_rows(save, ENTRY(PW_ENTRY_SOCKET_INTERVALS, index, 0), &socket->intervals,
                             BATCH_BYTES);
+        save->added_size += only_adds ? save->packed->len - before : 0;
         errnum = drain(save, BATCH_BYTES);
     }
     return errnum;
@@ -199,11 +204,11 @@ static int append(struct pw_spool *spool, struct save save, struct pw_record *re
     save.fd = spool->fd;
     save.starts_file = spool->size == 0;
     int errnum = write_record(&save, record);
-    if (!errnum)
-        spool->size += save.size;
-    else if (spool->size > 0 && ftruncate(spool->fd, (off_t)spool->size) < 0)
-        return errno;
-    return errnum;
+    if (errnum)
+        return spool->size > 0 && ftruncate(spool->fd, (off_t)spool->size) < 0 ? errno : errnum;
+    spool->size += save.size;
+    spool->needed_size += save.added_size;
+    return 0;
 }
 
 /* Takes over fd, which is that of the temporary file. That must be on the disk before it replaces
@@ -223,7 +228,7 @@ static int rewrite(struct pw_spool *spool, struct save save, struct pw_record *r
     }
     close(spool->fd);
     spool->fd = fd;
-    spool->size = spool->rewritten_size = save.size;
+    spool->size = spool->needed_size = save.size;
     return 0;
 }
 
@@ -238,8 +243,7 @@ static bool can_append(const struct pw_spool *spool)
 static int save_somehow(struct pw_spool *spool, struct save save, struct pw_record *record)
 {
     bool is_sound = can_append(spool);
-    bool is_bloated =
-        spool->size > spool->rewritten_size + spool->rewritten_size / 2 + GROWTH_ALLOWANCE;
+    bool is_bloated = spool->size > spool->needed_size + spool->needed_size / 2 + GROWTH_ALLOWANCE;
     int errnum = is_sound && !is_bloated ? append(spool, save, record) : spool->errnum;
     if (is_sound && !is_bloated && !errnum)
         return 0;
