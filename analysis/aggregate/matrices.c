@@ -11,6 +11,7 @@ struct amount {
 struct matrix {
     int side, width;
     struct amount *cells;
+    int64_t highest; /* that it has been given room for */
 };
 
 /* What a node's ranks sent to the ranks of a range, which are not yet known to be on any node. */
@@ -56,6 +57,7 @@ static struct amount *cell_at(const struct matrix *matrix, int row, int column)
 static void make_room(struct matrix *matrix, int64_t highest)
 {
     int side = matrix->side;
+    matrix->highest = MAX(matrix->highest, highest);
     for (; highest / matrix->width >= side; matrix->width *= 2) {
         for (int row = 0; row <= side; row++) {
             for (int column = 0; column <= side; column++) {
@@ -201,12 +203,18 @@ static void add_by_node(const struct pw_matrices *matrices, struct matrix *matri
     *own = less(*own, row->own);
 }
 
+/* Passes over the rows or columns that are unused, whose memory a small job never touches. */
+static int next_used(const struct matrix *matrix, int at)
+{
+    return at < matrix->side && at >= matrix->highest / matrix->width ? matrix->side : at + 1;
+}
+
 /* Frees the matrix. What lies at `limit` or beyond is no part of the job. */
 static void list_flows(struct matrix *matrix, bool is_collective, int limit, GArray *flows)
 {
     int side = matrix->side, width = matrix->width;
-    for (int row = 0; row <= side; row++) {
-        for (int column = 0; column <= side; column++) {
+    for (int row = 0; row <= side; row = next_used(matrix, row)) {
+        for (int column = 0; column <= side; column = next_used(matrix, column)) {
             struct amount amount = *cell_at(matrix, row, column);
             if (amount.messages > 0 || amount.bytes > 0)
                 PW_APPEND(flows, struct pw_job_flow, is_collective,

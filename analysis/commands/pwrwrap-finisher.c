@@ -25,7 +25,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-enum { SUMMARY_SECONDS = 1, RANKS_FOR_A_WRITER = 8, MOST_WRITERS = 16 };
+enum { SUMMARY_SECONDS = 1, RANKS_FOR_A_WRITER = 8, MOST_WRITERS = 16, TRIAL_ROWS = 256 };
 
 static GString *next_step;
 
@@ -186,18 +186,21 @@ static int write_files(const struct pw_record *record, const char *dir, const ch
     return pw_node_file_write(record, path, error);
 }
 
-static bool fill_with_nothing(hid_t file, G_GNUC_UNUSED const void *context)
+static bool fill_with_trial(hid_t file, G_GNUC_UNUSED const void *context)
 {
     g_autoptr(pw_record) record = pw_record_create();
+    struct pw_rank *rank = pw_record_rank(record, 0);
+    PW_APPEND(rank->phases, struct pw_phase, -1, "", "");
+    g_array_set_size(rank->snapshots.rows, TRIAL_ROWS);
     return pw_rank_groups_write(file, record);
 }
 
-/* HDF5 sets itself up at its first file. Returns whether a rank listens. */
+/* HDF5 and zlib set themselves up at their first file and table. Returns whether a rank listens. */
 static bool wait_for_recorder(void)
 {
     char byte;
     int waiter_fd = -1;
-    g_autoptr(GByteArray) trial = pw_h5_build(NULL, PW_RANK_FORMAT, fill_with_nothing, NULL);
+    g_autoptr(GByteArray) trial = pw_h5_build(NULL, PW_RANK_FORMAT, fill_with_trial, NULL);
     poll(&(struct pollfd){.fd = STDIN_FILENO, .events = POLLIN}, 1, -1);
     if (pw_link_receive(STDIN_FILENO, &byte, 1, &waiter_fd, pw_now_ns() + PW_NS_PER_S) <= 0)
         _exit(EXIT_FAILURE); /* it has died, and its spool stays */

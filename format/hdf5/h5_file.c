@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -17,6 +18,7 @@ enum {
     MOST_COMPACT_ENTRIES = 128,
     METADATA_CACHE_BYTES = 64 << 10,
     FREE_LIST_BYTES = 4 << 20,
+    KEPT_HEAP_BYTES = 32 << 20,
 };
 
 /* Of the file that was opened last. */
@@ -74,6 +76,10 @@ static void set_up_library(void)
     /* By default it gives back, and soon takes again, what one small file needs. */
     H5set_free_list_limits(FREE_LIST_BYTES, FREE_LIST_BYTES, FREE_LIST_BYTES, FREE_LIST_BYTES,
                            FREE_LIST_BYTES, FREE_LIST_BYTES);
+#ifdef M_TRIM_THRESHOLD /* and so does glibc, for zlib's buffers */
+    mallopt(M_TRIM_THRESHOLD, KEPT_HEAP_BYTES);
+    mallopt(M_MMAP_THRESHOLD, FREE_LIST_BYTES);
+#endif
 }
 
 static hid_t access_properties(void)

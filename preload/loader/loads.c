@@ -106,10 +106,7 @@ static bool is_settled(const struct pw_objects *objects)
 {
     Dl_info unused;
     dladdr((void *)is_settled, &unused); /* takes the loader's lock */
-    struct pw_objects *now = pw_objects_list();
-    bool has_lost_none = now && now->unloads == objects->unloads;
-    free(now);
-    return has_lost_none;
+    return pw_count_loads().unloads == objects->unloads;
 }
 
 /* The first new object is a root, and has brought those new ones that it needs. */
@@ -134,7 +131,7 @@ static void visit_groups(const struct pw_objects *objects, struct known *rows, b
 void pw_loads_visit_new(bool is_deep, bool has_loaders_lock,
                         void (*visit)(const struct pw_object *, const struct pw_load *))
 {
-    if (first_count && pw_count_loads() == loads_seen)
+    if (first_count && pw_count_loads().loads == loads_seen)
         return;
     struct pw_objects *objects = pw_objects_list();
     struct known *rows = objects && (has_loaders_lock || is_settled(objects))

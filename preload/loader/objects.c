@@ -44,10 +44,42 @@ static uintptr_t dynamic_value(const struct pw_object *object, int64_t tag)
 }
 
 /* glibc mostly adds the base to these entries, and musl does not. */
+static const void *as_pointer(const struct pw_object *object, uintptr_t value)
+{
+    return (const void *)(value && value < object->base ? value + object->base : value);
+}
+
 static const void *dynamic_pointer(const struct pw_object *object, int64_t tag)
 {
-    uintptr_t value = dynamic_value(object, tag);
-    return (const void *)(value && value < object->base ? value + object->base : value);
+    return as_pointer(object, dynamic_value(object, tag));
+}
+
+/* Open MPI loads some sixty plugins, and each has all objects listed. So a word at a time. */
+static uint64_t hash_name(const char *name)
+{
+    size_t length = strlen(name), at = 0;
+    uint64_t hash = length;
+    for (uint64_t word; at + sizeof word <= length; at += sizeof word) {
+        memcpy(&word, name + at, sizeof word);
+        hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+        hash ^= hash >> 32;
+    }
+    return pw_hash_text(hash, name + at);
+}
+
+/* Returns where its soname is among its names, or 0. */
+static uintptr_t find_tables(struct pw_object *object)
+{
+    uintptr_t soname_at = 0;
+    for (const ElfW(Dyn) *entry = object->dynamic; entry && entry->d_tag != DT_NULL; entry++) {
+        const void *table = as_pointer(object, entry->d_un.d_val);
+        object->symbols = entry->d_tag == DT_SYMTAB ? table : object->symbols;
+        object->names = entry->d_tag == DT_STRTAB ? table : object->names;
+        object->gnu_hash = entry->d_tag == DT_GNU_HASH ? table : object->gnu_hash;
+        object->sysv_hash = entry->d_tag == DT_HASH ? table : object->sysv_hash;
+        soname_at = entry->d_tag == DT_SONAME ? entry->d_un.d_val : soname_at;
+    }
+    return soname_at;
 }
 
 static struct pw_object locate(const struct dl_phdr_info *info)
@@ -62,16 +94,12 @@ static struct pw_object describe(const struct dl_phdr_info *info)
     for (size_t i = 0; i < object.segment_count; i++)
         if (object.segments[i].p_type == PT_DYNAMIC)
             object.dynamic = (const void *)(object.base + object.segments[i].p_vaddr);
-    object.symbols = dynamic_pointer(&object, DT_SYMTAB);
-    object.names = dynamic_pointer(&object, DT_STRTAB);
-    object.gnu_hash = dynamic_pointer(&object, DT_GNU_HASH);
-    object.sysv_hash = dynamic_pointer(&object, DT_HASH);
-    uintptr_t soname_at = dynamic_value(&object, DT_SONAME);
+    uintptr_t soname_at = find_tables(&object);
     const char *slash = strrchr(object.path, '/');
     const char *names[] = {soname_at ? object.names + soname_at : "", object.path,
                            slash ? slash + 1 : ""};
     for (size_t i = 0; i < sizeof names / sizeof *names; i++)
-        object.name_hashes[i] = pw_hash_text(PW_HASH_START, names[i]);
+        object.name_hashes[i] = hash_name(names[i]);
     return object;
 }
 
@@ -108,18 +136,18 @@ struct pw_objects *pw_objects_list(void)
     return listing.objects;
 }
 
-static int copy_loads(struct dl_phdr_info *info, size_t size, void *loads)
+static int copy_counts(struct dl_phdr_info *info, size_t size, void *counts)
 {
     (void)size;
-    *(unsigned long long *)loads = info->dlpi_adds;
+    *(struct pw_load_counts *)counts = (struct pw_load_counts){info->dlpi_adds, info->dlpi_subs};
     return 1;
 }
 
-unsigned long long pw_count_loads(void)
+struct pw_load_counts pw_count_loads(void)
 {
-    unsigned long long loads = 0;
-    dl_iterate_phdr(copy_loads, &loads);
-    return loads;
+    struct pw_load_counts counts = {0};
+    dl_iterate_phdr(copy_counts, &counts);
+    return counts;
 }
 
 struct search {
@@ -148,7 +176,7 @@ int pw_object_at(const void *address, struct pw_object *object)
 
 static const struct pw_object *object_named(const struct pw_objects *objects, const char *name)
 {
-    uint64_t hash = pw_hash_text(PW_HASH_START, name);
+    uint64_t hash = hash_name(name);
     for (size_t kind = 0; kind < sizeof objects->list->name_hashes / sizeof hash; kind++)
         for (size_t i = 0; i < objects->count; i++)
             if (objects->list[i].name_hashes[kind] == hash)

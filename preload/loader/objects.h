@@ -46,7 +46,9 @@ struct pw_reference {
 struct pw_objects *pw_objects_list(void);
 struct pw_scope *pw_scope_of(const struct pw_objects *objects, const struct pw_object *root);
 
-unsigned long long pw_count_loads(void);
+struct pw_load_counts {
+    unsigned long long loads, unloads;
+} pw_count_loads(void);
 
 /* Returns its place in the order of loading, or -1. */
 int pw_object_at(const void *address, struct pw_object *object);
