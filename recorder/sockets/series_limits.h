@@ -4,12 +4,14 @@
 
 #include "format/record/record.h"
 
-/* The fit wants some 1,500 samples, and a rank has three or four phases in each. */
+/* The fit wants some 1,500 samples, and a rank has two or three phases in each. A socket with few
+ * ranks can afford more. */
 static inline struct pw_reservoir_limits pw_socket_intervals_limits(size_t socket_ranks)
 {
-    enum { BYTES_PER_RANK = 64 << 10, MOST_BYTES = 16 << 20 };
+    enum { BYTES_PER_RANK = 42 << 10, MOST_BYTES = 16 << 20, FULL_SOCKET = 64 };
     struct pw_reservoir_limits limits = pw_socket_reservoir_limits;
-    limits.bytes = CLAMP(socket_ranks * BYTES_PER_RANK, limits.bytes, MOST_BYTES);
+    if (socket_ranks >= FULL_SOCKET)
+        limits.bytes = MIN(socket_ranks * BYTES_PER_RANK, MOST_BYTES);
     return limits;
 }
 
@@ -24,10 +26,10 @@ static inline struct pw_reservoir_limits pw_rank_intervals_limits(const struct p
 }
 
 /* A phase that a bin does not name keeps its time and its watts, and loses only its place in the
- * run. Arrays grow in powers of two, and the fewest times just fill one of 32 kB. */
+ * run. */
 static inline struct pw_timeline_limits pw_rank_bins_limits(const struct pw_node *node)
 {
-    enum { TIMES_OF_NODE = 1344, LEAST_TIMES = 9 };
+    enum { TIMES_OF_NODE = 1024, LEAST_TIMES = 7 };
     struct pw_timeline_limits limits = pw_rank_timeline_limits;
     int times = TIMES_OF_NODE / MAX(node->local_rank_count, 1) - 1; /* one is for the rest */
     limits.times_per_bin = CLAMP(times, LEAST_TIMES, limits.times_per_bin);

@@ -121,7 +121,7 @@ TEST(the_series_of_ranks_shrink_on_a_full_node_but_never_vanish)
 {
     static const struct {
         int ranks, kilobytes, times;
-    } cases[] = {{0, 64, 24}, {16, 64, 24}, {48, 21, 24}, {64, 16, 20}, {128, 8, 9}, {8192, 8, 9}};
+    } cases[] = {{0, 64, 24}, {16, 64, 24}, {48, 21, 20}, {64, 16, 15}, {128, 8, 7}, {8192, 8, 7}};
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         struct pw_node node = {.local_rank_count = cases[i].ranks};
         assert_int_equal(pw_rank_intervals_limits(&node).bytes >> 10, cases[i].kilobytes);
