@@ -17,6 +17,11 @@ bench_many_nodes_LDADD = libsimulation.la $(RECORDER_LIBS) $(ANALYSIS_LIBS)
 bench/probe: bench/probe.c bench/peak_memory.h libpwrwrap.la
 	$(MPI_LINK) -pthread -I$(srcdir) $(srcdir)/bench/probe.c $(MPI_LINK_LIBS)
 
+EXTRA_DIST += bench/floor.c
+CLEANFILES += bench/floor.so
+bench/floor.so: bench/floor.c
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(MPICC) -O2 -fPIC -fno-plt -shared -o $@ $(srcdir)/bench/floor.c
+
 if HAVE_FORTRAN
 CLEANFILES += bench/probe-fortran
 bench/probe-fortran: bench/probe.f90

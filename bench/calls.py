@@ -6,6 +6,8 @@ import subprocess
 from figures import differences, estimate, heading, line, ratios, verdict
 from launching import BARE, OTHER_BUILD, Launcher, Tool, Words
 
+FLOOR = "the least wrapper"
+
 # The probe's name for each loop, and pwrwrap's limit in pairs of reads of the cycle counter.
 LOOPS = [
     ("one kind over and over", "repeated", 0.7),
@@ -57,6 +59,8 @@ def print_added(title: str, ns: dict[str, list[float]], clock_ns: float, limit: 
             notes.append(verdict(own / clock_ns, limit, "g"))
         elif name == OTHER_BUILD:
             notes.append(f"pwrwrap adds {own / added.median:.2f} x that")
+        elif name == FLOOR:
+            notes.append("it only counts")
         elif added.median > clock_ns / 4:
             seeing.append(added.median)
         else:
@@ -98,8 +102,9 @@ def print_others(launcher: Launcher) -> None:
 
 def measure(launcher: Launcher) -> None:
     tools = [*launcher.builds(), *launcher.peers]
+    floor = Tool(FLOOR, ["env", f"LD_PRELOAD={launcher.build / 'bench/floor.so'}"])
     for title, loop, limit in LOOPS:
-        print_added(f"a call: {title}", *paired_ns(launcher, tools, loop), limit)
+        print_added(f"a call: {title}", *paired_ns(launcher, [*tools, floor], loop), limit)
     ns, clock_ns = paired_ns(launcher, launcher.builds(), "region")
     print_added("a region's begin and end", ns, clock_ns, 2.5)
     fortran = launcher.build / "bench/probe-fortran"

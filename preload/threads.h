@@ -14,7 +14,8 @@ struct pw_open_region {
 struct pw_pace {
     const struct pw_cell *cell;
     uint64_t ticks, clock, calls;
-    uint64_t untimed; /* how many calls were then let go untimed */
+    uint64_t untimed;    /* how many calls were then let go untimed */
+    uint64_t owed_ticks; /* of untimed calls, that the phase between calls has yet to give up */
     uint64_t cold_until_ticks;
 };
 

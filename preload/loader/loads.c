@@ -150,7 +150,7 @@ void pw_loads_visit_new(bool is_deep, bool has_loaders_lock,
 
 void pw_loads_forget_unloaded(void)
 {
-    struct pw_objects *objects = pw_objects_list();
+    struct pw_objects *objects = pw_objects_locate();
     if (objects)
         free(compare_with_known(objects, false));
     free(objects);

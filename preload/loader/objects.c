@@ -104,6 +104,7 @@ static struct pw_object describe(const struct dl_phdr_info *info)
 }
 
 struct listing {
+    struct pw_object (*learn)(const struct dl_phdr_info *info);
     size_t room, count;
     struct pw_objects *objects;
 };
@@ -115,25 +116,35 @@ static int add_to_list(struct dl_phdr_info *info, size_t size, void *context)
     if (listing->count++ < listing->room) {
         listing->objects->loads = info->dlpi_adds;
         listing->objects->unloads = info->dlpi_subs;
-        listing->objects->list[listing->count - 1] = describe(info);
+        listing->objects->list[listing->count - 1] = listing->learn(info);
     }
     return 0;
 }
 
 /* The first round only counts, since malloc must not be called under the loader's lock. */
-struct pw_objects *pw_objects_list(void)
+static struct pw_objects *list_objects(struct pw_object (*learn)(const struct dl_phdr_info *))
 {
-    struct listing listing = {0};
+    struct listing listing = {learn};
     while (dl_iterate_phdr(add_to_list, &listing), listing.count > listing.room) {
         free(listing.objects);
         size_t size = sizeof *listing.objects + listing.count * sizeof *listing.objects->list;
-        listing = (struct listing){listing.count, 0, malloc(size)};
+        listing = (struct listing){learn, listing.count, 0, malloc(size)};
         if (!listing.objects)
             return NULL;
     }
     if (listing.objects)
         listing.objects->count = listing.count;
     return listing.objects;
+}
+
+struct pw_objects *pw_objects_list(void)
+{
+    return list_objects(describe);
+}
+
+struct pw_objects *pw_objects_locate(void)
+{
+    return list_objects(locate);
 }
 
 static int copy_counts(struct dl_phdr_info *info, size_t size, void *counts)

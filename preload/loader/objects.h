@@ -44,6 +44,8 @@ struct pw_reference {
 
 /* The caller frees both. NULL without memory. */
 struct pw_objects *pw_objects_list(void);
+/* The same, but quicker, with only the base, the segments and the path of each. */
+struct pw_objects *pw_objects_locate(void);
 struct pw_scope *pw_scope_of(const struct pw_objects *objects, const struct pw_object *root);
 
 struct pw_load_counts {

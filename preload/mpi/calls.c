@@ -110,8 +110,20 @@ static pw_word follow_session(enum pw_call call, void *target, const pw_word *wo
     return result;
 }
 
+/* Unless ticks is NULL, it gets what the target takes: that stands for calls that go untimed. */
+static pw_word forward_timed(void *target, const pw_word *words, uint64_t *ticks)
+{
+    if (!ticks)
+        return forward(target, words);
+    uint64_t start_ticks = pw_ticks();
+    pw_word result = forward(target, words);
+    *ticks = pw_ticks() - start_ticks;
+    return result;
+}
+
 /* Goes on to the target, and counts the traffic if the thread's outermost call waits for that. */
-static pw_word pass_on(struct pw_thread *thread, struct pw_call_entry *entry, const pw_word *words)
+static pw_word pass_on(struct pw_thread *thread, struct pw_call_entry *entry, const pw_word *words,
+                       uint64_t *ticks)
 {
     enum pw_call call = entry->call;
     void *target = atomic_load_explicit(&entry->target, memory_order_relaxed);
@@ -120,10 +132,10 @@ static pw_word pass_on(struct pw_thread *thread, struct pw_call_entry *entry, co
     if (entry->ierror < 0 && (call == PW_MPI_Session_init || call == PW_MPI_Session_finalize))
         return follow_session(call, target, words);
     if (!thread || thread->sites->awaited_call != call || !is_in_mpi(entry))
-        return forward(target, words);
+        return forward_timed(target, words, ticks);
     thread->sites->awaited_call = PW_NO_CALL;
     pw_expect_traffic(thread, call, words);
-    pw_word result = forward(target, words);
+    pw_word result = forward_timed(target, words, ticks);
     if ((int)result == 0)
         pw_count_afresh(thread, call, words, entry->is_large);
     return result;
@@ -142,9 +154,8 @@ static pw_word measure(struct pw_thread *thread, struct pw_call_entry *entry,
     pw_enter(thread, frame, cell, site, call, origin.address, false);
     if (entry->edge == PW_EDGE_end)
         pw_process_tell_finalizing();
-    uint64_t ticks = is_paced ? pw_ticks() : 0;
-    pw_word result = pass_on(thread, entry, frame->words);
-    ticks = is_paced ? pw_ticks() - ticks : 0;
+    uint64_t ticks = 0;
+    pw_word result = pass_on(thread, entry, frame->words, is_paced ? &ticks : NULL);
     pw_after_call(thread, site, call, frame->words, false, result);
     if (entry->edge == PW_EDGE_start)
         pw_mpi_has_started(thread, entry->target);
@@ -187,10 +198,10 @@ pw_word pw_call_carefully(struct pw_call_entry *entry, struct pw_origin origin,
     if (thread && PW_UNLIKELY(!thread->sites))
         pw_sites_start(thread);
     if (!thread || !thread->sites)
-        return pass_on(NULL, entry, frame->words);
+        return pass_on(NULL, entry, frame->words, NULL);
     const struct pw_frame *outer = pw_is_nested(thread, origin.stack) ? thread->outermost : NULL;
     if (outer && !is_programs_own(entry, origin.address))
-        return pass_on(thread, entry, frame->words);
+        return pass_on(thread, entry, frame->words, NULL);
     if (pw_has_missed_pause(thread))
         pw_stack_catch_up(thread);
     return measure_inside(outer, thread, entry, origin, frame);

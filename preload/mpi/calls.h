@@ -52,7 +52,9 @@ PW_INLINE bool pw_may_go_untimed(const struct pw_thread *thread, enum pw_call ca
 
 PW_INLINE struct pw_hot_site *pw_hot_site(const struct pw_thread *thread, const void *caller)
 {
-    return &thread->sites->hot[(uintptr_t)caller % PW_HOT_SITES];
+    struct pw_hot_site *hot = &thread->sites->hot[(uintptr_t)caller % PW_HOT_SITES];
+    __asm__("" : "+r"(hot)); /* else GCC works the address out twice */
+    return hot;
 }
 
 /* Else NULL. */
@@ -76,10 +78,8 @@ PW_INLINE bool pw_is_usual(const struct pw_thread *thread, enum pw_call call)
                 : !pw_follows_hot_call(thread));
 }
 
-PW_INLINE void pw_begin_frame(struct pw_thread *thread, struct pw_frame *frame,
-                              struct pw_call_site *site)
+PW_INLINE void pw_begin_frame(struct pw_thread *thread, struct pw_frame *frame)
 {
-    thread->sites->current = site;
     frame->seal = (uintptr_t)frame;
     thread->outermost = frame;
 }
@@ -101,7 +101,8 @@ PW_INLINE void pw_enter(struct pw_thread *thread, struct pw_frame *frame, struct
     thread->last_call = (uint16_t)call;
     pw_switch_to(thread, cell, now_ticks);
     pw_open_site(site, now_ticks);
-    pw_begin_frame(thread, frame, site);
+    thread->sites->current = site;
+    pw_begin_frame(thread, frame);
     pw_add(&cell->calls, 1);
     pw_add(&site->shared->calls, 1);
     if (PW_LIKELY(thread->traces))
@@ -109,16 +110,26 @@ PW_INLINE void pw_enter(struct pw_thread *thread, struct pw_frame *frame, struct
                                          (int64_t)(now_ticks - thread->returned_ticks)));
 }
 
+PW_INLINE bool pw_is_poll(enum pw_call call)
+{
+    return call == PW_MPI_Test || call == PW_MPI_Testall || call == PW_MPI_Testany ||
+           call == PW_MPI_Testsome || call == PW_MPI_Iprobe || call == PW_MPI_Improbe;
+}
+
+/* How often a poll is repeated says nothing of the program's loops, and would flood the trace. */
 PW_INLINE void pw_enter_untimed(struct pw_thread *thread, struct pw_frame *frame,
                                 const struct pw_hot_site *hot, enum pw_call call)
 {
-    pw_begin_frame(thread, frame, hot->site);
+    if (!(pw_is_poll(call) && PW_LIKELY(thread->sites->current == hot->site))) {
+        thread->sites->current = hot->site;
+        if (PW_LIKELY(hot->event))
+            pw_trace(pw_page, hot->event);
+    }
+    pw_begin_frame(thread, frame);
     thread->countdowns[call]--;
     atomic_store_explicit(&thread->open->untimed_cell, hot->cell, memory_order_relaxed);
     pw_add(hot->cell_calls, 1);
     pw_add(hot->site_calls, 1);
-    if (PW_LIKELY(hot->event))
-        pw_trace(pw_page, hot->event);
 }
 
 /* Else NULL. */

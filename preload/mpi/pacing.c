@@ -7,7 +7,8 @@
 
 enum {
     HOT_REVIEW_US = 128, /* the most that the calls between two reviews may take, with their gaps */
-    SHORT_CALL_US = 2,
+    SHORT_CALL_US = 16,  /* a poll that takes in a message of some kB is no longer */
+    MOST_OWED_US = 4000,
     PENALTY = 100,       /* so long calls go unseen only while they take under 1% of the time */
     FORGIVEN_US = 10000, /* of long calls at a stretch: being preempted looks the same */
     LEAST_UNTIMED = 96,
@@ -68,11 +69,13 @@ static bool is_hot(struct pw_thread *thread, enum pw_call call, const struct pw_
            thread->returned_ticks > pace->cold_until_ticks;
 }
 
-/* Their time has gone to the phase between calls so far. Returns whether the kind stays hot. */
+/* Their time has gone to the phase between calls so far. A call that is longer than most stands for
+ * more time than has passed, and the rest is owed until it has. Returns whether the kind stays hot.
+ */
 static bool credit_untimed(struct pw_thread *thread, enum pw_call call, struct pw_cell *cell,
                            uint64_t ticks)
 {
-    const struct pw_pace *pace = &thread->paces[call];
+    struct pw_pace *pace = &thread->paces[call];
     uint64_t now_ticks = pw_ticks(), clock_ticks = pw_ticks() - now_ticks;
     uint64_t untimed_ticks = pace->untimed * (ticks - MIN(clock_ticks, ticks));
     atomic_fetch_add_explicit(&pw_page->untimed_calls, pace->untimed, memory_order_relaxed);
@@ -85,7 +88,9 @@ static bool credit_untimed(struct pw_thread *thread, enum pw_call call, struct p
     if (pace->cell == cell)
         elapsed_ticks -= MIN(timed_ticks, elapsed_ticks);
     uint64_t between_ticks = (uint64_t)MAX(pw_cell_ticks(thread->open->clock, now_ticks), 0);
-    untimed_ticks = MIN(untimed_ticks, MIN(elapsed_ticks, between_ticks));
+    uint64_t owed_ticks = untimed_ticks + (pace->cell == cell ? pace->owed_ticks : 0);
+    untimed_ticks = MIN(owed_ticks, MIN(elapsed_ticks, between_ticks));
+    pace->owed_ticks = MIN(owed_ticks - untimed_ticks, ticks_in(MOST_OWED_US));
     pw_add(&thread->open->clock, -2 * untimed_ticks);
     pw_add(&cell->clock, 2 * untimed_ticks);
     pw_add(&thread->sites->current->shared->clock, 2 * untimed_ticks);

@@ -1,5 +1,5 @@
 /* pacing.h - times only some of the calls of a polling loop, in which the clock would cost more
- * than the calls do. All are still counted and traced.
+ * than the calls do. All are still counted.
  *
  * A kind of call turns hot when it has come PW_REVIEW_CALLS times in quick succession. While it
  * follows hot kinds it then goes untimed, but for one call in 128 or so, which stands for the

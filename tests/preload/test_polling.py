@@ -21,6 +21,14 @@ def test_one_long_call_among_millions_gets_its_time_and_a_sleep_does_not(sandbox
     assert SLEEP_SECONDS - 0.01 <= between["seconds"] <= SLEEP_SECONDS + polling + SLACK_SECONDS
 
 
+def test_calls_of_some_microseconds_among_quick_ones_keep_their_time(sandbox):
+    done = sandbox.wrap(sandbox.compile("mpi/uneven_polling.c"), ranks=1)
+    long_seconds, loop_seconds, work_seconds = map(float, done.stdout.split())
+    phase = phases_of(sandbox.report()["ranks"][0])[("MPI_Allreduce",)]
+    assert phase["calls"] == 6_000_000
+    assert 0.7 * long_seconds <= phase["seconds"] < loop_seconds - work_seconds / 4
+
+
 def test_a_rank_that_is_killed_in_an_untimed_call_was_last_seen_there(sandbox):
     program = sandbox.compile("mpi/polling.c")
     job = sandbox.start("pwrwrap", "-o", "run", program, 60000)
