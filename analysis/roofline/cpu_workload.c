@@ -30,6 +30,9 @@ static const double LOWEST_VOLTAGE_MHZ = 1300, LOWEST_VOLTAGE_SPEED = 0.5;
 static const double MEMORY_PATH_SHARE = 0.25;
 /* Of the static power: what the cores leak. The rest is the uncore's and the links'. */
 static const double LEAKING_SHARE = 0.2;
+/* The step out of idle, over the static power. The fit counts it as the busy CPUs', but no clock
+ * changes it. A short run may show less, so it is at most the second share of the dynamic power. */
+static const double WAKING_SHARE = 0.13, MOST_WAKING_OF_DYNAMIC = 0.25;
 static const double CRITICAL_SPEEDS[PW_CRITICAL_RANKS] = {1, 0.85, 0.7, 0.5};
 
 enum { LINE_BYTES = 64 };
@@ -134,6 +137,7 @@ static struct pw_workload_activity activity_of(const struct pw_roofline *rooflin
         bool is_elsewhere = time_class == PW_WAITING_FOR_GPU || activity.is_wait;
         set_paces(activity.paces, 0, (double[PW_SIDES]){0}, is_elsewhere ? ELSEWHERE : UNKNOWN);
     }
+    activity.is_long |= time_class == PW_STARTING_MPI || time_class == PW_ENDING_MPI;
     return activity;
 }
 
@@ -241,6 +245,18 @@ static struct domain_sum sum_domains(const struct pw_job *job, const char *kind)
     return sum;
 }
 
+static struct domain_sum sum_packages(const struct pw_job *job)
+{
+    struct domain_sum sum = sum_domains(job, "package");
+    if (!(job->seconds > 0))
+        return sum;
+    double waking_joules = fmin(WAKING_SHARE * sum.static_watts * job->seconds,
+                                MOST_WAKING_OF_DYNAMIC * sum.dynamic_joules);
+    sum.static_watts += waking_joules / job->seconds;
+    sum.dynamic_joules -= waking_joules;
+    return sum;
+}
+
 /* What phases have beyond the dynamic energy is static, and goes with the CPUs that they hold. */
 static void add_energy(const struct pw_roofline *roofline, double dynamic_joules,
                        struct pw_workload *workload)
@@ -311,7 +327,7 @@ static const char *what_bounds_need(const struct pw_roofline *roofline, double s
 bool pw_cpu_workload_of(const struct pw_job *job, struct pw_workload *workload)
 {
     g_autoptr(pw_roofline) roofline = pw_roofline_create(job);
-    struct domain_sum packages = sum_domains(job, "package");
+    struct domain_sum packages = sum_packages(job);
     bool knows_power = packages.count > 0 && packages.is_fitted;
     double mhz = pw_cpu_mhz_of(job);
     mhz = isnan(mhz) && job->ceilings ? job->ceilings->mhz : mhz;

@@ -13,6 +13,8 @@ static const double LOWEST_VOLTAGE_SHARE = 0.72, GPU_EXPONENT = 2.5;
 static const double MEMORY_PATH_SHARE = 0.4;
 /* Even kernels that exhaust memory slow a little with the clock. */
 static const double MOST_EXPECTED_OFF_CORE = 0.98, MOST_CERTAIN_OFF_CORE = 0.8;
+/* A GPU hides such kernels' arithmetic behind their loads, but still has to do it. */
+static const double LEAST_WORKING_SHARE = 0.33;
 /* Of the time. With less, a GPU's gauges tell little of its kernels. */
 static const double LEAST_BUSY_SHARE = 0.05;
 /* A multiple of the steps of NVIDIA's clocks. */
@@ -102,7 +104,8 @@ bool pw_gpu_workload_of(const struct pw_job *job, struct pw_workload *workload)
                                      .most_mhz = mhz,
                                      .step_mhz = STEP_MHZ,
                                      .exponent = GPU_EXPONENT,
-                                     .memory_path_share = MEMORY_PATH_SHARE};
+                                     .memory_path_share = MEMORY_PATH_SHARE,
+                                     .least_working_share = LEAST_WORKING_SHARE};
     PW_EACH (const struct gpu, gpu, gpus) {
         double static_watts = static_watts_of(gpu->domain, job->seconds);
         workload->static_watts += static_watts / gpus->len;

@@ -9,9 +9,8 @@ static const double STEP_SHARE = 0.05;
 /* A setting nearer than this share is the present one, and a smaller saving is none. */
 static const double SAME_SETTING = 0.01, LEAST_SAVING = 0.005;
 
-/* One run does not show how the voltage falls, so it gives no advice below this share of its clock.
- */
-static const double LEAST_ADVISED_SPEED = 0.8;
+/* Below this share of its clock, one run vouches only for a setting whose time is sure. */
+static const double LEAST_PLAIN_SPEED = 0.8;
 
 enum { MOST_CAPS = 10 };
 
@@ -91,15 +90,22 @@ struct pw_prediction *pw_predict(const struct pw_job *job, enum pw_device device
     return prediction;
 }
 
+static bool is_within(const struct pw_prediction *prediction, const struct pw_setting *setting,
+                      double percent, bool is_wary)
+{
+    double most_seconds = prediction->present.seconds * (1 + percent / 100) * (1 + 1e-9);
+    if (!is_wary || setting->speed > LEAST_PLAIN_SPEED - 1e-6)
+        return setting->seconds <= most_seconds;
+    return isfinite(percent) && setting->seconds + setting->seconds_error <= most_seconds;
+}
+
 /* NULL unless one of them takes less than the present setting. */
 static const struct pw_setting *least_energy(const struct pw_prediction *prediction,
-                                             const GArray *settings, double percent,
-                                             double least_speed)
+                                             const GArray *settings, double percent, bool is_wary)
 {
     const struct pw_setting *best = NULL, *present = &prediction->present;
     PW_EACH (const struct pw_setting, setting, settings)
-        if (setting->speed > least_speed - 1e-6 &&
-            setting->seconds <= present->seconds * (1 + percent / 100) * (1 + 1e-9) &&
+        if (is_within(prediction, setting, percent, is_wary) &&
             setting->joules < (best ? best->joules : (1 - LEAST_SAVING) * present->joules))
             best = setting;
     return best;
@@ -112,12 +118,12 @@ void pw_choose_setting(struct pw_prediction *prediction)
         return;
     const GArray *settings = prediction->clocks->len ? prediction->clocks : prediction->caps;
     double percent = prediction->slowdown_percent;
-    double least_speed = prediction->is_fitted ? 0 : LEAST_ADVISED_SPEED;
-    prediction->best = least_energy(prediction, settings, percent, least_speed);
-    prediction->best_cap = least_energy(prediction, prediction->caps, percent, least_speed);
-    prediction->cheapest = least_energy(prediction, settings, INFINITY, least_speed);
+    bool is_wary = !prediction->is_fitted;
+    prediction->best = least_energy(prediction, settings, percent, is_wary);
+    prediction->best_cap = least_energy(prediction, prediction->caps, percent, is_wary);
+    prediction->cheapest = least_energy(prediction, settings, INFINITY, is_wary);
     prediction->needs_sweep =
-        prediction->best && prediction->best != least_energy(prediction, settings, percent, 0);
+        prediction->best && prediction->best != least_energy(prediction, settings, percent, false);
     if (prediction->best)
         prediction->advice = prediction->best->speed < 1 ? PW_SLOW_DOWN : PW_RACE;
     else

@@ -72,10 +72,11 @@ static double unleaked_watts(const struct pw_workload *workload, double speed,
 
 /* Of the cores' energy: what their operations take, which are as many at any clock. The rest goes
  * with the cycles, of which a slower core spends fewer on waiting. */
-static double operations_share_of(struct pw_memory_pace pace)
+static double operations_share_of(const struct pw_workload *workload, struct pw_memory_pace pace)
 {
     double working = pow(1 - pace.queueing, 1 / QUEUE_EXPONENT) * (1 - pace.off_core);
-    double beyond_stalled = working * (1 - STALLED_POWER_SHARE);
+    double beyond_stalled =
+        fmax(working, workload->least_working_share) * (1 - STALLED_POWER_SHARE);
     return beyond_stalled / (beyond_stalled + STALLED_POWER_SHARE);
 }
 
@@ -86,7 +87,7 @@ static double joules_at(const struct pw_workload *workload,
 {
     double fixed_share =
         activity->memory_use * (workload->memory_path_share + variant->memory_path);
-    double operations = operations_share_of(activity->paces[variant->time_side]);
+    double operations = operations_share_of(workload, activity->paces[variant->time_side]);
     double cores = (operations + (1 - operations) * busy_stretch * speed) *
                    voltage_factor(workload, speed, variant->exponent);
     return activity->dynamic_joules * (1 + variant->dynamic) *

@@ -24,7 +24,7 @@ struct pw_workload_activity {
     struct pw_memory_pace paces[PW_SIDES];
     double memory_use; /* from 0 to 1 */
     bool is_wait;      /* it lasts until other ranks have done their work */
-    bool is_long;      /* a power cap gives it a clock of its own */
+    bool is_long;      /* or no part of a loop: a power cap gives it a clock of its own */
 };
 
 struct pw_workload {
@@ -42,7 +42,8 @@ struct pw_workload {
     double exponent;             /* of dynamic power over the clock */
     double lowest_voltage_speed; /* below this share of the clock the exponent is 1 */
     double memory_path_share; /* of dynamic energy at full use of memory, that another clock sets */
-    const char *missing;      /* what a prediction lacks, or NULL */
+    double least_working_share; /* of the cycles, even where memory alone sets the pace */
+    const char *missing;        /* what a prediction lacks, or NULL */
     bool knows_time;
 };
 

@@ -3,6 +3,7 @@
 import argparse
 import tempfile
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -45,6 +46,9 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("programs", type=Path, help="the folder that holds pwrwrap-report")
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(SCENARIOS))
     parser.add_argument("--clocks", action="store_true", help="jobs: " + ", ".join(CLOCK_JOBS))
+    parser.add_argument(
+        "--usual-voltage", action="store_true", help="with --clocks: one curve for all seeds"
+    )
     parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2], metavar="N")
     parser.add_argument("--seconds", type=float, default=20, help="of each job, from 1 to 60")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="a new folder for the runs")
@@ -86,7 +90,8 @@ def print_table(
 def main() -> None:
     options = parse_options()
     if options.clocks:
-        print_table(options, CLOCK_COLUMNS, CLOCK_JOBS, score_clocks, print_clock_row)
+        score_of = partial(score_clocks, is_usual=options.usual_voltage)
+        print_table(options, CLOCK_COLUMNS, CLOCK_JOBS, score_of, print_clock_row)
     else:
         print_table(options, COLUMNS, SCENARIOS, score, print_row)
 

@@ -1,7 +1,7 @@
 """Jobs that can be played at any clock. A seed draws each one's processor and loops anew."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -41,6 +41,14 @@ def any_processor(rng: Random, cpus: int, events: tuple[str, ...]) -> Processor:
 
 def any_gpu(rng: Random) -> Gpu:
     return Gpu(*rng.uniform([45, 220, 50, 0.72, 0.62], [80, 300, 100, 0.85, 0.8]))
+
+
+def with_usual_voltage(processor: Processor, gpu: Gpu) -> tuple[Processor, Gpu]:
+    """A core's power follows the published 1.75th power of its clock. A GPU is mid-range."""
+    return (
+        replace(processor, voltage_slope=0.41, lowest_voltage=0.78),
+        replace(gpu, lowest_voltage=0.785, knee_share=0.71),
+    )
 
 
 def streaming(rng: Random) -> Code:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .clock_jobs import CLOCK_JOBS, any_gpu, any_processor
+from .clock_jobs import CLOCK_JOBS, any_gpu, any_processor, with_usual_voltage
 from .physics import BASE_HZ, play
 from .program import START_SECONDS, Array, Phase, Step, Work, find_ends, unroll, wait
 from .rank_files import GpuReadings, Run
@@ -44,12 +44,14 @@ class ClockScore(NamedTuple):
 
 
 class Player:
-    def __init__(self, name: str, seed: int, seconds: float) -> None:
+    def __init__(self, name: str, seed: int, seconds: float, *, is_usual: bool = False) -> None:
         self.job, self.seed = CLOCK_JOBS[name], [seed, zlib.crc32(name.encode())]
         rng = np.random.default_rng(self.seed)
         self.processor = any_processor(rng, self.job.ranks, self.job.events)
         self.regions = self.job.regions(rng)
         self.gpu, self.kernels = any_gpu(rng), self.job.kernels and self.job.kernels(rng)
+        if is_usual:
+            self.processor, self.gpu = with_usual_voltage(self.processor, self.gpu)
         self.mhz = self.gpu.most_mhz if self.kernels else BASE_HZ * 1e-6
         ends = find_ends(self.loop(1), self.job.ranks, seconds, np.random.default_rng(self.seed))
         self.steps = ends.shape[1] - 1
@@ -137,9 +139,11 @@ def regret_of(truth: Array, advised: list[dict[str, Any]], mhz: float) -> float:
     return float(chosen / joules[seconds <= 1.05 * seconds[-1]].min() - 1)
 
 
-def score_clocks(programs: Path, name: str, seed: int, seconds: float, folder: Path) -> ClockScore:
+def score_clocks(
+    programs: Path, name: str, seed: int, seconds: float, folder: Path, *, is_usual: bool = False
+) -> ClockScore:
     """`programs` is the folder that holds pwrwrap-report. The runs go into a new `folder`."""
-    player = Player(name, seed, seconds)
+    player = Player(name, seed, seconds, is_usual=is_usual)
     runs = {speed: folder / f"at-{speed}" for speed in SWEPT_SPEEDS}
     truth = np.array([player.play(speed, runs.get(round(speed, 2))) for speed in SPEEDS])
     (folder / "ceilings.json").write_text(json.dumps(player.processor.ceilings()))

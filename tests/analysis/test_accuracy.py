@@ -1,5 +1,6 @@
 """The simulator behind `make accuracy`, and the model's figures on a few of its jobs."""
 
+import dataclasses
 import sys
 from pathlib import Path
 
@@ -88,3 +89,19 @@ def test_other_clocks_of_a_simulated_job_are_predicted_and_fitted(sandbox, name)
     for errors in (score.near, score.fitted):
         assert errors.time < 0.02 and errors.energy < 0.03
     assert score.covered > 0.85
+
+
+def test_caps_are_predicted_from_the_loop_and_not_from_the_start_of_mpi(sandbox):
+    folder = sandbox.folder / "runs"
+    score = clock_scoring.score_clocks(sandbox.build, "dense", 2, 4, folder, is_usual=True)
+    assert score.near_caps.time < 0.02 and score.near_caps.energy < 0.03
+
+
+def test_one_run_cannot_show_the_voltage_curve():
+    joules = []
+    for slope in (0.3, 0.6):
+        player = clock_scoring.Player("dense", 1, 1)
+        player.processor = dataclasses.replace(player.processor, voltage_slope=slope)
+        joules.append([player.play(speed).joules for speed in (1, 0.8)])
+    assert joules[0][0] == joules[1][0]
+    assert joules[0][1] > 1.06 * joules[1][1]

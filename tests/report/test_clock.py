@@ -40,9 +40,9 @@ def kinds(report):
 def test_for_arithmetic_racing_to_the_end_is_cheapest(sandbox):
     report = report_of(sandbox, stalling(0))
     cpu, half = report["clock"]["cpu"], at(report["clock"]["cpu"], 1000)
-    # The square of the voltage falls to (1.3 / 2) ** 0.75. The 2,000 J of dynamic energy follow it,
-    # and so does a fifth of the static energy, which has doubled to 4,000 J.
-    assert (half["seconds"], half["joules"]) == approx((200, 1447.8 + 3200 + 579.1), rel=1e-4)
+    # The square of the voltage falls to (1.3 / 2) ** 0.75. The 1,740 J of dynamic energy follow it,
+    # and so does a fifth of the static energy. With the step out of idle that has doubled to 4,520 J.
+    assert (half["seconds"], half["joules"]) == approx((200, 1259.6 + 3616 + 654.4), rel=1e-4)
     assert (cpu["advice"], cpu["best"]) == ("race", None) and not kinds(report)
     assert at(cpu, 2000) == cpu["present"]
     text = sandbox.run("pwrwrap-report", "--slowdown=5", "run").stdout
@@ -65,11 +65,13 @@ def test_the_finding_names_the_best_clock_in_the_time_allowed(sandbox):
     assert none["clock"]["cpu"]["advice"] == "too-slow" and "lower-clock" not in kinds(none)
 
 
-def test_one_run_advises_no_clock_below_80_percent_and_points_to_a_sweep(sandbox):
+def test_one_run_advises_no_clock_below_80_percent_unless_its_time_is_sure(sandbox):
     report = report_of(sandbox, stalling(0.91, watts=20), "--slowdown=10")
     cpu = report["clock"]["cpu"]
     assert at(cpu, 1100)["seconds"] < 110 and at(cpu, 1100)["joules"] < cpu["best"]["joules"]
-    assert cpu["best"]["mhz"] == approx(1600) and cpu["best_cap"]["speed"] >= 0.8
+    assert cpu["best"]["mhz"] == approx(1400)
+    latest = [at(cpu, mhz)["seconds"] + at(cpu, mhz)["seconds_error"] for mhz in (1400, 1300)]
+    assert latest[0] <= 110 < latest[1]
     assert "a sweep" in cpu["text"] and "a sweep" in kinds(report)["lower-clock"]["remedy"]
     assert "sweep" not in sandbox.report("run", "--slowdown=2")["clock"]["cpu"]["text"]
 
@@ -86,7 +88,7 @@ def test_a_rank_with_slack_is_stretched_for_free_until_it_has_none(sandbox):
     job = WorkingJob(ranks).count(EVENTS, {"loop": [2e11, 2e11], "dense": [1.2e11, 0]})
     cpu = report_of(sandbox, job)["clock"]["cpu"]
     assert [at(cpu, mhz)["seconds"] for mhz in (1200, 1000)] == approx([100, 120])
-    assert cpu["waiting_joules"] == approx(40 * 3 * (1 - 0.5 * 0.65**0.75))
+    assert cpu["waiting_joules"] == approx(40 * (3 - 0.65) * (1 - 0.5 * 0.65**0.75))
 
 
 @pytest.mark.parametrize(
@@ -122,7 +124,7 @@ def test_a_cap_is_kept_and_slows_only_the_long_phases_that_pass_it(sandbox):
     job.phases["hot"]["calls"] = job.phases["cool"]["calls"] = 4
     caps = {cap["cap_watts"]: cap for cap in report_of(sandbox, job)["clock"]["cpu"]["caps"]}
     speed = 50 / (caps[60]["seconds"] - 50)
-    assert 16 + 4 * speed**0.75 + 80 * speed**1.75 == approx(60, rel=1e-3)
+    assert 18.08 + 4.52 * speed**0.75 + 77.4 * speed**1.75 == approx(60, rel=1e-3)
 
 
 def test_a_fixed_clock_below_the_highest_may_be_raised(sandbox):
