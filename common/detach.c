@@ -21,7 +21,10 @@ struct call {
 /* A fork that runs no handlers. wait passes over a child whose exit signal is not SIGCHLD. */
 static pid_t copy_process(int exit_signal)
 {
-    return (pid_t)syscall(SYS_clone, exit_signal, 0, 0, 0, 0);
+    pid_t pid = (pid_t)syscall(SYS_clone, exit_signal, 0, 0, 0, 0);
+    if (pid < 0 && errno == EINVAL) /* qemu-user emulates no other */
+        pid = (pid_t)syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
+    return pid;
 }
 
 static _Noreturn void leave(void)
@@ -90,7 +93,7 @@ static int run_and_wait(struct call call)
     prctl(PR_SET_CHILD_SUBREAPER, 0, 0, 0, 0);
     pid_t pid = start_child(call, false);
     if (pid > 0)
-        TEMP_FAILURE_RETRY(waitpid(pid, NULL, (int)__WCLONE));
+        TEMP_FAILURE_RETRY(waitpid(pid, NULL, __WALL));
     prctl(PR_SET_CHILD_SUBREAPER, is_subreaper, 0, 0, 0);
     return pid < 0 ? -1 : 0;
 }
