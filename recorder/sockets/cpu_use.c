@@ -78,7 +78,7 @@ struct pw_cpu_totals pw_cpu_use_add_up(struct pw_cpu_use *use, double seconds)
     bool is_any_known = false;
     use->seconds = seconds;
     EACH_CPU (cpu, use, use->cpus) {
-        bool is_known = pw_idle_seconds(use->idle, at, &cpu->idle_seconds);
+        bool is_known = pw_idle_seconds(use->idle, at, seconds, &cpu->idle_seconds);
         is_any_known |= is_known;
         cpu->idle_seconds = is_known ? cpu->idle_seconds : 0;
         cpu->busy_seconds = is_known ? MAX(seconds - cpu->idle_seconds, 0) : 0;

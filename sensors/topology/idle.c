@@ -11,9 +11,12 @@
 enum { USER, NICE, SYSTEM, IDLE, IOWAIT, IRQ, SOFTIRQ, STEAL, COLUMN_COUNT };
 enum { BYTES_PER_LINE = 160 };
 
+struct ticks {
+    uint64_t idle, interrupted, working;
+};
+
 struct cpu {
-    uint64_t idle_ticks, all_ticks;
-    uint64_t idle_step;
+    struct ticks totals, steps; /* the latter between the last two readings */
     bool moved;
 };
 
@@ -46,18 +49,30 @@ void pw_idle_destroy(struct pw_idle *idle)
     g_free(idle);
 }
 
+static uint64_t take_step(uint64_t *total, uint64_t reading)
+{
+    uint64_t step = reading > *total ? reading - *total : 0;
+    *total += step;
+    return step;
+}
+
+static bool has_any(struct ticks ticks)
+{
+    return ticks.idle || ticks.interrupted || ticks.working;
+}
+
 static void update(struct cpu *cpu, char *columns)
 {
-    uint64_t idle_ticks = 0, all_ticks = 0;
-    for (int column = 0; column < COLUMN_COUNT; column++) {
-        uint64_t ticks = strtoull(columns, &columns, 10);
-        all_ticks += ticks;
-        idle_ticks += column == IDLE || column == IOWAIT || column == STEAL ? ticks : 0;
-    }
-    cpu->moved = cpu->all_ticks > 0 && all_ticks > cpu->all_ticks;
-    cpu->idle_step = idle_ticks > cpu->idle_ticks ? idle_ticks - cpu->idle_ticks : 0;
-    cpu->idle_ticks += cpu->idle_step;
-    cpu->all_ticks = all_ticks;
+    uint64_t read[COLUMN_COUNT];
+    for (int column = 0; column < COLUMN_COUNT; column++)
+        read[column] = strtoull(columns, &columns, 10);
+    struct ticks *totals = &cpu->totals;
+    bool was_read = has_any(*totals);
+    cpu->steps =
+        (struct ticks){take_step(&totals->idle, read[IDLE] + read[IOWAIT] + read[STEAL]),
+                       take_step(&totals->interrupted, read[IRQ] + read[SOFTIRQ]),
+                       take_step(&totals->working, read[USER] + read[NICE] + read[SYSTEM])};
+    cpu->moved = was_read && has_any(cpu->steps);
 }
 
 void pw_idle_read(struct pw_idle *idle)
@@ -72,8 +87,14 @@ void pw_idle_read(struct pw_idle *idle)
     }
 }
 
-bool pw_idle_seconds(const struct pw_idle *idle, int cpu, double *seconds)
+/* Interrupts count as what they have interrupted. They are charged by the tick, which on a resting
+ * CPU restarts with them: wake-ups of microseconds can show as a third of its time. Some kernels
+ * take that from the idle time and others do not, so only what is missing is given back. */
+bool pw_idle_seconds(const struct pw_idle *idle, int cpu, double elapsed_seconds, double *seconds)
 {
-    *seconds = (double)idle->cpus[cpu].idle_step / (double)sysconf(_SC_CLK_TCK);
+    struct ticks steps = idle->cpus[cpu].steps;
+    double hz = (double)sysconf(_SC_CLK_TCK), others = (double)(steps.idle + steps.working);
+    double missing = CLAMP(elapsed_seconds * hz - others, 0, (double)steps.interrupted);
+    *seconds = (double)steps.idle * (1 + missing / MAX(others, 1)) / hz;
     return idle->cpus[cpu].moved;
 }

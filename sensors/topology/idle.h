@@ -15,4 +15,4 @@ void pw_idle_read(struct pw_idle *idle);
 
 /* Between the last two readings. False for a CPU whose figures are absent or stand still, as when
  * it is offline or the file is a sandbox's stand-in. */
-bool pw_idle_seconds(const struct pw_idle *idle, int cpu, double *seconds);
+bool pw_idle_seconds(const struct pw_idle *idle, int cpu, double elapsed_seconds, double *seconds);

@@ -222,8 +222,9 @@ TEST(idle_time_skips_offline_and_frozen_cpus)
     assert_true(pwrite(fd, texts[1], strlen(texts[1]), 0) > 0);
     pw_idle_read(idle);
     double seconds;
-    assert_false(pw_idle_seconds(idle, 1, &seconds) || pw_idle_seconds(idle, 2, &seconds));
-    assert_true(pw_idle_seconds(idle, 0, &seconds));
+    assert_false(pw_idle_seconds(idle, 1, 0.3, &seconds) ||
+                 pw_idle_seconds(idle, 2, 0.3, &seconds));
+    assert_true(pw_idle_seconds(idle, 0, 0.3, &seconds));
     assert_near(seconds, 30.0 / (double)sysconf(_SC_CLK_TCK), 1e-12);
     pw_idle_destroy(idle);
     close(fd);

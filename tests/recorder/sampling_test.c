@@ -1,5 +1,6 @@
 /* The parts of a sample: lists of times, and a made-up socket's CPUs. */
 #include "recorder/sockets/cpu_use.h"
+#include "sensors/topology/idle.h"
 #include "tests/support/unit.h"
 
 #include <stdio.h>
@@ -126,6 +127,29 @@ TEST(a_rank_has_a_sibling_only_while_its_cores_other_thread_is_busy)
     }
 }
 
+TEST(interrupts_count_as_what_they_have_interrupted)
+{
+    /* The last CPU's kernel has left them in its idle time too. */
+    const double hz = (double)sysconf(_SC_CLK_TCK), idle_ticks[] = {100, 0, 75, 50};
+    g_autofree char *path = NULL;
+    close(g_file_open_tmp(NULL, &path, NULL));
+    write_stat(path, NULL);
+    struct pw_idle *idle = pw_idle_create(path, CPUS);
+    FILE *file = fopen(path, "w");
+    fputs("cpu\ncpu0 1 0 0 71 0 0 30 0\ncpu1 91 0 0 1 0 4 6 0\n"
+          "cpu2 21 0 0 61 0 0 20 0\ncpu3 51 0 0 51 0 0 15 0\n",
+          file);
+    fclose(file);
+    pw_idle_read(idle);
+    unlink(path);
+    for (int cpu = 0; cpu < 4; cpu++) {
+        double seconds;
+        assert_true(pw_idle_seconds(idle, cpu, 100 / hz, &seconds));
+        assert_near(seconds * hz, idle_ticks[cpu], 1e-9);
+    }
+    pw_idle_destroy(idle);
+}
+
 TEST(ranks_that_are_bound_to_one_cpu_share_its_idle_time_and_unbound_ones_hold_none)
 {
     add_rank("0", 0.1);
@@ -184,6 +208,7 @@ TEST(slow_cores_are_small_and_those_beside_favoured_ones_are_not)
 
 MAIN(CASE(joining_gives_each_phase_its_sum_and_leaves_earlier_ranks_alone),
      ON_A_SOCKET(a_rank_has_a_sibling_only_while_its_cores_other_thread_is_busy),
+     CASE(interrupts_count_as_what_they_have_interrupted),
      ON_A_SOCKET(ranks_that_are_bound_to_one_cpu_share_its_idle_time_and_unbound_ones_hold_none),
      ON_A_SOCKET(the_sampler_prefers_a_free_core_and_then_a_free_thread),
      ON_A_SOCKET(slow_cores_are_small_and_those_beside_favoured_ones_are_not))

@@ -39,7 +39,7 @@ void pw_cpus_update(struct pw_cpus *cpus, int64_t now_ns, double seconds)
     memset(cpus->busy_seconds, 0, (size_t)cpus->socket_count * sizeof *cpus->busy_seconds);
     for (int cpu = 0; cpu < cpus->cpu_limit; cpu++) {
         double idle_seconds;
-        if (pw_idle_seconds(cpus->idle, cpu, &idle_seconds))
+        if (pw_idle_seconds(cpus->idle, cpu, seconds, &idle_seconds))
             cpus->moved_ns[cpu] = now_ns;
         if (now_ns - cpus->moved_ns[cpu] < LIVE_NS)
             cpus->busy_seconds[cpus->socket_of_cpu[cpu]] += seconds - idle_seconds;
