@@ -270,7 +270,7 @@ static const char *basis_of(const struct pw_job *job)
     return "CPU time x watts per CPU";
 }
 
-const char *pw_model_line(const struct pw_job *job)
+const char *pw_model_line(const struct pw_job *job, bool is_brief)
 {
     struct fit_percents fit = fit_of(job->domains, false);
     bool is_checked = !isnan(fit.held_out_error);
@@ -286,11 +286,11 @@ const char *pw_model_line(const struct pw_job *job)
     else if (job->external_scale > 0)
         how = ": an estimate, scaled to an outside total";
     else if (strcmp(job->model, PW_ESTIMATE_MODEL) == 0)
-        how = pw_intern_printf(": %s; %s",
+        how = pw_intern_printf(": %s%s%s",
                                strcmp(job->energy_kind, "estimated") == 0
                                    ? "nothing was measured"
                                    : "the CPUs were not measured",
-                               basis_of(job));
+                               is_brief ? "" : "; ", is_brief ? "" : basis_of(job));
     return pw_intern_printf("%s%s", pw_printable(job->model), how);
 }
 

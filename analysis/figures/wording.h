@@ -51,7 +51,7 @@ const char *pw_total_line(const struct pw_job *job);
 const char *pw_scope_line(const struct pw_job *job);
 const char *pw_mpi_line(const struct pw_job *job);
 const char *pw_spread_line(const GArray *ranks, double joules);
-const char *pw_model_line(const struct pw_job *job);
+const char *pw_model_line(const struct pw_job *job, bool is_brief);
 const char *pw_check_line(const struct pw_job *job); /* NULL if no fit has checked itself */
 const char *pw_gpu_line(const struct pw_job *job);   /* NULL if no rank has used a GPU */
 const char *pw_kernels_line(const struct pw_job *job);

@@ -3,6 +3,8 @@ libmodel_la_SOURCES = \
 	analysis/model/constants.h \
 	analysis/model/cpu_per_phase.c \
 	analysis/model/cpu_per_phase.h \
+	analysis/model/cpu_rates.c \
+	analysis/model/cpu_rates.h \
 	analysis/model/domain_energy.c \
 	analysis/model/domain_energy.h \
 	analysis/model/error_bar.c \

@@ -15,7 +15,7 @@ void pw_report_html(const struct pw_job *job, const struct pw_request *request, 
     pw_json_set(data, "job", pw_job_json(job, &request->tariff));
     pw_json_set(data, "findings", pw_findings_json(job));
     pw_json_set(data, "warnings", pw_warnings_json(job->warnings));
-    pw_json_set(data, "model", json_string(pw_model_line(job)));
+    pw_json_set(data, "model", json_string(pw_model_line(job, false)));
     pw_json_set(data, "check", pw_json_text(pw_check_line(job)));
     pw_json_set(data, "outside", pw_json_text(pw_external_total_line(job)));
     for (size_t i = 0; i < G_N_ELEMENTS(views); i++)

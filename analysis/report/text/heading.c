@@ -155,7 +155,7 @@ void pw_text_heading(const struct pw_job *job, const struct pw_tariff *tariff, i
     add_job(job, most_lines, out);
     add_energy(job, tariff, most_lines, out);
     add_work(job, most_lines, out);
-    pw_add_labelled(out, "Model", most_lines, "%s", pw_model_line(job));
+    pw_add_labelled(out, "Model", most_lines, "%s", pw_model_line(job, most_lines == 1));
     if (most_lines > 1 && pw_check_line(job))
         pw_add_labelled(out, "Check", most_lines, "%s", pw_check_line(job));
     pw_add_labelled(out, "In MPI", most_lines, "%s", pw_mpi_line(job));
