@@ -12,6 +12,7 @@ from launching import BARE, CORES, Launcher, Tool, Words
 MELT = Path("/usr/share/lammps/examples/melt/in.melt")
 HPCC = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt")
 LIMIT, POLLING_LIMIT, LOCKSTEP_LIMIT = 0.005, 0.02, 0.003
+SETTLING_SECONDS = 10
 
 
 class Job(NamedTuple):
@@ -111,9 +112,20 @@ def print_interruptions(launcher: Launcher, loop: str, title: str) -> None:
     )
 
 
+def print_settled_lockstep(launcher: Launcher) -> None:
+    program: Words = [launcher.probe, "lockstep", str(SETTLING_SECONDS)]
+    stretch = launcher.in_turns(
+        [BARE, launcher.pwrwrap()], lambda tool: launcher.run(tool, CORES, program).figure
+    )
+    heading(f"The same after {SETTLING_SECONDS} s, when the fit has samples enough")
+    lost = estimate(ratio - 1 for ratio in ratios(stretch["pwrwrap"], stretch[BARE.name]))
+    line("pwrwrap", lost.show("+.2%"), verdict(lost.median, LOCKSTEP_LIMIT, ".1%"))
+
+
 def measure(launcher: Launcher) -> None:
     print_interruptions(launcher, "steps", "while each rank computes by itself")
     print_interruptions(launcher, "lockstep", "with a collective every 100 us")
+    print_settled_lockstep(launcher)
     if MELT.exists():
         print_slowdown(launcher, lammps(8000), LIMIT)
         if shutil.which("valgrind"):

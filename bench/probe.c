@@ -3,7 +3,8 @@
  *   a name in `loops`, or threads: the nanoseconds that a tool adds to each call, and on a second
  *     line those that two reads of the cycle counter add
  *   pingpong: nanoseconds for each message
- *   steps, lockstep: the time of a steady loop, over what it would be undisturbed
+ *   steps, lockstep [SECONDS]: the time of a steady loop, over what it would be undisturbed, once
+ *     it has run for that long
  *   work SECONDS: computes and communicates, then prints its peak memory in kB
  *   phases SECONDS: the same, but mostly asleep, so that hundreds of ranks can all move on few CPUs
  *
@@ -250,6 +251,20 @@ static double stretch_of_steps(MPI_Comm together)
     return taken_ns / undisturbed_ns;
 }
 
+static double stretch_after(double seconds, MPI_Comm together)
+{
+    double end = MPI_Wtime() + seconds;
+    for (int goes_on = seconds > 0; goes_on;) {
+        goes_on = stretch_of_steps(together) > 0 && MPI_Wtime() < end;
+        MPI_Allreduce(MPI_IN_PLACE, &goes_on, 1, MPI_INT, MPI_LAND, MPI_COMM_WORLD);
+    }
+    double stretches[3];
+    size_t count = seconds > 0 ? 3 : 1;
+    for (size_t i = 0; i < count; i++)
+        stretches[i] = stretch_of_steps(together);
+    return median_of(stretches, count);
+}
+
 static void note_start(double seconds)
 {
     if (seconds <= 0)
@@ -300,8 +315,9 @@ static double measure(const char *what, double seconds)
     if (strcmp(what, "phases") == 0)
         return phases_kb(seconds);
     if (strcmp(what, "steps") == 0)
-        return stretch_of_steps(MPI_COMM_SELF);
-    return strcmp(what, "lockstep") == 0 ? stretch_of_steps(MPI_COMM_WORLD) : work_kb(seconds);
+        return stretch_after(seconds, MPI_COMM_SELF);
+    return strcmp(what, "lockstep") == 0 ? stretch_after(seconds, MPI_COMM_WORLD)
+                                         : work_kb(seconds);
 }
 
 int main(int argc, char **argv)

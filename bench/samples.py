@@ -69,7 +69,7 @@ def measure_once(launcher: Launcher, tool: Tool, ranks: int, load: str) -> Cost:
 
 def print_costs(launcher: Launcher, target: Target, load: str, title: str) -> None:
     tools = [launcher.pwrwrap()]
-    if launcher.other_prefix:
+    if launcher.other_prefix and target == TARGETS[0]:  # 111ea6f takes minutes with more
         tools.append(Tool("the other build", [launcher.other_prefix / "bin/pwrwrap", "-o", "run"]))
     costs: dict[str, list[Cost]] = {tool.name: [] for tool in tools}
 
