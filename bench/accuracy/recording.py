@@ -40,7 +40,7 @@ class Samples:
 
 
 def choose_edges(ranks: int, ticks: int, rng: np.random.Generator) -> Array:
-    waits = np.full(ticks, max(0.01, 0.02 * (ranks / 64) ** 0.5))
+    waits = np.full(ticks, max(0.01, 0.019 * (ranks / 64) ** 0.5))
     waits[ENOUGH_SAMPLES if ranks <= FEW_RANKS else ENOUGH_FOR_MANY_RANKS :: 2] = LONG_WAIT_SECONDS
     edges = np.cumsum(np.round(waits * rng.uniform(0.5, 1.5, ticks) / TICK_SECONDS)).astype(int)
     return np.concatenate([[0], edges[edges < ticks - 4], [ticks]])
@@ -55,10 +55,11 @@ def find_window_starts(edges: Array, ranks: int, *, has_neighbours: bool) -> Arr
     return np.array(starts)
 
 
-def find_focus(ranks: int, window_starts: Array, intervals: int) -> Array:
+def find_focus(ranks: int, window_starts: Array, intervals: int, *, has_counters: bool) -> Array:
     spacing = 1 if ranks <= FEW_RANKS else -(-ranks // RANKS_IN_FOCUS)
-    turns = np.searchsorted(window_starts, np.arange(intervals), "right")
-    return np.asarray(np.arange(ranks)[:, None] % spacing == turns % spacing)
+    windows = np.searchsorted(window_starts, np.arange(intervals), "right")
+    turns, rests = np.divmod(windows - 1, 1 if has_counters or spacing == 1 else 2)
+    return np.asarray((np.arange(ranks)[:, None] % spacing == (turns + 1) % spacing) & (rests == 0))
 
 
 def time_in_phases(program: Program, edges: Array) -> Array:
@@ -114,7 +115,7 @@ def take_samples(program: Program, outcome: Outcome, rng: np.random.Generator) -
     return Samples(
         edges,
         window_starts,
-        find_focus(ranks, window_starts, len(edges) - 1),
+        find_focus(ranks, window_starts, len(edges) - 1, has_counters=bool(outcome.counts)),
         time_in_phases(program, edges),
         time_in_phases(program, np.maximum(edges - round(METER_SECONDS / 2 / TICK_SECONDS), 0)),
         by_rank(program, read_cpu_clocks(outcome.busy[: len(program.work_at)], edges, rng)),

@@ -194,16 +194,27 @@ static void place(struct pw_socket_ranks *ranks, const struct pw_sampling *sampl
     }
 }
 
-/* Evenly spaced, so that they stand for all. */
+static bool has_counters(const struct pw_socket_ranks *ranks)
+{
+    const struct pw_perf *perf = ranks->count ? &ranks->each[0]->local->perf : NULL;
+    for (size_t i = 0; perf && i < perf->count; i++)
+        if (perf->events[i].fd >= 0)
+            return true;
+    return false;
+}
+
+/* Evenly spaced, so that they stand for all. Only the frequency needs them in every window, and
+ * that takes counters. */
 static void move_focus(struct pw_socket_ranks *ranks)
 {
     size_t spacing = (ranks->count + PW_RANKS_IN_FOCUS - 1) / PW_RANKS_IN_FOCUS;
+    bool rests = ranks->focus_count > 0 && !ranks->is_all_in_focus && !has_counters(ranks);
     ranks->is_all_in_focus = ranks->count <= PW_FEW_RANKS;
-    ranks->focus_turn++;
+    ranks->focus_turn += !rests;
     ranks->focus_count = 0;
     for (size_t i = 0; i < ranks->count; i++) {
         ranks->each[i]->is_in_focus =
-            ranks->is_all_in_focus || i % spacing == ranks->focus_turn % spacing;
+            ranks->is_all_in_focus || (!rests && i % spacing == ranks->focus_turn % spacing);
         if (ranks->each[i]->is_in_focus)
             ranks->focused[ranks->focus_count++] = i;
     }
