@@ -72,12 +72,16 @@ static uintptr_t find_tables(struct pw_object *object)
 {
     uintptr_t soname_at = 0;
     for (const ElfW(Dyn) *entry = object->dynamic; entry && entry->d_tag != DT_NULL; entry++) {
-        const void *table = as_pointer(object, entry->d_un.d_val);
-        object->symbols = entry->d_tag == DT_SYMTAB ? table : object->symbols;
-        object->names = entry->d_tag == DT_STRTAB ? table : object->names;
-        object->gnu_hash = entry->d_tag == DT_GNU_HASH ? table : object->gnu_hash;
-        object->sysv_hash = entry->d_tag == DT_HASH ? table : object->sysv_hash;
-        soname_at = entry->d_tag == DT_SONAME ? entry->d_un.d_val : soname_at;
+        if (entry->d_tag == DT_SYMTAB)
+            object->symbols = as_pointer(object, entry->d_un.d_val);
+        else if (entry->d_tag == DT_STRTAB)
+            object->names = as_pointer(object, entry->d_un.d_val);
+        else if (entry->d_tag == DT_GNU_HASH)
+            object->gnu_hash = as_pointer(object, entry->d_un.d_val);
+        else if (entry->d_tag == DT_HASH)
+            object->sysv_hash = as_pointer(object, entry->d_un.d_val);
+        else if (entry->d_tag == DT_SONAME)
+            soname_at = entry->d_un.d_val;
     }
     return soname_at;
 }
