@@ -72,16 +72,15 @@ static bool is_unlinked(const struct pw_probe *probe)
     return !probe->is_in_sysfs && fstat(probe->fd, &status) == 0 && status.st_nlink == 0;
 }
 
-/* Only a value that stands still can be such a file's, and the longer it has, the less likely. */
+/* Such a file's value stands still, so the likeliest time is just after it has stopped. */
 static bool is_check_due(struct pw_probe *probe, int64_t now_ns, uint64_t value)
 {
-    if (value != probe->last_value) {
-        probe->last_value = value;
+    int64_t rest_ns = LONGEST_CHECK_NS;
+    if (value == probe->last_value)
+        rest_ns = MIN(MAX((now_ns - probe->changed_ns) / 2, SHORTEST_CHECK_NS), rest_ns);
+    else
         probe->changed_ns = now_ns;
-        return false;
-    }
-    int64_t rest_ns =
-        MIN(MAX(now_ns - probe->changed_ns, 2 * SHORTEST_CHECK_NS) / 2, LONGEST_CHECK_NS);
+    probe->last_value = value;
     return now_ns - probe->checked_ns >= rest_ns;
 }
 

@@ -140,7 +140,7 @@ def test_a_run_that_says_too_little_makes_no_profile(sandbox, table, change, cau
 THREADS = """
 import hashlib, threading, time
 def work():
-    while time.thread_time() < 0.3:
+    while time.thread_time() < 1.5:  # or Python's own start looks like a fourth
         hashlib.sha256(bytes(100000))
 threading.Thread(target=time.sleep, args=[60], daemon=True).start()
 for _ in range(3):

@@ -41,7 +41,7 @@ def test_for_arithmetic_racing_to_the_end_is_cheapest(sandbox):
     report = report_of(sandbox, stalling(0))
     cpu, half = report["clock"]["cpu"], at(report["clock"]["cpu"], 1000)
     # The square of the voltage falls to (1.3 / 2) ** 0.75. The 1,740 J of dynamic energy follow it,
-    # and so does a fifth of the static energy. With the step out of idle that has doubled to 4,520 J.
+    # and so does a fifth of the static energy. That includes the step out of idle, and is 4,520 J.
     assert (half["seconds"], half["joules"]) == approx((200, 1259.6 + 3616 + 654.4), rel=1e-4)
     assert (cpu["advice"], cpu["best"]) == ("race", None) and not kinds(report)
     assert at(cpu, 2000) == cpu["present"]
