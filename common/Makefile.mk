@@ -8,6 +8,7 @@ libcommon_la_SOURCES = \
 	common/error.h \
 	common/file.c \
 	common/file.h \
+	common/gain.h \
 	common/hash.h \
 	common/install_paths.c \
 	common/install_paths.h \

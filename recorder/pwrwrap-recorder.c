@@ -59,8 +59,8 @@ int main(void)
     if (!is_listening(PW_RECORDER_LISTEN_FD))
         return pw_relay_serve(PW_RECORDER_LISTEN_FD);
     allow_many_descriptors();
-#ifdef M_ARENA_MAX /* a thread's own heap grows by a system call for each page, and shares no gaps \
-                    */
+#ifdef M_ARENA_MAX
+    /* A thread's own heap grows by a system call for each page, and shares no gaps. */
     mallopt(M_ARENA_MAX, 1);
 #endif
     if (!pw_session_run(&recorder, PW_RECORDER_LISTEN_FD, &waiter_fd))

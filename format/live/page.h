@@ -5,6 +5,7 @@
  * by a count or flag that is stored last. */
 #pragma once
 
+#include "common/gain.h"
 #include "format/live/gpu_trace.h"
 #include "format/live/io_table.h"
 #include "format/live/sites.h"
@@ -82,16 +83,6 @@ struct pw_cell {
 static inline int64_t pw_cell_ticks(uint64_t clock, uint64_t now_ticks)
 {
     return (int64_t)(clock & 1 ? clock - 1 + 2 * now_ticks : clock) / 2;
-}
-
-/* What a count in the page has gained since it was last read. */
-static inline int64_t pw_take_gain(uint64_t *known, uint64_t count)
-{
-    if (count <= *known || count > INT64_MAX)
-        return 0;
-    uint64_t gain = count - *known;
-    *known = count;
-    return (int64_t)gain;
 }
 
 /* A name at one place in the tree of regions. */

@@ -194,12 +194,11 @@ static void add_visits(const struct advance *advance, const struct pw_thread_tim
     }
     for (int i = 0; i < thread->count; i++) {
         const struct opening *opening = &thread->latest[i];
-        float end = 0;
         if (i > 0 && opening[-1].age_seconds >= advance->sampling->update_seconds)
             break;
-        if (i > 0)
-            end = MAX(opening[-1].age_seconds,
-                      opening->age_seconds - longest_visit_seconds(advance, opening->cell));
+        float end = i ? MAX(opening[-1].age_seconds,
+                            opening->age_seconds - longest_visit_seconds(advance, opening->cell))
+                      : 0;
         gains->visits[gains->visit_count++] = (struct pw_visit){
             advance->cursor->cells[opening->cell].phase, opening->age_seconds, end, weight};
     }

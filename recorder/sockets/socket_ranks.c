@@ -123,8 +123,8 @@ static void measure_others(struct pw_socket_ranks *ranks, struct pw_sampling *sa
     ranks->has_new_shares = false;
 }
 
-/* Draining a rank costs mostly cache misses, however little it has. So many ranks are left to the
- * next save, unless a ring is filling or some have come or gone. */
+/* Draining a rank costs mostly cache misses, however little it has. On a full socket that is left
+ * to the next save, unless a ring is filling or ranks have come or gone. */
 static void drain_calls(struct pw_socket_ranks *ranks, const struct pw_sampling *sampling,
                         bool closes_window)
 {

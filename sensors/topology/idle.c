@@ -1,6 +1,7 @@
 #include "sensors/topology/idle.h"
 
 #include "common/file.h"
+#include "common/gain.h"
 
 #include <fcntl.h>
 #include <glib.h>
@@ -49,13 +50,6 @@ void pw_idle_destroy(struct pw_idle *idle)
     g_free(idle);
 }
 
-static uint64_t take_step(uint64_t *total, uint64_t reading)
-{
-    uint64_t step = reading > *total ? reading - *total : 0;
-    *total += step;
-    return step;
-}
-
 static bool has_any(struct ticks ticks)
 {
     return ticks.idle || ticks.interrupted || ticks.working;
@@ -68,10 +62,10 @@ static void update(struct cpu *cpu, char *columns)
         read[column] = strtoull(columns, &columns, 10);
     struct ticks *totals = &cpu->totals;
     bool was_read = has_any(*totals);
-    cpu->steps =
-        (struct ticks){take_step(&totals->idle, read[IDLE] + read[IOWAIT] + read[STEAL]),
-                       take_step(&totals->interrupted, read[IRQ] + read[SOFTIRQ]),
-                       take_step(&totals->working, read[USER] + read[NICE] + read[SYSTEM])};
+    cpu->steps = (struct ticks){
+        (uint64_t)pw_take_gain(&totals->idle, read[IDLE] + read[IOWAIT] + read[STEAL]),
+        (uint64_t)pw_take_gain(&totals->interrupted, read[IRQ] + read[SOFTIRQ]),
+        (uint64_t)pw_take_gain(&totals->working, read[USER] + read[NICE] + read[SYSTEM])};
     cpu->moved = was_read && has_any(cpu->steps);
 }
 
