@@ -21,7 +21,7 @@ enum { SAVES_PER_HOUR = 4, REPORTS = 4 };
 enum { SITES = 100, SIZES_PER_SITE = 2, PARTNERS = 26, IO_ROWS = 20, ACTIVITIES = 100 };
 
 /* Of a recorder with two ranks, as bench/footprint.py finds it: its code and its libraries. */
-static const double BARE_RECORDER_MB = 6.4;
+static const double BARE_RECORDER_MB = 7.2;
 
 static struct pw_scenario scenario = {.seed = 1,
                                       .sockets = 2,
