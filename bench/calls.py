@@ -11,13 +11,15 @@ FLOOR = "the least wrapper"
 # The probe's name for each loop, and pwrwrap's limit in pairs of reads of the cycle counter.
 LOOPS = [
     ("one kind over and over", "repeated", 0.7),
-    ("polling with MPI_Testany", "polling", 0.7),
+    ("polling with MPI_Testany", "spinning", 0.7),
+    ("polling from two places in turn", "polling", 0.7),
     ("two kinds in turn", "mixed", 0.7),
     ("two kinds, on two threads", "threads", 0.7),
     ("two kinds with bytes", "sized", 0.7),
     ("with changing counts and partners", "changing", 1),
     ("with six derived types in turn", "derived", 1),
     ("two kinds in bursts", "spaced", 1.5),
+    ("in bursts, with bytes", "spaced-sized", 1.5),
     ("in bursts, with changing counts and partners", "spaced-changing", 1.5),
 ]
 

@@ -71,6 +71,15 @@ LOOP(polling)
     mpi->Testany(1, &no_request, &index, &is_done, MPI_STATUS_IGNORE);
 }
 
+LOOP(spinning)
+{
+    int index, is_done;
+    for (int i = 0; i < 2; i++) {
+        __asm__("" : "+r"(i)); /* else it is unrolled into two sites */
+        mpi->Testany(1, &no_request, &index, &is_done, MPI_STATUS_IGNORE);
+    }
+}
+
 LOOP(mixed)
 {
     mpi->Barrier(alone);
@@ -123,9 +132,11 @@ static const struct loop {
     loop_function *run;
     bool is_spaced; /* its calls come in bursts, too seldom for any to go untimed */
 } loops[] = {
-    {"mixed", mixed, false}, {"repeated", repeated, false},       {"polling", polling, false},
-    {"sized", sized, false}, {"changing", changing, false},       {"derived", derived, false},
-    {"spaced", mixed, true}, {"spaced-changing", changing, true}, {"region", region, false}};
+    {"mixed", mixed, false},       {"repeated", repeated, false},       {"polling", polling, false},
+    {"sized", sized, false},       {"changing", changing, false},       {"derived", derived, false},
+    {"spaced", mixed, true},       {"spaced-changing", changing, true}, {"region", region, false},
+    {"spinning", spinning, false}, {"spaced-sized", sized, true},
+};
 
 LOOP(pingpong)
 {

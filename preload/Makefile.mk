@@ -26,7 +26,7 @@ libpwrwrap_preload_la_SOURCES = \
 	preload/mpi/lifecycle.c \
 	preload/mpi/lifecycle.h \
 	preload/mpi/pacing.c \
-	preload/mpi/pacing.h \
+	preload/mpi/pacing.h preload/mpi/polls.h \
 	preload/mpi/static_mpi.c \
 	preload/mpi/wrappers.c \
 	preload/network.c \

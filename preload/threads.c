@@ -80,7 +80,6 @@ struct pw_cell *pw_thread_call_cell(struct pw_thread *thread, enum pw_call call)
         index = ensure_cell(thread, PW_REGION_OVERFLOW, call);
         *cell_index(thread, thread->region, call) = index;
     }
-    pw_thread_select_row(thread);
     return index ? &pw_page->cells[index] : &thread->unshared;
 }
 

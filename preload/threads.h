@@ -3,12 +3,15 @@
 
 #include "preload/interposer.h"
 
-enum { PW_GUESS_BITS = 8 };
+enum { PW_GUESS_BITS = 8, PW_PREPARED_CALLS = 512 };
 
 struct pw_open_region {
     uint64_t key; /* see regions/stack.h */
     uint16_t region;
 };
+
+/* pw_thread.untimed_above, by the last call that was timed. A change of region counts as cold. */
+enum { PW_AFTER_HOT_CALL = 1, PW_AFTER_COLD_CALL = UINT16_MAX };
 
 /* One kind of call, as of its last review or sample. See pacing.h. */
 struct pw_pace {
@@ -19,23 +22,35 @@ struct pw_pace {
     uint64_t cold_until_ticks;
 };
 
+/* All that the usual call needs, if it comes to one symbol from one place in one region. */
+struct pw_prepared_call {
+    uintptr_t key; /* see mpi/calls.h; 0 if it serves for one call only */
+    struct pw_cell *cell;
+    struct pw_call_site *site;
+    struct pw_page_site *shared_site;
+    uint64_t event; /* for the trace, without its times */
+    uint16_t cell_number;
+};
+
 /* A thread's private state. When the thread exits, the next new thread takes it over. */
 struct pw_thread {
     const struct pw_frame *outermost; /* the call in progress */
     struct pw_cell *open;
     struct pw_cell *between_calls; /* the current region with no call */
-    const uint16_t *call_cells;    /* the current region's cell for each call; 0 if none yet */
+    struct pw_call_site *site;     /* of the call in progress, or of the latest */
     struct pw_thread_sites *sites; /* NULL before its first MPI call */
-    uint64_t switches;             /* how often it has opened a cell */
+    uintptr_t region_key;          /* the current region's part in the key of a prepared call */
     uint64_t returned_ticks;
+    uint64_t event_clock; /* of the last timed call in the trace, which untimed ones share */
     uint64_t call_due_ticks,
-        due_ticks;   /* see waits/hooks.h: for the end of a call, and of all else */
-    uint32_t paused; /* as this thread last saw it */
-    bool traces;     /* it started MPI, so its calls go to the trace */
+        due_ticks;                /* see waits/hooks.h: for the end of a call, and of all else */
+    struct pw_prepared_call poll; /* the last call, if it was an untimed poll; see mpi/polls.h */
+    uint32_t paused;              /* as this thread last saw it */
+    bool traces;                  /* it started MPI, so its calls go to the trace */
     uint16_t id, region;
-    uint16_t last_call; /* that was timed; none after a change of region */
     uint32_t seen_samples;
-    uint8_t countdowns[PW_CALL_COUNT];
+    uint16_t untimed_above; /* these three are of mpi/pacing.h */
+    uint16_t countdowns[PW_CALL_COUNT];
 
     struct pw_phase_history *history; /* NULL without --sample-source */
     uint32_t depth;                   /* may exceed what the stack holds */
@@ -46,7 +61,10 @@ struct pw_thread {
     struct pw_cell unshared; /* takes what does not fit in the page */
     struct pw_open_region stack[PW_MAX_DEPTH];
 
-    /* Large, but only the parts in use are ever touched. Row 0 stays empty. */
+    /* Large, but only the parts in use are ever touched. */
+    struct {
+        _Alignas(64) struct pw_prepared_call call;
+    } prepared[PW_PREPARED_CALLS];
     struct pw_open_region guesses[1 << PW_GUESS_BITS]; /* of the region that a name will open */
     struct pw_pace paces[PW_CALL_COUNT];
     uint16_t region_cell[PW_MAX_REGIONS];
@@ -64,10 +82,10 @@ void pw_threads_after_fork(void);
 
 struct pw_cell *pw_thread_call_cell(struct pw_thread *thread, enum pw_call call);
 
-/* The empty row keeps a thread with a history off the inline path. */
-static inline void pw_thread_select_row(struct pw_thread *thread)
+/* Above all addresses. The low bits spread one place's calls in several regions over the table. */
+static inline uintptr_t pw_region_key(uint16_t region)
 {
-    thread->call_cells = thread->rows[thread->history ? 0 : thread->region_row[thread->region]];
+    return region * ((UINT64_C(1) << 48) + 37);
 }
 
 /* Points the thread at its innermost region, or at (paused). Opens no cell. */
@@ -83,7 +101,7 @@ static inline void pw_thread_select_region(struct pw_thread *thread)
     uint16_t cell = thread->region_cell[region];
     thread->paused = paused;
     thread->region = region;
-    pw_thread_select_row(thread);
+    thread->region_key = pw_region_key(region);
     thread->between_calls =
         PW_LIKELY(cell) ? &page->cells[cell] : pw_thread_call_cell(thread, PW_NO_CALL);
 }
@@ -115,7 +133,6 @@ static inline void pw_switch_to(struct pw_thread *thread, struct pw_cell *cell, 
     atomic_store_explicit(&cell->opened_ticks, now_ticks, memory_order_relaxed);
     pw_add(&cell->clock, 1 - 2 * now_ticks);
     thread->open = cell;
-    thread->switches++;
 }
 
 void pw_history_switch(struct pw_thread *thread, const struct pw_cell *cell, uint64_t now_ticks);
@@ -143,7 +160,8 @@ static inline void pw_switch_now(struct pw_thread *thread, struct pw_cell *cell)
     if (PW_UNLIKELY(now_ticks >= thread->due_ticks))
         pw_waits_note_switch(thread, now_ticks);
     atomic_store_explicit(&thread->open->untimed_cell, 0, memory_order_relaxed);
-    thread->last_call = PW_NO_CALL;
+    thread->untimed_above = PW_AFTER_COLD_CALL;
+    thread->poll.key = 0;
     pw_note_switch(thread, cell, now_ticks);
     pw_switch_to(thread, cell, now_ticks);
 }

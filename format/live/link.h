@@ -15,7 +15,7 @@
 #include <stdint.h>
 
 /* Changes with this header, page.h or mpi_calls.def: all parts must come from one build. */
-#define PW_LINK_VERSION 5
+#define PW_LINK_VERSION 6
 
 /* Tells a rank's processes where they belong: "SOCKET:RANK_PID:FLAGS:KEY:SECRET:NETWORK". */
 #define PW_LINK_VARIABLE "PWRWRAP_LINK"

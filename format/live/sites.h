@@ -57,10 +57,23 @@ struct pw_page_partner {
     _Atomic uint32_t kind; /* stored last */
 };
 
+/* What one call adds to a size and to a partner. Either row may be 0, for none. */
+struct pw_page_traffic {
+    uint64_t sent_bytes, received_bytes, partner_messages, partner_bytes;
+    uint32_t size, partner;
+};
+
+/* Calls with the same traffic as their site's first are only counted. The reader multiplies. */
+struct pw_page_repeats {
+    _Alignas(64) _Atomic uint64_t count;
+    struct pw_page_traffic each; /* set once, before any is counted */
+};
+
 struct pw_page_sites {
     _Alignas(64) _Atomic uint32_t site_count;
     _Atomic uint32_t size_count, partner_count, module_count;
     _Alignas(64) struct pw_page_site sites[PW_MAX_SITES];
+    struct pw_page_repeats repeats[PW_MAX_SITES]; /* of those */
     struct pw_page_size sizes[PW_MAX_SIZES];
     struct pw_page_partner partners[PW_MAX_PARTNERS];
     struct pw_page_module modules[PW_MAX_SITE_MODULES];

@@ -40,38 +40,46 @@ static bool is_in_mpi(struct pw_call_entry *entry)
     return entry->is_in_mpi;
 }
 
-struct pw_call_site *pw_find_site(struct pw_thread *thread, struct pw_call_entry *entry,
-                                  struct pw_origin origin)
-{
-    is_in_mpi(entry);
-    return pw_site_of(thread->sites, origin,
-                      thread->rows[thread->region_row[thread->region]][entry->call], entry->call,
-                      entry->ierror >= 0);
-}
-
-const struct pw_hot_site *pw_prepare_untimed(struct pw_thread *thread, struct pw_call_entry *entry,
-                                             struct pw_origin origin)
+/* The key is left 0. */
+static struct pw_prepared_call look_up(struct pw_thread *thread, const struct pw_call_entry *entry,
+                                       struct pw_origin *origin)
 {
     enum pw_call call = entry->call;
-    uint16_t cell = thread->call_cells[call];
-    void *target = atomic_load_explicit(&entry->target, memory_order_relaxed);
-    if (!cell || !target)
+    uint64_t event = pw_trace_event(pw_trace_site_of(call, (uintptr_t)origin->address), 0, 0);
+    struct pw_cell *cell = pw_thread_call_cell(thread, call);
+    uint16_t number = pw_cell_number(thread, cell);
+    struct pw_call_site *site = pw_site_of(thread->sites, origin, number, call, entry->ierror >= 0);
+    return (struct pw_prepared_call){0, cell, site, site->shared, event, number};
+}
+
+/* The inline path has no room for a history, and can read only what goes straight to MPI. */
+static bool may_be_inline(const struct pw_thread *thread, struct pw_call_entry *entry)
+{
+    return !thread->history && thread->sites && !pw_has_missed_pause(thread) &&
+           atomic_load_explicit(&entry->target, memory_order_relaxed) &&
+           (entry->ierror >= 0 || !pw_has_traffic(entry->call) || is_in_mpi(entry));
+}
+
+struct pw_prepared_call *pw_prepare_call(struct pw_prepared_call *slot, struct pw_call_entry *entry,
+                                         struct pw_origin origin)
+{
+    struct pw_thread *thread = pw_self;
+    if (!may_be_inline(thread, entry))
         return NULL;
-    struct pw_call_site *site = pw_find_site(thread, entry, origin);
-    uint32_t trace_site = pw_trace_site_of(call, (uintptr_t)origin.address);
-    struct pw_hot_site *hot = pw_hot_site(thread, origin.address);
-    *hot = (struct pw_hot_site){
-        /* Behind a layer, such as a C++ binding, the next call may have another site. */
-        .address = pw_site_if_recent(thread, cell, origin.address) ? origin.address : NULL,
-        .switches = thread->switches,
-        .target = target,
-        .site = site,
-        .site_calls = &site->shared->calls,
-        .cell_calls = &pw_page->cells[cell].calls,
-        .event = thread->traces ? pw_trace_event(trace_site, thread->returned_ticks, 0) : 0,
-        .cell = cell,
-    };
-    return hot;
+    const void *caller = origin.address;
+    *slot = look_up(thread, entry, &origin);
+    /* Behind a layer, such as a C++ binding, the next call may have another site. */
+    slot->key = origin.address == caller ? pw_call_key(thread, caller) : 0;
+    return slot->cell_number ? slot : NULL;
+}
+
+pw_word pw_leave_noting_wait(struct pw_thread *thread, const struct pw_frame *frame,
+                             uint64_t now_ticks, pw_word result)
+{
+    pw_resume(thread, frame);
+    pw_waits_note_call(thread, now_ticks);
+    pw_return_to_program(thread, frame, now_ticks);
+    return result;
 }
 
 /* Whoever frees a handle, MPI may then give its value to another object. */
@@ -135,33 +143,46 @@ static pw_word pass_on(struct pw_thread *thread, struct pw_call_entry *entry, co
         return forward_timed(target, words, ticks);
     thread->sites->awaited_call = PW_NO_CALL;
     pw_expect_traffic(thread, call, words);
+    const struct pw_frame *frame = thread->outermost;
     pw_word result = forward_timed(target, words, ticks);
+    pw_resume(thread, frame);
     if ((int)result == 0)
         pw_count_afresh(thread, call, words, entry->is_large);
     return result;
+}
+
+static void leave(struct pw_thread *thread, const struct pw_frame *frame)
+{
+    uint64_t now_ticks = pw_ticks();
+    pw_waits_call_ends(thread, now_ticks);
+    pw_note_switch(thread, thread->between_calls, now_ticks);
+    pw_return_to_program(thread, frame, now_ticks);
 }
 
 static pw_word measure(struct pw_thread *thread, struct pw_call_entry *entry,
                        struct pw_origin origin, struct pw_frame *frame)
 {
     enum pw_call call = entry->call;
-    struct pw_cell *cell = pw_thread_call_cell(thread, call);
-    struct pw_call_site *site = pw_find_site(thread, entry, origin);
-    bool is_paced = pw_needs_pacing(thread, call, cell);
+    struct pw_prepared_call found = look_up(thread, entry, &origin);
+    bool is_paced = pw_needs_pacing(thread, call, found.cell);
     /* An untimed call that a longjmp has left, or from which this one is made, ends here. */
     atomic_store_explicit(&thread->open->untimed_cell, 0, memory_order_relaxed);
     thread->sites->awaited_call = pw_has_traffic(call) ? (uint16_t)call : PW_NO_CALL;
-    pw_enter(thread, frame, cell, site, call, origin.address, false);
+    uint64_t start_ticks = pw_ticks();
+    pw_note_switch(thread, found.cell, start_ticks);
+    pw_enter(thread, frame, &found, call, start_ticks);
     if (entry->edge == PW_EDGE_end)
         pw_process_tell_finalizing();
     uint64_t ticks = 0;
     pw_word result = pass_on(thread, entry, frame->words, is_paced ? &ticks : NULL);
-    pw_after_call(thread, site, call, frame->words, false, result);
+    pw_resume(thread, frame);
+    pw_expect_no_traffic(thread, call);
+    pw_note_sync(thread, frame, call);
     if (entry->edge == PW_EDGE_start)
         pw_mpi_has_started(thread, entry->target);
-    pw_leave(thread, site, pw_ticks(), false);
+    leave(thread, frame);
     if (is_paced)
-        pw_pace(thread, call, cell, ticks);
+        pw_pace(thread, call, found.cell, ticks);
     if (entry->edge == PW_EDGE_end)
         pw_mpi_has_ended();
     return result;
@@ -172,17 +193,17 @@ static pw_word measure_inside(const struct pw_frame *outer, struct pw_thread *th
                               struct pw_call_entry *entry, struct pw_origin origin,
                               struct pw_frame *frame)
 {
-    struct pw_call_site *outer_site = thread->sites->current;
-    bool was_open = pw_is_open_site(outer_site);
+    struct pw_call_site *outer_site = thread->site;
+    bool was_open = pw_is_open_site(outer_site->shared);
     if (was_open)
-        pw_close_site(outer_site, pw_ticks());
+        pw_close_site(outer_site->shared, pw_ticks());
     pw_word result = measure(thread, entry, origin, frame);
     if (!outer)
         return result;
     thread->outermost = outer;
-    thread->sites->current = outer_site;
+    thread->site = outer_site;
     if (was_open)
-        pw_open_site(outer_site, pw_ticks());
+        pw_open_site(outer_site->shared, pw_ticks());
     return result;
 }
 

@@ -13,13 +13,13 @@
 pw_word pw_call_carefully(struct pw_call_entry *entry, struct pw_origin origin,
                           struct pw_frame *frame);
 
-/* For a call whose site is not a recent one. */
-struct pw_call_site *pw_find_site(struct pw_thread *thread, struct pw_call_entry *entry,
-                                  struct pw_origin origin);
+/* Fills in the slot and returns it. NULL if the call has to go through pw_call_carefully. */
+struct pw_prepared_call *pw_prepare_call(struct pw_prepared_call *slot, struct pw_call_entry *entry,
+                                         struct pw_origin origin);
 
-/* Fills in the caller's pw_hot_site. NULL if the call has to be timed after all. */
-const struct pw_hot_site *pw_prepare_untimed(struct pw_thread *thread, struct pw_call_entry *entry,
-                                             struct pw_origin origin);
+/* Ends a timed call that a snapshot of waits is due in, and passes on its result. */
+PW_COLD pw_word pw_leave_noting_wait(struct pw_thread *thread, const struct pw_frame *frame,
+                                     uint64_t now_ticks, pw_word result);
 
 /* A trampoline's router, for an entry that has no wrapper of its own. */
 void *pw_route_to_entry(void *entry, const uintptr_t *arguments);
@@ -43,45 +43,48 @@ PW_INLINE bool pw_is_nested(const struct pw_thread *thread, const void *caller_s
     return (uintptr_t)outer >= (uintptr_t)caller_stack && outer->seal == (uintptr_t)outer;
 }
 
-/* It must also follow a hot call, as it does if its site is prepared. */
+PW_INLINE uintptr_t pw_call_key(const struct pw_thread *thread, const void *caller)
+{
+    return (uintptr_t)caller + thread->region_key;
+}
+
+/* One place may call several symbols, through a pointer. They have the same key, but each has its
+ * own number below PW_PREPARED_CALLS, and so its own slot. */
+PW_INLINE struct pw_prepared_call *pw_call_slot(struct pw_thread *thread, uintptr_t key,
+                                                unsigned symbol_number)
+{
+    size_t offset = (key + symbol_number) % PW_PREPARED_CALLS * sizeof *thread->prepared;
+    __asm__("" : "+r"(offset)); /* with these two, GCC makes one instruction of the sum */
+    struct pw_prepared_call *slot = (void *)((char *)thread->prepared + offset);
+    __asm__("" : "+r"(slot));
+    if (!slot)
+        __builtin_unreachable();
+    return slot;
+}
+
 PW_INLINE bool pw_may_go_untimed(const struct pw_thread *thread, enum pw_call call)
 {
-    return PW_LIKELY(thread->countdowns[call] > PW_TIME_A_SAMPLE) &&
+    return PW_LIKELY(thread->countdowns[call] > thread->untimed_above) &&
            PW_LIKELY(!pw_has_missed_sample(thread));
 }
 
-PW_INLINE struct pw_hot_site *pw_hot_site(const struct pw_thread *thread, const void *caller)
+/* Of a call that is to be timed: whether it needs neither pacing nor a change of region. */
+PW_INLINE bool pw_is_usual(const struct pw_thread *thread, enum pw_call call,
+                           const struct pw_cell *cell)
 {
-    struct pw_hot_site *hot = &thread->sites->hot[(uintptr_t)caller % PW_HOT_SITES];
-    __asm__("" : "+r"(hot)); /* else GCC works the address out twice */
-    return hot;
+    return (PW_LIKELY(thread->countdowns[call] == PW_TIME_ALL)
+                ? PW_LIKELY(!pw_is_due_for_review(cell))
+                : !pw_follows_hot_call(thread)) &&
+           PW_LIKELY(!pw_has_missed_pause(thread));
 }
 
-/* Else NULL. */
-PW_INLINE const struct pw_hot_site *pw_prepared_site(const struct pw_thread *thread,
-                                                     const struct pw_call_entry *entry,
-                                                     const void *caller)
-{
-    const struct pw_hot_site *hot = pw_hot_site(thread, caller);
-    bool is_prepared =
-        PW_LIKELY(hot->address == caller) && PW_LIKELY(hot->switches == thread->switches) &&
-        PW_LIKELY(hot->target == atomic_load_explicit(&entry->target, memory_order_relaxed));
-    return is_prepared ? hot : NULL;
-}
-
-PW_INLINE bool pw_is_usual(const struct pw_thread *thread, enum pw_call call)
-{
-    uint16_t cell = thread->call_cells[call];
-    return PW_LIKELY(cell) && PW_LIKELY(!pw_has_missed_pause(thread)) &&
-           (PW_LIKELY(thread->countdowns[call] == PW_TIME_ALL)
-                ? PW_LIKELY(!pw_is_due_for_review(&pw_page->cells[cell]))
-                : !pw_follows_hot_call(thread));
-}
-
-PW_INLINE void pw_begin_frame(struct pw_thread *thread, struct pw_frame *frame)
+PW_INLINE void pw_begin_frame(struct pw_thread *thread, struct pw_frame *frame,
+                              struct pw_call_site *site)
 {
     frame->seal = (uintptr_t)frame;
+    frame->site = site;
     thread->outermost = frame;
+    thread->poll.key = 0;
 }
 
 PW_INLINE void pw_trace(struct pw_page *page, uint64_t event)
@@ -91,63 +94,63 @@ PW_INLINE void pw_trace(struct pw_page *page, uint64_t event)
     atomic_store_explicit(&page->trace_count, count + 1, memory_order_release);
 }
 
-PW_INLINE void pw_enter(struct pw_thread *thread, struct pw_frame *frame, struct pw_cell *cell,
-                        struct pw_call_site *site, enum pw_call call, const void *caller,
-                        bool is_inline)
+PW_INLINE void pw_count_call(struct pw_cell *cell, struct pw_page_site *shared)
 {
-    uint64_t now_ticks = pw_ticks(); /* first, so that the rest overlaps with it */
-    if (!is_inline)
-        pw_note_switch(thread, cell, now_ticks);
-    thread->last_call = (uint16_t)call;
-    pw_switch_to(thread, cell, now_ticks);
-    pw_open_site(site, now_ticks);
-    thread->sites->current = site;
-    pw_begin_frame(thread, frame);
     pw_add(&cell->calls, 1);
-    pw_add(&site->shared->calls, 1);
-    if (PW_LIKELY(thread->traces))
-        pw_trace(pw_page, pw_trace_event(pw_trace_site_of(call, (uintptr_t)caller), now_ticks,
-                                         (int64_t)(now_ticks - thread->returned_ticks)));
+    pw_add(&shared->calls, 1);
 }
 
-PW_INLINE bool pw_is_poll(enum pw_call call)
+PW_INLINE void pw_enter(struct pw_thread *thread, struct pw_frame *frame,
+                        const struct pw_prepared_call *prepared, enum pw_call call,
+                        uint64_t now_ticks)
 {
-    return call == PW_MPI_Test || call == PW_MPI_Testall || call == PW_MPI_Testany ||
-           call == PW_MPI_Testsome || call == PW_MPI_Iprobe || call == PW_MPI_Improbe;
+    pw_note_heat(thread, call);
+    pw_begin_frame(thread, frame, thread->site = prepared->site);
+    struct pw_cell *cell = prepared->cell;
+    struct pw_page_site *shared = prepared->shared_site;
+    pw_switch_to(thread, cell, now_ticks);
+    pw_open_site(shared, now_ticks);
+    pw_count_call(cell, shared);
+    if (PW_LIKELY(thread->traces)) {
+        thread->event_clock = pw_trace_event(0, now_ticks, 0);
+        pw_trace(pw_page,
+                 prepared->event |
+                     pw_trace_event(0, now_ticks, (int64_t)(now_ticks - thread->returned_ticks)));
+    }
+}
+
+PW_INLINE void pw_mark_untimed(struct pw_thread *thread, const struct pw_prepared_call *prepared)
+{
+    atomic_store_explicit(&thread->open->untimed_cell, prepared->cell_number, memory_order_relaxed);
+    pw_count_call(prepared->cell, prepared->shared_site);
 }
 
 /* How often a poll is repeated says nothing of the program's loops, and would flood the trace. */
 PW_INLINE void pw_enter_untimed(struct pw_thread *thread, struct pw_frame *frame,
-                                const struct pw_hot_site *hot, enum pw_call call)
+                                const struct pw_prepared_call *prepared, enum pw_call call)
 {
-    if (!(pw_is_poll(call) && PW_LIKELY(thread->sites->current == hot->site))) {
-        thread->sites->current = hot->site;
-        if (PW_LIKELY(hot->event))
-            pw_trace(pw_page, hot->event);
-    }
-    pw_begin_frame(thread, frame);
+    struct pw_call_site *site = prepared->site;
     thread->countdowns[call]--;
-    atomic_store_explicit(&thread->open->untimed_cell, hot->cell, memory_order_relaxed);
-    pw_add(hot->cell_calls, 1);
-    pw_add(hot->site_calls, 1);
+    if (!(pw_is_poll(call) && thread->site == site) && PW_LIKELY(thread->traces))
+        pw_trace(pw_page, prepared->event | thread->event_clock);
+    pw_begin_frame(thread, frame, thread->site = site);
+    pw_mark_untimed(thread, prepared);
 }
 
-/* Else NULL. */
-PW_INLINE struct pw_call_site *pw_site_if_recent(const struct pw_thread *thread, uint16_t cell,
-                                                 const void *caller)
+/* Around an outermost call that does not go straight to MPI: a call inside it will. */
+PW_INLINE void pw_await_traffic(struct pw_thread *thread, enum pw_call call)
 {
-    const struct pw_recent_site *recent = pw_recent_site(thread->sites, caller, cell);
-    return PW_LIKELY(recent->key == pw_site_key(caller, cell)) ? recent->site : NULL;
-}
-
-/* Comes before an outermost call. Unless it goes straight to MPI, a call inside it will. */
-PW_INLINE void pw_before_call(struct pw_thread *thread, enum pw_call call, const pw_word *words,
-                              bool is_in_mpi)
-{
-    if (pw_has_traffic(call) && PW_LIKELY(is_in_mpi))
-        pw_expect_traffic(thread, call, words);
-    else if (pw_has_traffic(call))
+    if (pw_has_traffic(call))
         thread->sites->awaited_call = (uint16_t)call;
+}
+
+PW_INLINE void pw_expect_no_traffic(struct pw_thread *thread, enum pw_call call)
+{
+    if (!pw_has_traffic(call) || PW_LIKELY(!thread->sites->awaited_call))
+        return;
+    thread->sites->awaited_call = PW_NO_CALL;
+    if (pw_has_bytes(call))
+        pw_note_fault(PW_FAULT_NO_BYTES, NULL);
 }
 
 PW_INLINE bool pw_holds_all_up(enum pw_call call)
@@ -156,39 +159,41 @@ PW_INLINE bool pw_holds_all_up(enum pw_call call)
            call == PW_MPI_Alltoall;
 }
 
-PW_INLINE void pw_after_call(struct pw_thread *thread, struct pw_call_site *site, enum pw_call call,
-                             const pw_word *words, bool is_in_mpi, pw_word result)
+/* After its traffic has been counted. */
+PW_INLINE void pw_note_sync(struct pw_thread *thread, const struct pw_frame *frame,
+                            enum pw_call call)
 {
-    if (!pw_has_traffic(call))
-        return;
-    if (PW_LIKELY(is_in_mpi)) {
-        if (PW_LIKELY((int)result == 0))
-            pw_count_traffic(thread, site, call, words);
-    } else if (PW_UNLIKELY(thread->sites->awaited_call)) {
-        thread->sites->awaited_call = PW_NO_CALL;
-        if (pw_has_bytes(call))
-            pw_note_fault(PW_FAULT_NO_BYTES, NULL);
-    }
-    if (pw_holds_all_up(call) && site->peers.group == PW_WORLD_ID)
+    if (pw_holds_all_up(call) && frame->site->peers.group == PW_WORLD_ID)
         pw_waits_world_sync(thread);
 }
 
-PW_INLINE void pw_leave_untimed(struct pw_thread *thread, enum pw_call call)
+PW_INLINE pw_word pw_leave_untimed(struct pw_thread *thread, const struct pw_frame *frame,
+                                   pw_word result)
 {
     atomic_store_explicit(&thread->open->untimed_cell, 0, memory_order_relaxed);
     if (PW_UNLIKELY(pw_has_missed_sample(thread)))
-        pw_time_afterwards(thread, call);
+        return pw_time_afterwards(thread, frame, result);
     thread->outermost = NULL;
+    return result;
 }
 
-PW_INLINE void pw_leave(struct pw_thread *thread, const struct pw_call_site *site,
-                        uint64_t now_ticks, bool is_inline)
+/* Another coroutine's call has closed the site already. */
+PW_INLINE void pw_return_to_program(struct pw_thread *thread, const struct pw_frame *frame,
+                                    uint64_t now_ticks)
 {
-    pw_waits_call_ends(thread, now_ticks);
-    if (!is_inline)
-        pw_note_switch(thread, thread->between_calls, now_ticks);
+    struct pw_page_site *shared = frame->site->shared;
     thread->outermost = NULL;
     thread->returned_ticks = now_ticks;
     pw_switch_to(thread, thread->between_calls, now_ticks);
-    pw_close_site(site, now_ticks);
+    if (PW_LIKELY(pw_is_open_site(shared)))
+        pw_close_site(shared, now_ticks);
+}
+
+PW_INLINE pw_word pw_leave(struct pw_thread *thread, const struct pw_frame *frame, pw_word result)
+{
+    uint64_t now_ticks = pw_ticks();
+    if (pw_waits_is_call_due(thread, now_ticks))
+        return pw_leave_noting_wait(thread, frame, now_ticks, result);
+    pw_return_to_program(thread, frame, now_ticks);
+    return result;
 }

@@ -12,7 +12,8 @@ enum {
     PENALTY = 100,       /* so long calls go unseen only while they take under 1% of the time */
     FORGIVEN_US = 10000, /* of long calls at a stretch: being preempted looks the same */
     LEAST_UNTIMED = 96,
-    UNTIMED_SPREAD = 64, /* or the samples could lock onto a pattern in the calls */
+    LEAST_UNTIMED_POLLS = 480, /* they are alike, and so short that a timed one costs thirty */
+    UNTIMED_SPREAD = 64,       /* or the samples could lock onto a pattern in the calls */
 };
 
 static uint64_t ticks_in(uint64_t microseconds)
@@ -31,6 +32,7 @@ static uint64_t ticks_in(uint64_t microseconds)
 static void cool_all(struct pw_thread *thread)
 {
     memset(thread->countdowns, PW_TIME_ALL, sizeof thread->countdowns);
+    thread->untimed_above = PW_AFTER_COLD_CALL;
     thread->seen_samples = atomic_load_explicit(&pw_page->samples, memory_order_relaxed);
 }
 
@@ -93,7 +95,7 @@ static bool credit_untimed(struct pw_thread *thread, enum pw_call call, struct p
     pace->owed_ticks = MIN(owed_ticks - untimed_ticks, ticks_in(MOST_OWED_US));
     pw_add(&thread->open->clock, -2 * untimed_ticks);
     pw_add(&cell->clock, 2 * untimed_ticks);
-    pw_add(&thread->sites->current->shared->clock, 2 * untimed_ticks);
+    pw_add(&thread->site->shared->clock, 2 * untimed_ticks);
     return true;
 }
 
@@ -107,23 +109,29 @@ void pw_pace(struct pw_thread *thread, enum pw_call call, struct pw_cell *cell, 
     pace->ticks = thread->returned_ticks;
     pace->clock = cell->clock;
     pace->calls = cell->calls;
-    if (!stays_hot)
-        return;
-    pace->untimed = LEAST_UNTIMED + pw_hash_number(pace->ticks) % UNTIMED_SPREAD;
-    thread->countdowns[call] = (uint8_t)(PW_TIME_A_SAMPLE + pace->untimed);
+    if (stays_hot) {
+        pace->untimed = (pw_is_poll(call) ? LEAST_UNTIMED_POLLS : LEAST_UNTIMED) +
+                        pw_hash_number(pace->ticks) % UNTIMED_SPREAD;
+        thread->countdowns[call] = (uint16_t)(PW_TIME_A_SAMPLE + pace->untimed);
+    }
+    pw_note_heat(thread, call);
 }
 
 /* It is taken to have begun at the last timed change of phase, as the recorder has assumed. */
-void pw_time_afterwards(struct pw_thread *thread, enum pw_call call)
+pw_word pw_time_afterwards(struct pw_thread *thread, const struct pw_frame *frame, pw_word result)
 {
+    enum pw_call call = frame->site->call;
+    pw_resume(thread, frame);
     uint64_t start_ticks = atomic_load_explicit(&thread->open->opened_ticks, memory_order_relaxed);
     pw_switch_to(thread, pw_thread_call_cell(thread, call), start_ticks);
     uint64_t now_ticks = pw_ticks();
     pw_waits_call_ends(thread, now_ticks);
-    pw_add(&thread->sites->current->shared->clock, 2 * (now_ticks - start_ticks));
+    pw_add(&thread->site->shared->clock, 2 * (now_ticks - start_ticks));
     thread->returned_ticks = now_ticks;
     pw_switch_to(thread, thread->between_calls, thread->returned_ticks);
     cool_all(thread);
     penalise(thread, call, thread->returned_ticks - start_ticks);
     thread->paces[call].cell = NULL;
+    thread->outermost = NULL;
+    return result;
 }

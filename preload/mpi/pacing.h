@@ -13,17 +13,31 @@
 enum { PW_REVIEW_CALLS = 256 };
 
 /* pw_thread.countdowns. A higher value is that many calls, less one, that may go untimed. */
-enum { PW_TIME_ALL, PW_TIME_A_SAMPLE };
+enum { PW_TIME_ALL, PW_TIME_A_SAMPLE = PW_AFTER_HOT_CALL };
+
+PW_INLINE bool pw_is_poll(enum pw_call call)
+{
+    return call == PW_MPI_Test || call == PW_MPI_Testall || call == PW_MPI_Testany ||
+           call == PW_MPI_Testsome || call == PW_MPI_Iprobe || call == PW_MPI_Improbe;
+}
 
 static inline bool pw_is_due_for_review(const struct pw_cell *cell)
 {
-    return (atomic_load_explicit(&cell->calls, memory_order_relaxed) + 1) % PW_REVIEW_CALLS == 0;
+    return atomic_load_explicit(&cell->calls, memory_order_relaxed) % PW_REVIEW_CALLS ==
+           PW_REVIEW_CALLS - 1;
 }
 
 /* The first call after another kind or a region's edge is always timed, so the gap before it is. */
 static inline bool pw_follows_hot_call(const struct pw_thread *thread)
 {
-    return thread->countdowns[thread->last_call] != PW_TIME_ALL;
+    return thread->untimed_above == PW_AFTER_HOT_CALL;
+}
+
+/* For each call that is timed, and again if pacing has changed its kind. */
+static inline void pw_note_heat(struct pw_thread *thread, enum pw_call call)
+{
+    thread->untimed_above =
+        thread->countdowns[call] == PW_TIME_ALL ? PW_AFTER_COLD_CALL : PW_AFTER_HOT_CALL;
 }
 
 static inline bool pw_has_missed_sample(const struct pw_thread *thread)
@@ -35,5 +49,6 @@ static inline bool pw_has_missed_sample(const struct pw_thread *thread)
 bool pw_needs_pacing(struct pw_thread *thread, enum pw_call call, const struct pw_cell *cell);
 void pw_pace(struct pw_thread *thread, enum pw_call call, struct pw_cell *cell, uint64_t ticks);
 
-/* After an untimed call during which the recorder took a sample. */
-void pw_time_afterwards(struct pw_thread *thread, enum pw_call call);
+/* After an untimed call during which the recorder took a sample. It passes on the call's result,
+ * so that the wrapper needs no register to keep that in. */
+pw_word pw_time_afterwards(struct pw_thread *thread, const struct pw_frame *frame, pw_word result);

@@ -1,6 +1,6 @@
 /* The MPI entry points, for every MPI and language, expanded from the table of calls. */
-#include "preload/mpi/calls.h"
 #include "preload/mpi/entries.h"
+#include "preload/mpi/polls.h"
 #include "preload/regions/regions.h"
 #include "preload/symbols.h"
 
@@ -22,7 +22,8 @@
 #define WORDS_14(each, none) WORDS_13(each, none), each(13)
 /* clang-format on */
 
-enum { REGISTER_WORDS = 6 };
+/* Reading the clock takes the third word's register on x86-64, and timing takes three more. */
+enum { REGISTER_WORDS = 6, TIMING_WORDS = 0x3c };
 
 #define PARAMETER(index) pw_word word##index
 #define ARGUMENT(index) word##index
@@ -32,20 +33,25 @@ enum { REGISTER_WORDS = 6 };
 #define ENTRY(symbol) struct pw_call_entry *const entry = &pw_call_entries[PW_ENTRY_##symbol]
 
 #define KEEP(index) frame.words[index] = word##index
-#define KEPT(index) frame->words[index]
 #define KEEP_IF_READ(index) (void)(read_later >> index & 1 && (KEEP(index)))
 #define KEEP_ALL(count) WORDS_##count(KEEP, (void)0)
 #define FRAME(count)       \
     struct pw_frame frame; \
     KEEP_ALL(count)
 
-/* Words that came in registers stay there, but wait in the frame during a rare detour. */
-#define PARK(index) (void)(index < REGISTER_WORDS && (KEEP(index)))
-#define UNPARK(index) (void)(index < REGISTER_WORDS && (word##index = frame.words[index]))
-#define DETOUR(count, statement)  \
-    WORDS_##count(PARK, (void)0); \
-    statement;                    \
-    WORDS_##count(UNPARK, (void)0)
+/* Words that came in registers wait in the frame while those are needed for other things. That is
+ * cheaper than saving more of the caller's registers, which every call would pay for. */
+#define IS_PARKED(index) (index < REGISTER_WORDS && parked >> index & 1)
+#define PARK(index) (void)(IS_PARKED(index) && (KEEP(index)))
+#define UNPARK(index) (void)(IS_PARKED(index) && (word##index = frame.words[index]))
+#define PARKING(count, mask, statement)            \
+    {                                              \
+        const unsigned parked = (mask);            \
+        WORDS_##count(PARK, (void)parked);         \
+        statement;                                 \
+        atomic_signal_fence(memory_order_seq_cst); \
+        WORDS_##count(UNPARK, (void)0);            \
+    }
 
 #define ORIGIN ((struct pw_origin){__builtin_return_address(0), __builtin_dwarf_cfa()})
 #define CALL_CAREFULLY() pw_call_carefully(entry, ORIGIN, &frame)
@@ -63,7 +69,6 @@ enum { REGISTER_WORDS = 6 };
     ((pw_word(*)(PARAMETERS(count)))atomic_load_explicit(&entry->target, memory_order_relaxed))
 #define CALL_TARGET(count) TARGET(count)(ARGUMENTS(count))
 #define IS_IN_MPI() atomic_load_explicit(&entry->is_in_mpi, memory_order_relaxed)
-#define IS_READABLE(call, ierror) (pw_has_traffic(call) && ierror < 0 && PW_LIKELY(IS_IN_MPI()))
 
 /* The compiler drops the inline path of these before it spends time on it. */
 #define IS_SELDOM(call) ((call) >= PW_MPI_Allgather_init)
@@ -83,69 +88,109 @@ enum { REGISTER_WORDS = 6 };
             KEEP_ALL(count);                                                                 \
             return CALL_CAREFULLY();                                                         \
         }                                                                                    \
-        const unsigned read_later = pw_words_read_later(call, false);                        \
+        const unsigned read_later = pw_words_read_later(call, true);                         \
         WORDS_##count(KEEP_IF_READ, (void)read_later);                                       \
         thread->sites->awaited_call = PW_NO_CALL;                                            \
-        pw_before_call(thread, call, frame.words, true);                                     \
+        const struct pw_frame *outermost = thread->outermost;                                \
+        bool is_repeat =                                                                     \
+            pw_is_repeat(&outermost->site->repeat, frame.words, pw_layout_of_call(call));    \
+        pw_expect_traffic(thread, call, frame.words);                                        \
         pw_word result = CALL_TARGET(count);                                                 \
-        if (PW_LIKELY((int)result == 0))                                                     \
-            pw_count_traffic(thread, thread->sites->current, call, frame.words);             \
+        if (PW_LIKELY((int)result == 0) && is_repeat)                                        \
+            pw_count_repeat(thread, outermost, call);                                        \
+        else if (PW_LIKELY((int)result == 0))                                                \
+            pw_count_change(thread, outermost, call, frame.words);                           \
         return result;                                                                       \
     }
 
-/* A function of its own, so that the untimed path need not save the registers that it takes. */
-#define TIMED(symbol, call, count, ierror)                                                \
-    static __attribute__((noinline))                                                      \
-    pw_word timed_##symbol(struct pw_frame *frame, struct pw_origin origin)               \
-    {                                                                                     \
-        ENTRY(symbol);                                                                    \
-        struct pw_thread *thread = pw_self;                                               \
-        if (PW_UNLIKELY(!TARGET(count)) || !pw_is_usual(thread, call))                    \
-            return pw_call_carefully(entry, origin, frame);                               \
-        uint16_t cell = thread->call_cells[call];                                         \
-        struct pw_call_site *site = pw_site_if_recent(thread, cell, origin.address);      \
-        site = PW_LIKELY(site) ? site : pw_find_site(thread, entry, origin);              \
-        pw_enter(thread, frame, &pw_page->cells[cell], site, call, origin.address, true); \
-        bool is_in_mpi = IS_READABLE(call, ierror);                                       \
-        pw_before_call(thread, call, frame->words, is_in_mpi);                            \
-        pw_word result = TARGET(count)(WORDS_##count(KEPT, ));                            \
-        uint64_t now_ticks = pw_ticks();                                                  \
-        pw_after_call(thread, site, call, frame->words, is_in_mpi, result);               \
-        pw_leave(thread, site, now_ticks, true);                                          \
-        return result;                                                                    \
+/* A function of its own, so that a repeat need not save the registers that it takes. */
+#define COUNT_CHANGE(symbol, call)                                                     \
+    static __attribute__((noinline)) void count_##symbol(struct pw_thread *thread,     \
+                                                         const struct pw_frame *frame) \
+    {                                                                                  \
+        pw_count_change(thread, frame, call, frame->words);                            \
     }
 
-#define FAST(symbol, call, count, ierror, edge)                                              \
-    TIMED(symbol, call, count, ierror)                                                       \
-    PW_EXPORT pw_word symbol(PARAMETERS(count))                                              \
-    {                                                                                        \
-        ENTRY(symbol);                                                                       \
-        struct pw_frame frame;                                                               \
-        struct pw_thread *thread = pw_self;                                                  \
-        if (IS_SELDOM(call) || pw_frees_handle(call) || !pw_is_outermost(thread)) {          \
-            KEEP_ALL(count);                                                                 \
-            return CALL_CAREFULLY();                                                         \
-        }                                                                                    \
-        if (pw_may_go_untimed(thread, call)) {                                               \
-            const struct pw_hot_site *hot = pw_prepared_site(thread, entry, ORIGIN.address); \
-            if (PW_UNLIKELY(!hot) && pw_follows_hot_call(thread)) {                          \
-                DETOUR(count, hot = pw_prepare_untimed(thread, entry, ORIGIN));              \
-            }                                                                                \
-            if (PW_LIKELY(hot)) {                                                            \
-                const unsigned read_later = pw_words_read_later(call, ierror >= 0);          \
-                WORDS_##count(KEEP_IF_READ, (void)read_later);                               \
-                struct pw_call_site *site = hot->site;                                       \
-                pw_enter_untimed(thread, &frame, hot, call);                                 \
-                bool is_in_mpi = IS_READABLE(call, ierror);                                  \
-                pw_before_call(thread, call, frame.words, is_in_mpi);                        \
-                pw_word result = CALL_TARGET(count);                                         \
-                pw_after_call(thread, site, call, frame.words, is_in_mpi, result);           \
-                pw_leave_untimed(thread, call);                                              \
-                return result;                                                               \
-            }                                                                                \
-        }                                                                                    \
-        KEEP_ALL(count);                                                                     \
-        return timed_##symbol(&frame, ORIGIN);                                               \
+#define IS_REPEAT(call, count, ierror)                                                     \
+    (ierror < 0 && pw_is_repeat(&prepared->site->repeat,                                   \
+                                (const pw_word[PW_MAX_WORDS]){WORDS_##count(ARGUMENT, 0)}, \
+                                pw_layout_of_call(call)))
+
+/* Sets is_repeat, keeps the words that will be read, and runs `enter`. */
+#define ENTER(call, count, ierror, also_parked, enter)      \
+    const bool is_repeat = IS_REPEAT(call, count, ierror);  \
+    unsigned read_later = pw_words_read_later(call, false); \
+    WORDS_##count(KEEP_IF_READ, (void)read_later);          \
+    if (ierror < 0 && PW_UNLIKELY(!is_repeat)) {            \
+        read_later = pw_words_read_later(call, true);       \
+        WORDS_##count(KEEP_IF_READ, (void)0);               \
+    }                                                       \
+    PARKING(count, pw_words_read_later(call, false) | (also_parked), enter)
+
+/* Goes on to the target, which sets `result`, and counts the traffic. */
+#define PASS_ON(symbol, call, count, ierror)                          \
+    if (ierror < 0)                                                   \
+        pw_expect_traffic(thread, call, frame.words);                 \
+    else                                                              \
+        pw_await_traffic(thread, call);                               \
+    pw_word result = CALL_TARGET(count);                              \
+    if (ierror >= 0) {                                                \
+        pw_expect_no_traffic(thread, call);                           \
+    } else if (pw_has_traffic(call) && PW_LIKELY((int)result == 0)) { \
+        if (PW_LIKELY(is_repeat))                                     \
+            pw_count_repeat(thread, &frame, call);                    \
+        else                                                          \
+            count_##symbol(thread, &frame);                           \
+        result = 0;                                                   \
+    }                                                                 \
+    pw_note_sync(thread, &frame, call)
+
+#define RETURN_IF_REPEATED_POLL(call, count, ierror)                                        \
+    const bool may_repeat = pw_may_repeat_poll(call, ierror >= 0);                          \
+    if (may_repeat && pw_repeats_poll(thread, call, pw_poll_key(ORIGIN.address, NUMBER))) { \
+        const unsigned read_later = pw_words_read_later(call, false);                       \
+        WORDS_##count(KEEP_IF_READ, (void)read_later);                                      \
+        pw_enter_poll(thread, &frame, call);                                                \
+        return pw_leave_poll(thread, &frame, CALL_TARGET(count));                           \
+    }
+
+/* Sets `prepared`, to NULL if the call cannot take an inline path. */
+#define FIND_PREPARED(call, count)                                                    \
+    struct pw_prepared_call *prepared = NULL;                                         \
+    if (!IS_SELDOM(call) && !pw_frees_handle(call) && pw_is_outermost(thread)) {      \
+        uintptr_t key = pw_call_key(thread, ORIGIN.address);                          \
+        prepared = pw_call_slot(thread, key, NUMBER);                                 \
+        if (PW_UNLIKELY(prepared->key != key))                                        \
+            PARKING(count, ~0U, prepared = pw_prepare_call(prepared, entry, ORIGIN)); \
+    }
+
+#define FAST(symbol, call, count, ierror, edge)                                                 \
+    COUNT_CHANGE(symbol, call)                                                                  \
+    PW_EXPORT pw_word symbol(PARAMETERS(count))                                                 \
+    {                                                                                           \
+        enum { NUMBER = __COUNTER__ };                                                          \
+        _Static_assert(IS_SELDOM(call) || (int)NUMBER < PW_PREPARED_CALLS, "see pw_call_slot"); \
+        ENTRY(symbol);                                                                          \
+        struct pw_frame frame;                                                                  \
+        struct pw_thread *thread = pw_self;                                                     \
+        RETURN_IF_REPEATED_POLL(call, count, ierror)                                            \
+        FIND_PREPARED(call, count)                                                              \
+        if (PW_LIKELY(prepared) && pw_may_go_untimed(thread, call)) {                           \
+            const bool will_repeat = may_repeat && thread->site == prepared->site;              \
+            ENTER(call, count, ierror, 0, pw_enter_untimed(thread, &frame, prepared, call));    \
+            if (PW_UNLIKELY(will_repeat))                                                       \
+                pw_keep_poll(thread, prepared, pw_poll_key(ORIGIN.address, NUMBER));            \
+            PASS_ON(symbol, call, count, ierror);                                               \
+            return pw_leave_untimed(thread, &frame, result);                                    \
+        }                                                                                       \
+        if (PW_LIKELY(prepared) && pw_is_usual(thread, call, prepared->cell)) {                 \
+            ENTER(call, count, ierror, TIMING_WORDS,                                            \
+                  pw_enter(thread, &frame, prepared, call, pw_ticks()));                        \
+            PASS_ON(symbol, call, count, ierror);                                               \
+            return pw_leave(thread, &frame, result);                                            \
+        }                                                                                       \
+        KEEP_ALL(count);                                                                        \
+        return CALL_CAREFULLY();                                                                \
     }
 
 /* MPI_Pcontrol is variadic: another tool may want the words that came in registers. */

@@ -25,7 +25,7 @@ struct pw_operation {
     static PW_COLD void keep_##shape(struct pw_thread *thread, const pw_word *words,             \
                                      struct pw_form form)                                        \
     {                                                                                            \
-        struct pw_operation op = {thread, thread->sites->current, words, form, pw_handle_epoch}; \
+        struct pw_operation op = {thread, thread->site, words, form, pw_handle_epoch};           \
         if ((op.persistent = pw_persistent_create(pw_handle_at(words[form.word_count - 1], 0)))) \
             describe_##shape(&op);                                                               \
     }                                                                                            \
@@ -36,8 +36,7 @@ struct pw_operation {
             return;                                                                              \
         }                                                                                        \
         struct pw_tallied tallied = {0};                                                         \
-        struct pw_operation op = {thread, thread->sites->current, words,                         \
-                                  form,   pw_handle_epoch,        &tallied};                     \
+        struct pw_operation op = {thread, thread->site, words, form, pw_handle_epoch, &tallied}; \
         describe_##shape(&op);                                                                   \
         pw_conclude(&op, pw_layout_of(PW_SHAPE_##shape, form));                                  \
     }                                                                                            \

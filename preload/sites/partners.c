@@ -44,11 +44,12 @@ static bool is_reused(const struct pw_thread_sites *sites, uint32_t age)
 
 /* Completion has cleared the handles, so requests are known by where the program keeps them. If it
  * has copied them elsewhere, they are taken to be the latest. */
-static void add_requests(struct pw_partners *partners, const struct pw_thread_sites *sites,
+static void add_requests(struct pw_partners *partners, const struct pw_thread *thread,
                          pw_word array, int count)
 {
+    const struct pw_thread_sites *sites = thread->sites;
     uint32_t known = MIN(sites->request_count, PW_LATEST_REQUESTS);
-    size_t size = (size_t)MAX(count, 0) * pw_request_size(sites->current);
+    size_t size = (size_t)MAX(count, 0) * pw_request_size(thread->site);
     int found = 0;
     for (uint32_t age = 0; age < known && found < count; age++) {
         if (request_of_age(sites, age)->address - array < size && !is_reused(sites, age)) {
@@ -62,14 +63,14 @@ static void add_requests(struct pw_partners *partners, const struct pw_thread_si
 
 void pw_partners_of_call(const struct pw_thread *thread, struct pw_partners *partners)
 {
-    const struct pw_call_site *site = thread->sites->current;
+    const struct pw_call_site *site = thread->site;
     const pw_word *words = thread->outermost->words;
     enum pw_shape shape = pw_signatures[site->call].shape;
     *partners = (struct pw_partners){.site = site->index, .root = -1};
     if (shape == PW_SHAPE_wait)
-        add_requests(partners, thread->sites, words[0], 1);
+        add_requests(partners, thread, words[0], 1);
     else if (shape == PW_SHAPE_waitall)
-        add_requests(partners, thread->sites, words[1],
+        add_requests(partners, thread, words[1],
                      site->is_fortran ? *(const int *)words[0] : (int)words[0]);
     else if (pw_has_traffic(site->call) && site->peers.group)
         add_peers(partners, &site->peers);

@@ -63,9 +63,10 @@ static PW_COLD void follow_handle(struct pw_persistent *request, pw_word handle)
     pw_handle_add(&persistents, &request->entry);
 }
 
-void pw_requests_have_started(struct pw_thread_sites *sites, pw_word array, pw_word own_array)
+void pw_requests_have_started(struct pw_thread *thread, pw_word array, pw_word own_array)
 {
-    struct pw_call_site *site = sites->current;
+    struct pw_thread_sites *sites = thread->sites;
+    struct pw_call_site *site = thread->site;
     for (size_t i = 0; i < sites->starting_count; i++) {
         struct pw_persistent *request = sites->starting[i];
         if (!request) { /* made by a call that is not wrapped */

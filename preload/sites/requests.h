@@ -21,7 +21,7 @@ void pw_persistent_forget(pw_word request);
 /* Around MPI_Start and MPI_Startall, in which Open MPI may replace a handle. The second counts
  * what each request does. own_array is where the program has them, which differs in Fortran. */
 void pw_requests_will_start(struct pw_thread_sites *sites, int count, pw_word array);
-void pw_requests_have_started(struct pw_thread_sites *sites, pw_word array, pw_word own_array);
+void pw_requests_have_started(struct pw_thread *thread, pw_word array, pw_word own_array);
 
 /* The distance between a site's requests in an array. */
 static inline size_t pw_request_size(const struct pw_call_site *site)

@@ -1,8 +1,8 @@
 /* shortcuts.h - counts a call's traffic from an earlier call's, without looking up its datatypes,
  * partners and communicator.
  *
- * A repeat has the same arguments as its site's latest call. A route holds for any counts, and a
- * site that sends to each neighbour in turn has one for each. */
+ * A repeat has the same arguments as its site's latest call, and the traffic of its first. A route
+ * holds for any counts, and a site that sends to each neighbour in turn has one for each. */
 #pragma once
 
 #include "preload/sites/tallies.h"
@@ -79,42 +79,62 @@ PW_INLINE uint64_t pw_for_one_element(uint64_t bytes, const pw_word *words, int 
     return count_at ? bytes / (uint32_t)words[count_at] : 0;
 }
 
+PW_INLINE struct pw_page_traffic pw_traffic_of(const struct pw_tallied *tallied)
+{
+    uint64_t messages = (uint64_t)tallied->flow.ranks.count;
+    return (struct pw_page_traffic){tallied->volume.sent_bytes,
+                                    tallied->volume.received_bytes,
+                                    messages,
+                                    tallied->flow.bytes * messages,
+                                    tallied->size ? (uint32_t)(tallied->size - pw_page->sites.sizes)
+                                                  : 0,
+                                    tallied->partner_row};
+}
+
+/* A site that is not recorded has no traffic, and counts its repeats where nobody looks. */
+PW_INLINE void pw_keep_repeat(struct pw_call_site *site, const pw_word *words,
+                              struct pw_layout layout, struct pw_page_traffic traffic,
+                              uint64_t epoch)
+{
+    struct pw_repeat *repeat = &site->repeat;
+    struct pw_page_repeats *shared = &pw_page->sites.repeats[site->index];
+    if (!repeat->count && site->index)
+        shared->each = traffic;
+    repeat->count = site->index ? &shared->count : &site->shared->calls;
+    repeat->epoch =
+        !site->index || memcmp(&shared->each, &traffic, sizeof traffic) == 0 ? epoch : 0;
+    pw_keep_words(repeat->words, words, layout.deciding | pw_count_words(layout));
+}
+
 /* The call had at most one flow. No route leads to a pooled partner, which a larger message may
  * yet give a row of its own. */
 PW_INLINE void pw_keep_shortcuts(struct pw_thread_sites *sites, struct pw_call_site *site,
                                  const pw_word *words, struct pw_layout layout,
                                  const struct pw_tallied *tallied, uint64_t epoch)
 {
-    struct pw_repeat *repeat = &site->repeat;
-    struct pw_flow flow = tallied->flow;
+    struct pw_page_traffic traffic = pw_traffic_of(tallied);
     uint16_t row = tallied->partner_row;
-    repeat->epoch = epoch;
-    repeat->size = tallied->size;
-    repeat->partner = row ? &pw_page->sites.partners[row] : NULL;
-    repeat->sent_bytes = tallied->volume.sent_bytes;
-    repeat->received_bytes = tallied->volume.received_bytes;
-    repeat->partner_messages = (uint64_t)flow.ranks.count;
-    repeat->partner_bytes = flow.bytes * repeat->partner_messages;
-    pw_keep_words(repeat->words, words, layout.deciding | pw_count_words(layout));
+    pw_keep_repeat(site, words, layout, traffic, epoch);
     if (!pw_may_have_route(words, layout) || !tallied->size ||
-        (row && !pw_is_partner(row, flow.ranks, flow.kind)))
+        (row && !pw_is_partner(row, tallied->flow.ranks, tallied->flow.kind)))
         return;
     struct pw_route *route = pw_route_slot(sites, site, words, layout);
     route->site = site;
     route->epoch = epoch;
-    route->sent_bytes = pw_for_one_element(repeat->sent_bytes, words, layout.sent_at);
-    route->received_bytes = pw_for_one_element(repeat->received_bytes, words, layout.received_at);
-    route->partner_bytes = pw_for_one_element(repeat->partner_bytes, words, layout.flow_at);
-    route->partner_messages = repeat->partner_messages;
-    route->partner = repeat->partner;
+    route->sent_bytes = pw_for_one_element(traffic.sent_bytes, words, layout.sent_at);
+    route->received_bytes = pw_for_one_element(traffic.received_bytes, words, layout.received_at);
+    route->partner_bytes = pw_for_one_element(traffic.partner_bytes, words, layout.flow_at);
+    route->partner_messages = traffic.partner_messages;
+    route->partner = row ? &pw_page->sites.partners[row] : &sites->unshared_partner;
     route->peers = site->peers;
     route->is_send = tallied->volume.is_send;
     pw_keep_words(route->words, words, layout.deciding);
 }
 
 PW_INLINE bool pw_follow_route(struct pw_thread_sites *sites, struct pw_call_site *site,
-                               const pw_word *words, struct pw_layout layout, uint64_t epoch)
+                               const pw_word *words, struct pw_layout layout)
 {
+    uint64_t epoch = atomic_load_explicit(&pw_handle_epoch, memory_order_relaxed);
     if (!pw_may_have_route(words, layout))
         return false;
     const struct pw_route *route = pw_route_slot(sites, site, words, layout);
@@ -128,24 +148,17 @@ PW_INLINE bool pw_follow_route(struct pw_thread_sites *sites, struct pw_call_sit
     uint64_t partner_bytes = pw_for_all_elements(route->partner_bytes, words, layout.flow_at);
     site->repeat.epoch = 0;
     site->peers = route->peers;
-    if (layout.flow_at && PW_LIKELY(route->partner))
+    if (layout.flow_at)
         pw_add_to_partner(route->partner, route->partner_messages, partner_bytes);
     pw_tally_volume(sites, site, volume);
     return true;
 }
 
-/* False if there is none, and nothing has been counted. */
-PW_INLINE bool pw_take_shortcut(struct pw_thread_sites *sites, struct pw_call_site *site,
-                                const pw_word *words, struct pw_layout layout)
+PW_INLINE bool pw_is_repeat(const struct pw_repeat *repeat, const pw_word *words,
+                            struct pw_layout layout)
 {
-    const struct pw_repeat *repeat = &site->repeat;
-    uint64_t epoch = atomic_load_explicit(&pw_handle_epoch, memory_order_relaxed);
-    if (repeat->epoch != epoch ||
-        !pw_has_words(repeat->words, words, layout.deciding | pw_count_words(layout)))
-        return pw_follow_route(sites, site, words, layout, epoch);
-    if (pw_count_words(layout) && PW_LIKELY(repeat->size))
-        pw_add_to_size(repeat->size, repeat->sent_bytes, repeat->received_bytes);
-    if (layout.flow_at && PW_LIKELY(repeat->partner))
-        pw_add_to_partner(repeat->partner, repeat->partner_messages, repeat->partner_bytes);
-    return true;
+    return layout.deciding &&
+           PW_LIKELY(repeat->epoch ==
+                     atomic_load_explicit(&pw_handle_epoch, memory_order_relaxed)) &&
+           pw_has_words(repeat->words, words, layout.deciding | pw_count_words(layout));
 }

@@ -20,8 +20,8 @@ void pw_sites_start(struct pw_thread *thread)
                                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (sites != MAP_FAILED) {
         madvise(sites, sizeof *sites, MADV_NOHUGEPAGE);
-        sites->current = &sites->all[sites->count++];
-        sites->current->shared = &sites->unshared;
+        thread->site = &sites->all[sites->count++];
+        thread->site->shared = &sites->unshared;
         thread->sites = sites;
     }
     errno = saved;
@@ -97,10 +97,15 @@ static struct pw_call_site *unrecorded(struct pw_thread_sites *sites, enum pw_ca
     return *slot ? &sites->all[*slot] : add(sites, slot, 0, call, is_fortran);
 }
 
+static uint64_t key_in_cell(const void *address, uint16_t cell)
+{
+    return (uintptr_t)address ^ (uint64_t)cell << 48;
+}
+
 /* The key of a layer, and of a site that is not tied to a region. */
 static uint64_t key_in_any_region(const void *address, enum pw_call call)
 {
-    return ~pw_site_key(address, (uint16_t)call);
+    return ~key_in_cell(address, (uint16_t)call);
 }
 
 static PW_COLD struct pw_call_site *learn(struct pw_thread_sites *sites, struct pw_origin origin,
@@ -110,7 +115,7 @@ static PW_COLD struct pw_call_site *learn(struct pw_thread_sites *sites, struct 
     struct pw_layer layer = is_fortran ? (struct pw_layer){0} : pw_layer_at(origin);
     uint32_t row = cell && !layer.size ? claim_site(sites, MAX_REGION_SITES) : 0;
     uint64_t key =
-        row ? pw_site_key(origin.address, cell) : key_in_any_region(origin.address, call);
+        row ? key_in_cell(origin.address, cell) : key_in_any_region(origin.address, call);
     cell = row ? cell : 0;
     row = row || layer.size ? row : claim_site(sites, MAX_NAMED_SITES);
     struct pw_call_site *site = row || layer.size
@@ -134,35 +139,23 @@ static bool may_name_more(const struct pw_thread_sites *sites)
 static struct pw_call_site *find(struct pw_thread_sites *sites, struct pw_origin origin,
                                  uint16_t cell, enum pw_call call, bool is_fortran)
 {
-    uint16_t index = *slot_of(sites, pw_site_key(origin.address, cell));
+    uint16_t index = *slot_of(sites, key_in_cell(origin.address, cell));
     if (index || (index = *slot_of(sites, key_in_any_region(origin.address, call))))
         return &sites->all[index];
     return may_name_more(sites) ? learn(sites, origin, cell, call, is_fortran)
                                 : pooled(sites, call, is_fortran);
 }
 
-static struct pw_call_site *remember(struct pw_thread_sites *sites, const void *address,
-                                     uint16_t cell, struct pw_call_site *site)
-{
-    if (cell)
-        *pw_recent_site(sites, address, cell) =
-            (struct pw_recent_site){pw_site_key(address, cell), site};
-    return site;
-}
-
-struct pw_call_site *pw_site_of(struct pw_thread_sites *sites, struct pw_origin origin,
+struct pw_call_site *pw_site_of(struct pw_thread_sites *sites, struct pw_origin *origin,
                                 uint16_t cell, enum pw_call call, bool is_fortran)
 {
     if (pw_page->cells[cell].region == PW_REGION_PAUSED)
-        return remember(sites, origin.address, cell, unrecorded(sites, call, is_fortran));
+        return unrecorded(sites, call, is_fortran);
     for (int depth = 0; depth < MOST_LAYERS; depth++) {
-        const struct pw_recent_site *recent = pw_recent_site(sites, origin.address, cell);
-        if (recent->key == pw_site_key(origin.address, cell))
-            return recent->site;
-        struct pw_call_site *site = find(sites, origin, cell, call, is_fortran);
+        struct pw_call_site *site = find(sites, *origin, cell, call, is_fortran);
         if (!site->layer.size)
-            return remember(sites, origin.address, cell, site);
-        origin = pw_origin_of_layer(origin, site->layer);
+            return site;
+        *origin = pw_origin_of_layer(*origin, site->layer);
     }
     return pooled(sites, call, is_fortran);
 }

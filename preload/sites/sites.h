@@ -13,8 +13,6 @@ enum {
     PW_MOST_ROUTE_WORDS = 5,
     PW_ROUTE_BITS = 9,
     PW_KNOWN_TYPE_BITS = 7,
-    PW_RECENT_SITES = 512,
-    PW_HOT_SITES = 512,
     PW_SITE_SLOT_BITS = 12,
     PW_MAX_OWN_SITES = 3 << (PW_SITE_SLOT_BITS - 2),
     PW_PARTNER_SLOT_BITS = 12,
@@ -26,6 +24,7 @@ enum {
 /* Lives on a wrapper's stack while its call runs. */
 struct pw_frame {
     volatile uintptr_t seal; /* tells a live frame from one that a longjmp left behind */
+    struct pw_call_site *site;
     pw_word words[PW_MAX_WORDS];
 };
 
@@ -36,12 +35,10 @@ struct pw_peers {
     bool is_collective;
 };
 
-/* What a site's latest call has added to the page. One with the same arguments adds the same. */
+/* A site's latest arguments, if their traffic is that of its pw_page_repeats. */
 struct pw_repeat {
-    uint64_t epoch;            /* of handles, while it holds; 0 if it does not */
-    struct pw_page_size *size; /* either may be NULL */
-    struct pw_page_partner *partner;
-    uint64_t sent_bytes, received_bytes, partner_messages, partner_bytes;
+    uint64_t epoch;          /* of handles, while it holds; 0 if it does not */
+    _Atomic uint64_t *count; /* NULL until the site has had traffic */
     pw_word words[PW_MOST_REPEATED_WORDS];
 };
 
@@ -52,7 +49,7 @@ struct pw_route {
     uint64_t epoch; /* of handles, while it holds */
     pw_word words[PW_MOST_ROUTE_WORDS];
     uint64_t sent_bytes, received_bytes, partner_bytes, partner_messages;
-    struct pw_page_partner *partner; /* may be NULL */
+    struct pw_page_partner *partner;
     struct pw_peers peers;
     bool is_send;
 };
@@ -81,25 +78,15 @@ struct pw_row_claim {
     uint32_t next, limit;
 };
 
-/* All that an untimed call from one place needs, until the thread next changes phase. */
-struct pw_hot_site {
-    _Alignas(64) const void *address; /* NULL if it serves for one call only */
-    uint64_t switches;                /* the thread's */
-    void *target;
-    struct pw_call_site *site;
-    _Atomic uint64_t *site_calls, *cell_calls;
-    uint64_t event; /* for the trace; 0 if the thread has none */
-    uint16_t cell;
-};
-
 /* Large, but only the parts in use are ever touched. */
 struct pw_thread_sites {
-    struct pw_call_site *current; /* of the call in progress, or of the latest */
-    /* That call, until it has reached a function of MPI itself, whose arguments can be read. */
+    /* The call in progress, until it has reached a function of MPI itself, whose arguments can be
+     * read. */
     uint16_t awaited_call;
     uint32_t count;
     struct pw_row_claim site_claim, size_claim, partner_claim;
-    struct pw_page_site unshared;
+    struct pw_page_site unshared; /* these two take what is not kept */
+    struct pw_page_partner unshared_partner;
     struct pw_persistent **starting; /* what the MPI_Startall in progress was given */
     size_t starting_count, starting_room;
     uint32_t request_count;
@@ -108,16 +95,10 @@ struct pw_thread_sites {
         struct pw_peers peers;
     } requests[PW_LATEST_REQUESTS]; /* a ring */
 
-    struct pw_recent_site {
-        uint64_t key;
-        struct pw_call_site *site;
-    } recent[PW_RECENT_SITES]; /* a cache of what the tables below have given */
-
     struct pw_known_type {
         pw_word handle;
         uint64_t epoch, size;
-    } types[1 << PW_KNOWN_TYPE_BITS]; /* these three are caches too */
-    struct pw_hot_site hot[PW_HOT_SITES];
+    } types[1 << PW_KNOWN_TYPE_BITS]; /* these two are caches */
     struct pw_route routes[1 << PW_ROUTE_BITS];
 
     uint16_t slots[1 << PW_SITE_SLOT_BITS]; /* open addressing; `all` starts with an empty one */
@@ -126,38 +107,35 @@ struct pw_thread_sites {
     struct pw_call_site all[PW_MAX_OWN_SITES + 4 * PW_CALL_COUNT];
 };
 
+/* Once a call is back from MPI, which may have run another coroutine's calls meanwhile. */
+static inline void pw_resume(struct pw_thread *thread, const struct pw_frame *frame)
+{
+    thread->outermost = frame;
+    thread->site = frame->site;
+}
+
 /* Gives the thread its `sites`, unless there is no memory. */
 void pw_sites_start(struct pw_thread *thread);
 
 /* A row below limit, or 0. */
 uint32_t pw_claim_row(struct pw_row_claim *claim, _Atomic uint32_t *count, uint32_t limit);
 
-static inline uint64_t pw_site_key(const void *address, uint16_t cell)
-{
-    return (uintptr_t)address ^ (uint64_t)cell << 48;
-}
-
-static inline struct pw_recent_site *pw_recent_site(struct pw_thread_sites *sites,
-                                                    const void *address, uint16_t cell)
-{
-    return &sites->recent[((uintptr_t)address + cell) % PW_RECENT_SITES];
-}
-
-/* Never NULL. cell is 0 if the page had no room for one. */
-struct pw_call_site *pw_site_of(struct pw_thread_sites *sites, struct pw_origin origin,
+/* Never NULL. cell is 0 if the page had no room for one. If the call came through layers, origin is
+ * moved to their caller. */
+struct pw_call_site *pw_site_of(struct pw_thread_sites *sites, struct pw_origin *origin,
                                 uint16_t cell, enum pw_call call, bool is_fortran);
 
-static inline void pw_open_site(const struct pw_call_site *site, uint64_t now_ticks)
+static inline void pw_open_site(struct pw_page_site *shared, uint64_t now_ticks)
 {
-    pw_add(&site->shared->clock, 1 - 2 * now_ticks);
+    pw_add(&shared->clock, 1 - 2 * now_ticks);
 }
 
-static inline void pw_close_site(const struct pw_call_site *site, uint64_t now_ticks)
+static inline void pw_close_site(struct pw_page_site *shared, uint64_t now_ticks)
 {
-    pw_add(&site->shared->clock, 2 * now_ticks - 1);
+    pw_add(&shared->clock, 2 * now_ticks - 1);
 }
 
-static inline bool pw_is_open_site(const struct pw_call_site *site)
+static inline bool pw_is_open_site(const struct pw_page_site *shared)
 {
-    return atomic_load_explicit(&site->shared->clock, memory_order_relaxed) & 1;
+    return atomic_load_explicit(&shared->clock, memory_order_relaxed) & 1;
 }

@@ -131,19 +131,24 @@ PW_INLINE struct pw_layout pw_layout_of(enum pw_shape shape, struct pw_form form
     }
 }
 
-/* The words of a call's frame that are read once it has begun, as bits. Of a Fortran call, those
- * are only the ones that say where its requests are. */
-PW_INLINE unsigned pw_words_read_later(enum pw_call call, bool is_fortran)
+PW_INLINE struct pw_layout pw_layout_of_call(enum pw_call call)
 {
     struct pw_signature signature = pw_signatures[call];
-    struct pw_layout layout =
-        pw_layout_of(signature.shape, (struct pw_form){signature.mode, signature.word_count});
+    return pw_layout_of(signature.shape, (struct pw_form){signature.mode, signature.word_count});
+}
+
+/* The words of a call's frame that are read once it has begun, as bits. Of a Fortran call and of a
+ * repeat, those are only the ones that say where its requests are. */
+PW_INLINE unsigned pw_words_read_later(enum pw_call call, bool are_bytes_read)
+{
+    struct pw_signature signature = pw_signatures[call];
+    struct pw_layout layout = pw_layout_of_call(call);
     unsigned request = signature.mode == PW_REQUEST ? 1U << (signature.word_count - 1) : 0;
     if (signature.shape == PW_SHAPE_wait || signature.shape == PW_SHAPE_start)
         return 1;
     if (signature.shape == PW_SHAPE_waitall || signature.shape == PW_SHAPE_startall)
         return 3;
-    if (is_fortran || !pw_has_traffic(call))
+    if (!are_bytes_read || !pw_has_traffic(call))
         return request;
     return layout.deciding ? layout.deciding | pw_count_words(layout) | request : ~0U;
 }
@@ -157,16 +162,34 @@ PW_INLINE void pw_count_afresh(struct pw_thread *thread, enum pw_call call, cons
                                  (struct pw_form){signature.mode, signature.word_count, is_large});
 }
 
-/* The same result, but quicker if the compiler knows the call. */
-PW_INLINE void pw_count_traffic(struct pw_thread *thread, struct pw_call_site *site,
-                                enum pw_call call, const pw_word *words)
+PW_INLINE void pw_note_own_request(struct pw_thread *thread, const struct pw_frame *outermost,
+                                   enum pw_call call)
 {
     struct pw_signature signature = pw_signatures[call];
-    struct pw_layout layout =
-        pw_layout_of(signature.shape, (struct pw_form){signature.mode, signature.word_count});
-    if (!layout.deciding || PW_UNLIKELY(!pw_take_shortcut(thread->sites, site, words, layout)))
-        pw_count_afresh(thread, call, words, false);
-    else if (signature.mode == PW_REQUEST)
-        pw_note_request(thread->sites, thread->outermost->words[signature.word_count - 1],
-                        site->peers);
+    if (signature.mode == PW_REQUEST)
+        pw_note_request(thread->sites, outermost->words[signature.word_count - 1],
+                        outermost->site->peers);
+}
+
+/* These two give the same result, but quicker if the compiler knows the call. The first is for one
+ * that pw_is_repeat had found to be so before it began. */
+PW_INLINE void pw_count_repeat(struct pw_thread *thread, const struct pw_frame *outermost,
+                               enum pw_call call)
+{
+    if (pw_count_words(pw_layout_of_call(call)))
+        pw_add(outermost->site->repeat.count, 1);
+    pw_note_own_request(thread, outermost, call);
+}
+
+PW_INLINE void pw_count_change(struct pw_thread *thread, const struct pw_frame *outermost,
+                               enum pw_call call, const pw_word *words)
+{
+    struct pw_layout layout = pw_layout_of_call(call);
+    if (layout.deciding &&
+        PW_LIKELY(pw_follow_route(thread->sites, outermost->site, words, layout))) {
+        pw_note_own_request(thread, outermost, call);
+        return;
+    }
+    pw_resume(thread, outermost);
+    pw_count_afresh(thread, call, words, false);
 }

@@ -104,13 +104,13 @@ PW_DEFINE_COUNTER(precv)
 void pw_count_start(struct pw_thread *thread, const pw_word *words, struct pw_form form)
 {
     (void)form;
-    pw_requests_have_started(thread->sites, words[0], thread->outermost->words[0]);
+    pw_requests_have_started(thread, words[0], thread->outermost->words[0]);
 }
 
 void pw_count_startall(struct pw_thread *thread, const pw_word *words, struct pw_form form)
 {
     (void)form;
-    pw_requests_have_started(thread->sites, words[1], thread->outermost->words[1]);
+    pw_requests_have_started(thread, words[1], thread->outermost->words[1]);
 }
 
 /* PW_NOBODY if nothing moves. */

@@ -22,10 +22,15 @@ void pw_waits_note_call(struct pw_thread *thread, uint64_t now_ticks);
 void pw_waits_note_io(struct pw_thread *thread, uint32_t entry, uint64_t start_ticks,
                       uint64_t now_ticks);
 
+static inline bool pw_waits_is_call_due(const struct pw_thread *thread, uint64_t now_ticks)
+{
+    return PW_UNLIKELY(now_ticks >= thread->call_due_ticks);
+}
+
 /* At the end of a timed call, before returned_ticks and the open cell change. */
 static inline void pw_waits_call_ends(struct pw_thread *thread, uint64_t now_ticks)
 {
-    if (PW_UNLIKELY(now_ticks >= thread->call_due_ticks))
+    if (pw_waits_is_call_due(thread, now_ticks))
         pw_waits_note_call(thread, now_ticks);
 }
 

@@ -20,6 +20,11 @@ struct known {
     uint64_t counts[3];
 };
 
+/* What repeats have added to a row of sizes or partners since then. */
+struct repeated {
+    int64_t messages, bytes, received_bytes;
+};
+
 struct pw_site_reader {
     const struct pw_page *page;
     struct pw_rank *rank;
@@ -179,18 +184,52 @@ static int32_t find_row(GArray *table, GHashTable **index, const void *wanted, s
                                         : (int32_t)g_array_append_vals(table, wanted, 1)->len;
 }
 
-static void collect_sizes(struct pw_site_reader *reader, bool is_paused)
+static void add_product(int64_t *sum, int64_t count, uint64_t each)
+{
+    int64_t product;
+    pw_add_count(sum, __builtin_mul_overflow(count, each, &product) ? INT64_MAX : product);
+}
+
+/* The tables have a row for each of the reader's sizes and partners. */
+static void collect_repeats(struct pw_site_reader *reader, struct repeated *sizes,
+                            struct repeated *partners)
+{
+    for (guint i = 1; i < reader->sites->len; i++) {
+        const struct pw_page_repeats *shared = &reader->page->sites.repeats[i];
+        uint64_t total = shared->count;
+        struct pw_page_traffic each = shared->each;
+        if (each.size >= reader->sizes->len || each.partner >= reader->partners->len)
+            continue; /* made just now */
+        int64_t count = pw_take_gain(&PW_ROW(struct known, reader->sites, i)->counts[2], total);
+        add_product(&sizes[each.size].messages, count, 1);
+        add_product(&sizes[each.size].bytes, count, each.sent_bytes);
+        add_product(&sizes[each.size].received_bytes, count, each.received_bytes);
+        add_product(&partners[each.partner].messages, count, each.partner_messages);
+        add_product(&partners[each.partner].bytes, count, each.partner_bytes);
+    }
+}
+
+static int64_t take_with_repeats(uint64_t *known, uint64_t total, int64_t repeated)
+{
+    pw_add_count(&repeated, pw_take_gain(known, total));
+    return repeated;
+}
+
+static void collect_sizes(struct pw_site_reader *reader, const struct repeated *repeated,
+                          bool is_paused)
 {
     const struct pw_page_sites *page = &reader->page->sites;
     GArray *sizes = reader->rank->site_sizes;
     g_autoptr(GHashTable) index = NULL;
-    guint count = follow_count(reader->sizes, page->size_count, PW_MAX_SIZES);
-    for (guint i = 1; i < count; i++) {
+    for (guint i = 1; i < reader->sizes->len; i++) {
         const struct pw_page_size *shared = &page->sizes[i];
         struct known *known = PW_ROW(struct known, reader->sizes, i);
-        int64_t messages = pw_take_gain(&known->counts[0], shared->messages);
-        int64_t sent_bytes = pw_take_gain(&known->counts[1], shared->sent_bytes);
-        int64_t received_bytes = pw_take_gain(&known->counts[2], shared->received_bytes);
+        int64_t messages =
+            take_with_repeats(&known->counts[0], shared->messages, repeated[i].messages);
+        int64_t sent_bytes =
+            take_with_repeats(&known->counts[1], shared->sent_bytes, repeated[i].bytes);
+        int64_t received_bytes = take_with_repeats(&known->counts[2], shared->received_bytes,
+                                                   repeated[i].received_bytes);
         if (is_paused || !(messages || sent_bytes || received_bytes))
             continue;
         uint8_t size_class = shared->size_class;
@@ -207,17 +246,18 @@ static void collect_sizes(struct pw_site_reader *reader, bool is_paused)
     }
 }
 
-static void collect_partners(struct pw_site_reader *reader, bool is_paused)
+static void collect_partners(struct pw_site_reader *reader, const struct repeated *repeated,
+                             bool is_paused)
 {
     const struct pw_page_sites *page = &reader->page->sites;
     GArray *partners = reader->rank->partners;
     g_autoptr(GHashTable) index = NULL;
-    guint count = follow_count(reader->partners, page->partner_count, PW_MAX_PARTNERS);
-    for (guint i = 1; i < count; i++) {
+    for (guint i = 1; i < reader->partners->len; i++) {
         const struct pw_page_partner *shared = &page->partners[i];
         struct known *known = PW_ROW(struct known, reader->partners, i);
-        int64_t messages = pw_take_gain(&known->counts[0], shared->messages);
-        int64_t bytes = pw_take_gain(&known->counts[1], shared->bytes);
+        int64_t messages =
+            take_with_repeats(&known->counts[0], shared->messages, repeated[i].messages);
+        int64_t bytes = take_with_repeats(&known->counts[1], shared->bytes, repeated[i].bytes);
         if (is_paused || !(messages || bytes))
             continue;
         struct pw_partner wanted = {(int32_t)shared->kind, shared->ranks.first,
@@ -235,6 +275,13 @@ static void collect_partners(struct pw_site_reader *reader, bool is_paused)
 void pw_site_reader_collect(struct pw_site_reader *reader, uint64_t now_ticks, bool is_paused)
 {
     collect_sites(reader, now_ticks, is_paused);
-    collect_sizes(reader, is_paused);
-    collect_partners(reader, is_paused);
+    const struct pw_page_sites *page = &reader->page->sites;
+    g_autofree struct repeated *sizes = g_new0(
+        struct repeated, follow_count(reader->sizes, MAX(page->size_count, 1), PW_MAX_SIZES));
+    g_autofree struct repeated *partners =
+        g_new0(struct repeated,
+               follow_count(reader->partners, MAX(page->partner_count, 1), PW_MAX_PARTNERS));
+    collect_repeats(reader, sizes, partners);
+    collect_sizes(reader, sizes, is_paused);
+    collect_partners(reader, partners, is_paused);
 }

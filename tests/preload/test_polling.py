@@ -2,6 +2,7 @@
 
 import shutil
 import signal
+from collections import Counter
 
 import pytest
 from support.harness import calls_of, phases_of, warnings_with
@@ -46,3 +47,43 @@ def test_an_untimed_call_is_reckoned_cheaper_than_a_timed_one(sandbox):
         rank = sandbox.profile(*options, program, 1, ranks=1)["ranks"][0]
         nanoseconds.append(1e9 * rank["interposer_seconds"] / sum(calls_of(rank).values()))
     assert 0 < nanoseconds[0] < nanoseconds[1]
+
+
+def profile_repeats(sandbox, scenario, mpi):
+    sandbox.wrap(sandbox.compile("mpi/repeats.c", mpi), scenario, mpi=mpi, ranks=1)
+    return sandbox.report()
+
+
+def test_one_place_that_polls_with_two_functions_in_two_regions_keeps_them_apart(sandbox, mpi):
+    report = profile_repeats(sandbox, "polls", mpi)
+    phases = phases_of(report["ranks"][0])
+    keys = [("MPI_Testany",), ("MPI_Testsome",), ("inner", "MPI_Testsome")]
+    assert [phases[key]["calls"] for key in keys] == [302700, 2 * 302700, 3 * 302700]
+    assert calls_by_site(report) == {"MPI_Testany": 302700, "MPI_Testsome": 5 * 302700}
+
+
+def calls_by_site(report, key="calls"):
+    found = Counter()
+    for site in report["sites"]:
+        found[site["call"]] += site[key]
+    return {call: n for call, n in found.items() if n and call not in ("MPI_Init", "MPI_Finalize")}
+
+
+def test_a_long_poll_among_its_repeats_gets_its_time(sandbox, mpi):
+    report = profile_repeats(sandbox, "long_poll", mpi)
+    assert 0.4 <= phases_of(report["ranks"][0])[("MPI_Testany",)]["seconds"] < 0.55
+    assert 0.4 <= calls_by_site(report, "seconds")["MPI_Testany"] < 0.55
+
+
+def test_a_repeat_that_fails_has_no_bytes(sandbox, mpi):
+    report = profile_repeats(sandbox, "truncated", mpi)
+    assert calls_by_site(report)["MPI_Recv"] == 10090
+    assert calls_by_site(report, "received_bytes") == {"MPI_Recv": 8 * 10080}
+    assert calls_by_site(report, "sent_bytes") == {"MPI_Isend": 8 * 10080 + 16 * 10}
+
+
+def test_calls_that_coroutines_make_inside_other_calls_keep_their_sites(sandbox, mpi):
+    report = profile_repeats(sandbox, "coroutines", mpi)
+    assert calls_by_site(report) == {"MPI_Wait": 1009, "MPI_Allreduce": 1009}
+    assert calls_by_site(report, "sent_bytes") == {"MPI_Allreduce": 8 * 1009}
+    assert sum(calls_by_site(report, "seconds").values()) < report["job"]["seconds"] / 2
