@@ -25,7 +25,13 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-enum { SUMMARY_SECONDS = 1, RANKS_FOR_A_WRITER = 8, MOST_WRITERS = 16, TRIAL_ROWS = 256 };
+enum {
+    SUMMARY_SECONDS = 1,
+    RANKS_FOR_A_WRITER = 8,
+    MOST_WRITERS = 16,
+    TRIAL_ROWS = 256,
+    WARM_HEAP_BYTES = 2 << 20,
+};
 
 static GString *next_step;
 
@@ -98,27 +104,42 @@ static int count_ranks(const struct pw_record *record)
     return count;
 }
 
-/* A job on one node is summarised by a child while the files are written. Returns the socket on
+/* Should the spool be gone already, the files are there. */
+static void summarise_when_told(int fd, const char *dir, const char *spool_path)
+{
+    char byte;
+    dup2(fd, STDIN_FILENO); /* else the recorder would not see its parent die */
+    dup2(fd, STDOUT_FILENO);
+    dup2(fd, STDERR_FILENO);
+    if (read(fd, &byte, 1) == 1)
+        send_summary(pw_spool_read(spool_path, NULL), dir);
+    shutdown(fd, SHUT_WR);
+}
+
+/* A job on one node is summarised by a child while the files are written. It is forked ahead of
+ * time, since after a fork each page costs a fault when it is next written. Returns the socket on
  * which the text comes, or -1. */
-static int start_summary(const struct pw_record *record, const char *dir)
+static int prepare_summary(const char *dir, const char *spool_path)
 {
     int ends[2];
-    if (record->run.ranks != count_ranks(record) || record->run.ranks > PW_MOST_RANKS_SUMMARISED ||
-        socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends) < 0)
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends) < 0)
         return -1;
     pid_t child = fork();
     if (child == 0) {
-        dup2(ends[1], STDOUT_FILENO);
-        dup2(ends[1], STDERR_FILENO);
         close(ends[0]);
-        send_summary(record, dir);
-        shutdown(ends[1], SHUT_WR);
+        summarise_when_told(ends[1], dir, spool_path);
         _exit(EXIT_SUCCESS);
     }
     close(ends[1]);
     if (child < 0)
         close(ends[0]);
     return child < 0 ? -1 : ends[0];
+}
+
+static bool start_summary(int fd, const struct pw_record *record)
+{
+    return record->run.ranks == count_ranks(record) &&
+           record->run.ranks <= PW_MOST_RANKS_SUMMARISED && send(fd, "", 1, MSG_NOSIGNAL) == 1;
 }
 
 static void pass_on_summary(int fd)
@@ -195,12 +216,20 @@ static bool fill_with_trial(hid_t file, G_GNUC_UNUSED const void *context)
     return pw_rank_groups_write(file, record);
 }
 
-/* HDF5 and zlib set themselves up at their first file and table. Returns whether a rank listens. */
+/* HDF5 and zlib set themselves up at their first file and table, and the heap keeps the pages. */
+static void warm_up(void)
+{
+    g_autoptr(GByteArray) trial = pw_h5_build(NULL, PW_RANK_FORMAT, fill_with_trial, NULL);
+    g_autofree char *room = g_malloc(WARM_HEAP_BYTES);
+    explicit_bzero(room, WARM_HEAP_BYTES);
+}
+
+/* Returns whether a rank listens. */
 static bool wait_for_recorder(void)
 {
     char byte;
     int waiter_fd = -1;
-    g_autoptr(GByteArray) trial = pw_h5_build(NULL, PW_RANK_FORMAT, fill_with_trial, NULL);
+    warm_up();
     poll(&(struct pollfd){.fd = STDIN_FILENO, .events = POLLIN}, 1, -1);
     if (pw_link_receive(STDIN_FILENO, &byte, 1, &waiter_fd, pw_now_ns() + PW_NS_PER_S) <= 0)
         _exit(EXIT_FAILURE); /* it has died, and its spool stays */
@@ -220,16 +249,20 @@ int main(int argc, char **argv)
         return EXIT_FAILURE;
     }
     const char *dir = argv[1], *spool_path = argv[2];
-    bool is_heard =
-        strcmp(argv[3], "later") == 0 ? wait_for_recorder() : strcmp(argv[3], "heard") == 0;
     struct pw_error error;
     report_crashes();
     signal(SIGCHLD, SIG_DFL); /* if the rank ignored it, the writers could not be waited for */
     next_step = g_string_new(NULL);
     pw_summary_next_step(dir, next_step);
+    int summary_fd = prepare_summary(dir, spool_path);
+    bool is_heard =
+        strcmp(argv[3], "later") == 0 ? wait_for_recorder() : strcmp(argv[3], "heard") == 0;
     g_autoptr(pw_record) record = pw_spool_read(spool_path, &error);
     bool speaks = record && is_heard && !record->run.quiet;
-    int summary_fd = speaks ? start_summary(record, dir) : -1;
+    if (!speaks || !start_summary(summary_fd, record)) {
+        close(summary_fd);
+        summary_fd = -1;
+    }
     if (!record || write_files(record, dir, spool_path, argc == 5, &error) < 0) {
         pw_fail(&error, 0, "%s is kept for pwrwrap-merge: %s", spool_path, error.text);
         dprintf(STDOUT_FILENO, "pwrwrap: warning: %s\n", error.text);

@@ -170,10 +170,12 @@ static struct pw_io_code code_of(const struct pw_object *library)
     return (struct pw_io_code){library->base, size};
 }
 
+/* It is asked of every symbol that any library needs, so it mostly looks at single letters. */
 static bool may_be_wrapped(const char *name)
 {
-    return strncmp(name, "_gfortran_st_", 13) == 0 || strncmp(name, "_ZNS", 4) == 0 ||
-           strncmp(name, "_ZSt", 4) == 0;
+    if (name[0] != '_' || name[1] != 'Z')
+        return name[0] == '_' && strncmp(name, "_gfortran_st_", 13) == 0;
+    return name[2] == 'N' ? name[3] == 'S' : name[2] == 'S' && name[3] == 't';
 }
 
 static void rebind(const struct pw_reference *reference, void *context)

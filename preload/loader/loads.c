@@ -110,7 +110,7 @@ static bool is_settled(const struct pw_objects *objects)
 }
 
 /* The first new object is a root, and has brought those new ones that it needs. */
-static void visit_groups(const struct pw_objects *objects, struct known *rows, bool is_deep,
+static void visit_groups(struct pw_objects *objects, struct known *rows, bool is_deep,
                          void (*visit)(const struct pw_object *, const struct pw_load *))
 {
     for (size_t root = 0; root < objects->count; root++) {
@@ -133,7 +133,9 @@ void pw_loads_visit_new(bool is_deep, bool has_loaders_lock,
 {
     if (first_count && pw_count_loads().loads == loads_seen)
         return;
-    struct pw_objects *objects = pw_objects_list();
+    /* Under the loader's lock no object can go, so each can wait until it is needed. */
+    struct pw_objects *objects =
+        has_loaders_lock && first_count ? pw_objects_locate() : pw_objects_list();
     struct known *rows = objects && (has_loaders_lock || is_settled(objects))
                              ? compare_with_known(objects, true)
                              : NULL;
@@ -150,6 +152,8 @@ void pw_loads_visit_new(bool is_deep, bool has_loaders_lock,
 
 void pw_loads_forget_unloaded(void)
 {
+    if (pw_count_loads().unloads == unloads_seen)
+        return;
     struct pw_objects *objects = pw_objects_locate();
     if (objects)
         free(compare_with_known(objects, false));
@@ -167,7 +171,7 @@ void *pw_with_load_at(const void *address, void *(*find)(const struct pw_load *,
         release_lock();
     }
     struct pw_objects *objects = row.root ? pw_objects_list() : NULL;
-    const struct pw_object *root = &holder; /* it stands in for a root that has been closed */
+    struct pw_object *root = &holder; /* it stands in for a root that has been closed */
     for (size_t i = 0; objects && i < objects->count; i++)
         if (objects->list[i].segments == row.root ||
             (objects->list[i].segments == row.object && root == &holder))

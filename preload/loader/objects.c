@@ -54,7 +54,7 @@ static const void *dynamic_pointer(const struct pw_object *object, int64_t tag)
     return as_pointer(object, dynamic_value(object, tag));
 }
 
-/* Open MPI loads some sixty plugins, and each has all objects listed. So a word at a time. */
+/* Open MPI loads some sixty plugins, and each has many objects looked at. So a word at a time. */
 static uint64_t hash_name(const char *name)
 {
     size_t length = strlen(name), at = 0;
@@ -92,19 +92,28 @@ static struct pw_object locate(const struct dl_phdr_info *info)
                               info->dlpi_name ? info->dlpi_name : ""};
 }
 
+/* Completes one that has only been located. */
+static struct pw_object *complete(struct pw_object *object)
+{
+    if (object->is_complete)
+        return object;
+    object->is_complete = true;
+    for (size_t i = 0; i < object->segment_count; i++)
+        if (object->segments[i].p_type == PT_DYNAMIC)
+            object->dynamic = (const void *)(object->base + object->segments[i].p_vaddr);
+    uintptr_t soname_at = find_tables(object);
+    const char *slash = strrchr(object->path, '/');
+    const char *names[] = {soname_at ? object->names + soname_at : "", object->path,
+                           slash ? slash + 1 : ""};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
+        object->name_hashes[i] = hash_name(names[i]);
+    return object;
+}
+
 static struct pw_object describe(const struct dl_phdr_info *info)
 {
     struct pw_object object = locate(info);
-    for (size_t i = 0; i < object.segment_count; i++)
-        if (object.segments[i].p_type == PT_DYNAMIC)
-            object.dynamic = (const void *)(object.base + object.segments[i].p_vaddr);
-    uintptr_t soname_at = find_tables(&object);
-    const char *slash = strrchr(object.path, '/');
-    const char *names[] = {soname_at ? object.names + soname_at : "", object.path,
-                           slash ? slash + 1 : ""};
-    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
-        object.name_hashes[i] = hash_name(names[i]);
-    return object;
+    return *complete(&object);
 }
 
 struct listing {
@@ -189,17 +198,17 @@ int pw_object_at(const void *address, struct pw_object *object)
     return dl_iterate_phdr(match_address, &search) ? search.passed - 1 : -1;
 }
 
-static const struct pw_object *object_named(const struct pw_objects *objects, const char *name)
+static const struct pw_object *object_named(struct pw_objects *objects, const char *name)
 {
     uint64_t hash = hash_name(name);
     for (size_t kind = 0; kind < sizeof objects->list->name_hashes / sizeof hash; kind++)
         for (size_t i = 0; i < objects->count; i++)
-            if (objects->list[i].name_hashes[kind] == hash)
+            if (complete(&objects->list[i])->name_hashes[kind] == hash)
                 return &objects->list[i];
     return NULL;
 }
 
-static const struct pw_object *needed_object(const struct pw_objects *objects, const char *name)
+static const struct pw_object *needed_object(struct pw_objects *objects, const char *name)
 {
     const struct pw_object *found = object_named(objects, name);
     const char *slash = strrchr(name, '/'); /* as in $ORIGIN/libmpi.so */
@@ -215,12 +224,12 @@ static void add_to_scope(struct pw_scope *scope, const struct pw_object *object)
         scope->list[scope->count++] = object;
 }
 
-struct pw_scope *pw_scope_of(const struct pw_objects *objects, const struct pw_object *root)
+struct pw_scope *pw_scope_of(struct pw_objects *objects, struct pw_object *root)
 {
     struct pw_scope *scope = calloc(1, sizeof *scope + objects->count * sizeof(void *));
     if (!scope)
         return NULL;
-    add_to_scope(scope, root);
+    add_to_scope(scope, complete(root));
     for (size_t i = 0; i < scope->count; i++) {
         const struct pw_object *object = scope->list[i];
         for (const ElfW(Dyn) *entry = object->dynamic; entry && entry->d_tag != DT_NULL; entry++)

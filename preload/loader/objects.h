@@ -13,6 +13,7 @@ struct pw_object {
     const ElfW(Phdr) *segments; /* also tells one object from another */
     size_t segment_count;
     const char *path;
+    bool is_complete; /* else it has none of the rest yet */
     const ElfW(Dyn) *dynamic;
     const ElfW(Sym) *symbols;
     const char *names;
@@ -46,7 +47,8 @@ struct pw_reference {
 struct pw_objects *pw_objects_list(void);
 /* The same, but quicker, with only the base, the segments and the path of each. */
 struct pw_objects *pw_objects_locate(void);
-struct pw_scope *pw_scope_of(const struct pw_objects *objects, const struct pw_object *root);
+/* Completes those that it looks at, which may be any. */
+struct pw_scope *pw_scope_of(struct pw_objects *objects, struct pw_object *root);
 
 struct pw_load_counts {
     unsigned long long loads, unloads;
