@@ -71,7 +71,12 @@ static uint64_t hash_name(const char *name)
 static uintptr_t find_tables(struct pw_object *object)
 {
     uintptr_t soname_at = 0;
+    for (size_t i = 0; i < object->segment_count; i++)
+        if (object->segments[i].p_type == PT_DYNAMIC)
+            object->dynamic = (const void *)(object->base + object->segments[i].p_vaddr);
     for (const ElfW(Dyn) *entry = object->dynamic; entry && entry->d_tag != DT_NULL; entry++) {
+        if (entry->d_tag == DT_NEEDED) /* these are the most */
+            continue;
         if (entry->d_tag == DT_SYMTAB)
             object->symbols = as_pointer(object, entry->d_un.d_val);
         else if (entry->d_tag == DT_STRTAB)
@@ -98,9 +103,6 @@ static struct pw_object *complete(struct pw_object *object)
     if (object->is_complete)
         return object;
     object->is_complete = true;
-    for (size_t i = 0; i < object->segment_count; i++)
-        if (object->segments[i].p_type == PT_DYNAMIC)
-            object->dynamic = (const void *)(object->base + object->segments[i].p_vaddr);
     uintptr_t soname_at = find_tables(object);
     const char *slash = strrchr(object->path, '/');
     const char *names[] = {soname_at ? object->names + soname_at : "", object->path,
@@ -306,8 +308,9 @@ void *pw_scope_find(const struct pw_scope *scope, const char *name)
 static int match_name(struct dl_phdr_info *info, size_t size, void *context)
 {
     struct search *search = context;
-    struct pw_object object = describe(info);
+    struct pw_object object = locate(info);
     (void)size;
+    find_tables(&object);
     if (search->passed)
         search->result = pw_object_find(&object, search->wanted);
     search->passed |= pw_is_ours(object.dynamic);
