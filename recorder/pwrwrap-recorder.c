@@ -17,6 +17,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+enum { MAPPED_BYTES = 256 << 10 };
+
 /* Among them are pipes whose end the launcher waits for. */
 static void close_inherited_descriptors(void)
 {
@@ -62,6 +64,8 @@ int main(void)
 #ifdef M_ARENA_MAX
     /* A thread's own heap grows by a system call for each page, and shares no gaps. */
     mallopt(M_ARENA_MAX, 1);
+    /* Else the limit rises, and large series are copied to fresh pages whenever they grow. */
+    mallopt(M_MMAP_THRESHOLD, MAPPED_BYTES);
 #endif
     if (!pw_session_run(&recorder, PW_RECORDER_LISTEN_FD, &waiter_fd))
         return EXIT_FAILURE;

@@ -211,7 +211,7 @@ static bool fill_with_trial(hid_t file, G_GNUC_UNUSED const void *context)
 {
     g_autoptr(pw_record) record = pw_record_create();
     struct pw_rank *rank = pw_record_rank(record, 0);
-    PW_APPEND(rank->phases, struct pw_phase, -1, "", "");
+    PW_APPEND(rank->phases, struct pw_phase, -1, 0, "", "");
     g_array_set_size(rank->snapshots.rows, TRIAL_ROWS);
     return pw_rank_groups_write(file, record);
 }

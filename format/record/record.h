@@ -161,9 +161,9 @@ struct pw_region {
 
 struct pw_phase {
     int32_t region; /* -1 for none */
+    int32_t key;    /* the same for this phase in all ranks of the node */
     const char *call;
     const char *stage; /* "before-mpi" or "after-mpi" for such unmarked time; else empty */
-    int32_t key;       /* the same for this phase in all ranks of the node */
     int64_t calls;
     double seconds;
 };

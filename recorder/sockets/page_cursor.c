@@ -34,6 +34,7 @@ void pw_page_cursor_follow(struct pw_page_cursor *cursor)
 {
     cursor->page = (struct pw_page *)cursor->reader->page;
     cursor->frozen_ticks = cursor->reader->frozen_ticks;
+    cursor->open_cell = 0;
     if (cursor->is_outside_period == cursor->reader->is_outside_period)
         return;
     cursor->is_outside_period = cursor->reader->is_outside_period;
@@ -49,9 +50,10 @@ static void prefetch(const void *start, size_t size)
 
 void pw_page_cursor_prefetch(const struct pw_page_cursor *cursor)
 {
-    size_t count = MIN(cursor->cell_count, MOST_PREFETCHED_CELLS);
-    prefetch(cursor->page->cells, count * sizeof *cursor->page->cells);
-    prefetch(cursor->cells, count * sizeof *cursor->cells);
+    size_t first = cursor->has_stayed ? cursor->open_cell : 0;
+    size_t count = MIN(cursor->cell_count, cursor->has_stayed ? 1 : MOST_PREFETCHED_CELLS);
+    prefetch(cursor->page->cells + first, count * sizeof *cursor->page->cells);
+    prefetch(cursor->cells + first, count * sizeof *cursor->cells);
 }
 
 static void count_cells(struct pw_page_cursor *cursor)
@@ -77,6 +79,8 @@ static bool learn_cell(const struct advance *advance, uint32_t index)
     seen->phase =
         (struct pw_phase_name){row, row < 0 ? 0 : PW_ROW(struct pw_phase, phases, row)->key};
     seen->thread = (uint16_t)(owner - 1) % PW_MAX_THREADS;
+    cursor->first_owner = cursor->first_owner ? cursor->first_owner : owner;
+    cursor->has_threads |= owner != cursor->first_owner;
     return true;
 }
 
@@ -147,30 +151,57 @@ static void advance_open_cell(const struct advance *advance, uint32_t index, uin
     advance_cell(advance, index, pw_cell_ticks(clock, until_ticks));
 }
 
-static void advance_page(const struct advance *advance)
+static void advance_all_cells(const struct advance *advance, uint64_t until_ticks)
 {
     struct pw_page_cursor *cursor = advance->cursor;
-    uint64_t until_ticks =
-        cursor->frozen_ticks ? cursor->frozen_ticks : advance->sampling->now.ticks;
-    /* Any change tells the application of a sample, so this needs no locked instruction. */
-    uint32_t samples = atomic_load_explicit(&cursor->page->samples, memory_order_relaxed);
-    atomic_store_explicit(&cursor->page->samples, samples + 1, memory_order_relaxed);
     count_cells(cursor);
-    double seconds_per_tick = advance->sampling->now.seconds_per_tick;
-    int64_t least_ticks = (int64_t)(advance->gains->least_seconds / seconds_per_tick);
+    int64_t least_ticks =
+        (int64_t)(advance->gains->least_seconds / advance->sampling->now.seconds_per_tick);
     int64_t deferred_ticks = 0;
+    int open_count = 0;
     for (uint32_t i = 0; i < cursor->cell_count; i++) {
         uint64_t clock = atomic_load_explicit(&cursor->page->cells[i].clock, memory_order_relaxed);
         int64_t ticks = pw_cell_ticks(clock, until_ticks);
         const struct pw_seen_cell *seen = &cursor->cells[i];
-        if (clock & 1)
+        if (clock & 1) {
             advance_open_cell(advance, i, clock, until_ticks);
-        else if (ticks > seen->ticks + (seen->phase.row == UNSEEN ? 0 : least_ticks))
+            cursor->open_cell = i;
+            cursor->open_clock = clock;
+            open_count++;
+        } else if (ticks > seen->ticks + (seen->phase.row == UNSEEN ? 0 : least_ticks)) {
             advance_cell(advance, i, ticks);
-        else if (seen->phase.row >= 0)
+        } else if (seen->phase.row >= 0) {
             deferred_ticks += MAX(ticks - seen->ticks, 0);
+        }
     }
-    advance->gains->deferred_seconds += (double)deferred_ticks * seconds_per_tick;
+    cursor->deferred_ticks = deferred_ticks;
+    if (open_count != 1 || cursor->has_threads)
+        cursor->open_cell = 0;
+}
+
+/* A new thread claims cells before it opens one. An advance that may defer nothing looks at all. */
+static bool has_stayed(const struct advance *advance)
+{
+    const struct pw_page_cursor *cursor = advance->cursor;
+    return cursor->open_cell && advance->gains->least_seconds > 0 &&
+           cursor->page->cell_count == cursor->cell_count &&
+           cursor->page->cells[cursor->open_cell].clock == cursor->open_clock;
+}
+
+static void advance_page(const struct advance *advance)
+{
+    struct pw_page_cursor *cursor = advance->cursor;
+    const struct pw_moment *now = &advance->sampling->now;
+    uint64_t until_ticks = cursor->frozen_ticks ? cursor->frozen_ticks : now->ticks;
+    /* Any change tells the application of a sample, so this needs no locked instruction. */
+    uint32_t samples = atomic_load_explicit(&cursor->page->samples, memory_order_relaxed);
+    atomic_store_explicit(&cursor->page->samples, samples + 1, memory_order_relaxed);
+    cursor->has_stayed = has_stayed(advance);
+    if (cursor->has_stayed)
+        advance_open_cell(advance, cursor->open_cell, cursor->open_clock, until_ticks);
+    else
+        advance_all_cells(advance, until_ticks);
+    advance->gains->deferred_seconds += (double)cursor->deferred_ticks * now->seconds_per_tick;
 }
 
 /* How long a visit to a cell is likely to last, at most. */

@@ -41,6 +41,12 @@ struct pw_page_cursor {
     struct pw_seen_cell *cells;
     uint64_t frozen_ticks;
     uint32_t cell_count;
+    /* While its only thread stays in one phase, no other cell can change. */
+    uint32_t open_cell; /* or 0 */
+    uint64_t open_clock;
+    int64_t deferred_ticks;
+    uint16_t first_owner;
+    bool has_threads, has_stayed;
     bool is_outside_period; /* as it was when the cells got their phases */
     bool is_done;           /* the next advance takes the last of its time */
 };

@@ -12,7 +12,7 @@
 static const double LEAST_SECONDS = 30e-6;
 
 enum { TIMES_PER_SAMPLE = 2048, LEAST_PHASES = 12, MOST_PHASES = 160 };
-enum { PLACEMENTS_PER_WINDOW = 4, PREFETCHED_RANKS = 64 };
+enum { PLACEMENTS_PER_WINDOW = 2, PREFETCHED_RANKS = 64 };
 
 static void add_newcomers(struct pw_socket_ranks *ranks, const struct pw_sampling *sampling)
 {

@@ -11,7 +11,7 @@ static struct pw_rank *add_rank(struct pw_record *record)
     struct pw_rank *rank = pw_record_rank(record, 0);
     record->node.cpu_tick_ns = 4 * PW_NS_PER_MS;
     for (int phase = 0; phase < PHASES; phase++)
-        PW_APPEND(rank->phases, struct pw_phase, -1, "", "", phase, CALLS);
+        PW_APPEND(rank->phases, struct pw_phase, -1, phase, "", "", CALLS);
     return rank;
 }
 

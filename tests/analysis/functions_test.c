@@ -79,7 +79,7 @@ static struct pw_rank *add_rank(struct pw_record *record, int phase_count)
     rank->sample_hz = 400;
     for (int i = 0; i < phase_count; i++) {
         PW_APPEND(rank->regions, struct pw_region, pw_intern_printf("region %d", i), -1);
-        PW_APPEND(rank->phases, struct pw_phase, i, "", "", i, 1);
+        PW_APPEND(rank->phases, struct pw_phase, i, i, "", "", 1);
     }
     return rank;
 }

@@ -36,7 +36,7 @@ static void add_rank(struct pw_record *record, const struct plan *plan, int rank
     rank->end_ns = record->node.duration_ns;
     for (int half = 0; half < HALVES; half++) {
         PW_APPEND(rank->regions, struct pw_region, half ? "late" : "early", -1);
-        PW_APPEND(rank->phases, struct pw_phase, half, "", "", half, 1, HALF_SECONDS);
+        PW_APPEND(rank->phases, struct pw_phase, half, half, "", "", 1, HALF_SECONDS);
     }
     for (int i = 0; i < HALVES * ROWS_PER_HALF; i++) {
         double busy = plan->busy[rank_index][i / ROWS_PER_HALF];

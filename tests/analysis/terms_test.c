@@ -40,8 +40,8 @@ static void add_ranks(struct socket *socket)
         rank->small_core_share = socket->physics.tells_small_cores && rank->rank >= RANKS / 2;
         for (int phase = 0; phase < PHASES; phase++) {
             PW_APPEND(rank->regions, struct pw_region, pw_intern_printf("%d", phase), -1);
-            PW_APPEND(rank->phases, struct pw_phase, phase, phase == WAIT ? "MPI_Wait" : "", "",
-                      phase, 1);
+            PW_APPEND(rank->phases, struct pw_phase, phase, phase, phase == WAIT ? "MPI_Wait" : "",
+                      "", 1);
         }
     }
 }

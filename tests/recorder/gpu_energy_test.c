@@ -121,7 +121,7 @@ static void make_record(struct simulation *sim)
     for (int index = 0; index < 2; index++) {
         struct pw_rank *rank = pw_record_rank(record, index);
         for (int i = 0; i <= OUTSIDE; i++) {
-            PW_APPEND(rank->phases, struct pw_phase, -1, "", "", i);
+            PW_APPEND(rank->phases, struct pw_phase, -1, i, "", "");
             PW_APPEND(rank->kernel_names, struct pw_kernel_name, pw_intern_printf("k%d", i),
                       "kernel");
             PW_APPEND(rank->kernels, struct pw_kernel, .name = i, .phase = i);

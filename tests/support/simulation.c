@@ -119,8 +119,8 @@ static void create_runner(struct pw_simulation *simulation, int rank_index, cons
                                                        (is_region ? 1 : 0.3));
         if (is_region)
             PW_APPEND(rank->regions, struct pw_region, pw_intern_printf("%d", phase), -1);
-        PW_APPEND(rank->phases, struct pw_phase, is_region ? phase : -1,
-                  is_region ? "" : "MPI_Barrier", "", phase);
+        PW_APPEND(rank->phases, struct pw_phase, is_region ? phase : -1, phase,
+                  is_region ? "" : "MPI_Barrier", "");
     }
 }
 
