@@ -7,6 +7,13 @@
 #define PW_APPEND(array, type, ...) g_array_append_vals(array, &(type){__VA_ARGS__}, 1)
 #define PW_ROW(type, array, index) (&g_array_index(array, type, index))
 
+/* Grows the array to a count that someone else keeps, but not beyond limit. Returns its length. */
+static inline guint pw_follow_count(GArray *array, guint count, guint limit)
+{
+    return MIN(count, limit) > array->len ? g_array_set_size(array, MIN(count, limit))->len
+                                          : array->len;
+}
+
 /* Loops over the rows of a GArray, which must not grow meanwhile. */
 #define PW_EACH(type, row, array)           \
     for (type *row = (void *)(array)->data; \

@@ -53,12 +53,6 @@ void pw_site_reader_destroy(struct pw_site_reader *reader)
     g_free(reader);
 }
 
-/* Grows the table to the page's count. Returns its length. */
-static guint follow_count(GArray *known, uint32_t count, uint32_t limit)
-{
-    return g_array_set_size(known, CLAMP(count, known->len, limit))->len;
-}
-
 static const char *identity_of(const struct pw_page_module *module, const char *path)
 {
     uint32_t id_size = module->id_size;
@@ -86,7 +80,7 @@ int pw_site_reader_module(struct pw_site_reader *reader, uint32_t module)
 {
     const struct pw_page_sites *shared = &reader->page->sites;
     if (!module ||
-        module >= follow_count(reader->modules, shared->module_count, PW_MAX_SITE_MODULES))
+        module >= pw_follow_count(reader->modules, shared->module_count, PW_MAX_SITE_MODULES))
         return -1;
     int32_t *known = PW_ROW(int32_t, reader->modules, module);
     if (!*known)
@@ -138,7 +132,7 @@ static int learn_site(struct pw_site_reader *reader, const struct pw_page_site *
 int pw_site_reader_row(struct pw_site_reader *reader, uint32_t site)
 {
     const struct pw_page_sites *shared = &reader->page->sites;
-    if (!site || site >= follow_count(reader->sites, shared->site_count, PW_MAX_SITES))
+    if (!site || site >= pw_follow_count(reader->sites, shared->site_count, PW_MAX_SITES))
         return -1;
     struct known *known = PW_ROW(struct known, reader->sites, site);
     if (!known->row)
@@ -151,7 +145,7 @@ static void collect_sites(struct pw_site_reader *reader, uint64_t now_ticks, boo
     const struct pw_page_sites *shared = &reader->page->sites;
     double seconds_per_tick = pw_seconds(pw_now_ns() - reader->first_ns) /
                               (double)MAX(pw_ticks() - reader->first_ticks, 1);
-    guint count = follow_count(reader->sites, shared->site_count, PW_MAX_SITES);
+    guint count = pw_follow_count(reader->sites, shared->site_count, PW_MAX_SITES);
     for (guint i = 1; i < count; i++) {
         uint64_t *known = PW_ROW(struct known, reader->sites, i)->counts;
         int64_t calls = pw_take_gain(&known[0], shared->sites[i].calls);
@@ -277,10 +271,10 @@ void pw_site_reader_collect(struct pw_site_reader *reader, uint64_t now_ticks, b
     collect_sites(reader, now_ticks, is_paused);
     const struct pw_page_sites *page = &reader->page->sites;
     g_autofree struct repeated *sizes = g_new0(
-        struct repeated, follow_count(reader->sizes, MAX(page->size_count, 1), PW_MAX_SIZES));
+        struct repeated, pw_follow_count(reader->sizes, MAX(page->size_count, 1), PW_MAX_SIZES));
     g_autofree struct repeated *partners =
         g_new0(struct repeated,
-               follow_count(reader->partners, MAX(page->partner_count, 1), PW_MAX_PARTNERS));
+               pw_follow_count(reader->partners, MAX(page->partner_count, 1), PW_MAX_PARTNERS));
     collect_repeats(reader, sizes, partners);
     collect_sizes(reader, sizes, is_paused);
     collect_partners(reader, partners, is_paused);

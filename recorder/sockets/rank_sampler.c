@@ -160,6 +160,31 @@ static inline void put_unseen(struct pw_sampling *sampling, uint32_t first,
                          (struct pw_time){time->rank_index, time->phase, time->seconds * factor});
 }
 
+/* Whether the meter has yet to show just as much of the same one phase as at the last sample. */
+static bool is_steady(const struct pw_rank_sampler *sampler, const struct pw_gains *gains)
+{
+    return gains->count == 1 && sampler->unseen.count == 1 && sampler->end_ns == INT64_MAX &&
+           sampler->unseen.entries->phase == gains->each->phase.key;
+}
+
+/* Adds the gains to the sample, shifted to what the meter has shown. */
+static void add_metered(struct pw_rank_sampler *sampler, struct pw_sampling *sampling,
+                        const struct pw_gains *gains, int32_t unmarked_key, float seconds)
+{
+    uint32_t first = sampling->times.count;
+    float share = (float)sampler->share;
+    for (const struct pw_gain *gain = gains->each; gain < gains->each + gains->count; gain++)
+        pw_time_list_put(
+            &sampling->times, first, &sampling->slots,
+            (struct pw_time){sampler->rank_index, gain->phase.key, gain->seconds * share});
+    if (!is_steady(sampler, gains)) {
+        put_unseen(sampling, first, &sampler->unseen, share);
+        find_unseen(sampler, gains, unmarked_key, seconds, (float)sampling->update_seconds);
+        put_unseen(sampling, first, &sampler->unseen, -share);
+    }
+    pw_time_list_drop_empty(&sampling->times, first);
+}
+
 bool pw_rank_sampler_read(struct pw_rank_sampler *sampler, struct pw_sampling *sampling,
                           struct pw_gains *gains, size_t phase_limit)
 {
@@ -177,19 +202,11 @@ bool pw_rank_sampler_read(struct pw_rank_sampler *sampler, struct pw_sampling *s
         drop_done_pages(sampler, sampling);
 
     pw_time_list_make_room(&sampler->times, sampler->totalled, gains->count, &sampling->slots);
+    for (const struct pw_gain *gain = gains->each; gain < gains->each + gains->count; gain++)
+        pw_time_list_add(&sampler->times, sampler->rank_index, gain->phase.row, gain->seconds);
     struct pw_time_list *metered = &sampling->times;
     uint32_t first = metered->count;
-    float share = (float)sampler->share;
-    for (const struct pw_gain *gain = gains->each; gain < gains->each + gains->count; gain++) {
-        pw_time_list_add(&sampler->times, sampler->rank_index, gain->phase.row, gain->seconds);
-        pw_time_list_put(
-            metered, first, &sampling->slots,
-            (struct pw_time){sampler->rank_index, gain->phase.key, gain->seconds * share});
-    }
-    put_unseen(sampling, first, &sampler->unseen, share);
-    find_unseen(sampler, gains, unmarked.key, (float)seconds, (float)sampling->update_seconds);
-    put_unseen(sampling, first, &sampler->unseen, -share);
-    pw_time_list_drop_empty(metered, first);
+    add_metered(sampler, sampling, gains, unmarked.key, (float)seconds);
     if (metered->count - first > phase_limit)
         metered->count = first + (uint32_t)pw_times_condense_in_place(
                                      metered->entries + first, metered->count - first, phase_limit);

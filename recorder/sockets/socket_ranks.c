@@ -12,6 +12,7 @@
 static const double LEAST_SECONDS = 30e-6;
 
 enum { TIMES_PER_SAMPLE = 2048, LEAST_PHASES = 12, MOST_PHASES = 160 };
+enum { RANKS_IN_FOCUS = 2, RANKS_IN_SELDOM_FOCUS = 4, WINDOWS_PER_SELDOM_FOCUS = 4 };
 enum { PLACEMENTS_PER_WINDOW = 2, PREFETCHED_RANKS = 64 };
 
 static void add_newcomers(struct pw_socket_ranks *ranks, const struct pw_sampling *sampling)
@@ -204,11 +205,13 @@ static bool has_counters(const struct pw_socket_ranks *ranks)
 }
 
 /* Evenly spaced, so that they stand for all. Only the frequency needs them in every window, and
- * that takes counters. */
+ * that takes counters. Otherwise more are taken more seldom, since a sample's first costs most. */
 static void move_focus(struct pw_socket_ranks *ranks)
 {
-    size_t spacing = (ranks->count + PW_RANKS_IN_FOCUS - 1) / PW_RANKS_IN_FOCUS;
-    bool rests = ranks->focus_count > 0 && !ranks->is_all_in_focus && !has_counters(ranks);
+    bool is_counted = has_counters(ranks);
+    size_t count = is_counted ? RANKS_IN_FOCUS : RANKS_IN_SELDOM_FOCUS;
+    size_t spacing = (ranks->count + count - 1) / count;
+    bool rests = !is_counted && ranks->window_count++ % WINDOWS_PER_SELDOM_FOCUS != 0;
     ranks->is_all_in_focus = ranks->count <= PW_FEW_RANKS;
     ranks->focus_turn += !rests;
     ranks->focus_count = 0;

@@ -7,7 +7,7 @@
 
 #include "recorder/sockets/rank_sampler.h"
 
-enum { PW_FEW_RANKS = 8, PW_RANKS_IN_FOCUS = 2 };
+enum { PW_FEW_RANKS = 8 };
 
 /* Starts as zero. */
 struct pw_socket_ranks {
@@ -18,7 +18,7 @@ struct pw_socket_ranks {
     unsigned seen_changes;
     GArray *is_followed;                       /* bool, by rank index */
     size_t focused[PW_FEW_RANKS], focus_count; /* which of `each` */
-    size_t focus_turn, placement_turn;
+    size_t window_count, focus_turn, placement_turn;
     int64_t totalled_ns, drained_ns, all_due_ns;
     struct pw_gains gains;
     uint32_t cpu_entries[PW_FEW_RANKS]; /* 1 + where each one's CPU time goes in the sample */

@@ -30,8 +30,7 @@ static guint count_entries(struct pw_io_reader *reader)
     uint32_t count = reader->page->io.count;
     if (!reader->entries)
         reader->entries = PW_ARRAY_OF(struct known_entry);
-    return g_array_set_size(reader->entries, CLAMP(count, reader->entries->len, PW_MAX_IO_ENTRIES))
-        ->len;
+    return pw_follow_count(reader->entries, count, PW_MAX_IO_ENTRIES);
 }
 
 /* The application finds out where a caller is only some time after its first call. */
