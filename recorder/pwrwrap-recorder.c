@@ -66,6 +66,7 @@ int main(void)
     mallopt(M_ARENA_MAX, 1);
     /* Else the limit rises, and large series are copied to fresh pages whenever they grow. */
     mallopt(M_MMAP_THRESHOLD, MAPPED_BYTES);
+    mallopt(M_TRIM_THRESHOLD, 2 * MAPPED_BYTES); /* what a save frees, its next batch needs */
 #endif
     if (!pw_session_run(&recorder, PW_RECORDER_LISTEN_FD, &waiter_fd))
         return EXIT_FAILURE;

@@ -13,7 +13,7 @@ static const double LEAST_SECONDS = 30e-6;
 
 enum { TIMES_PER_SAMPLE = 2048, LEAST_PHASES = 12, MOST_PHASES = 160 };
 enum { RANKS_IN_FOCUS = 2, RANKS_IN_SELDOM_FOCUS = 4, WINDOWS_PER_SELDOM_FOCUS = 4 };
-enum { PLACEMENTS_PER_WINDOW = 2, PREFETCHED_RANKS = 64 };
+enum { FULL_SOCKET = 64, PREFETCHED_RANKS = 64 };
 
 static void add_newcomers(struct pw_socket_ranks *ranks, const struct pw_sampling *sampling)
 {
@@ -175,11 +175,11 @@ void pw_socket_ranks_measure(struct pw_socket_ranks *ranks, struct pw_sampling *
             pw_pages_share_pause(&ranks->each[i]->local->pages);
 }
 
-/* Looking at where a rank runs costs about as much as a sample. Ranks that cannot leave their
- * socket seldom change, so they take turns. */
+/* Looking at where a rank runs costs more than a sample. Ranks that cannot leave their socket
+ * seldom change, so they take turns, and the fewer at a time the less room they have to move. */
 static void place(struct pw_socket_ranks *ranks, const struct pw_sampling *sampling)
 {
-    size_t left = ranks->is_all_in_focus ? PW_FEW_RANKS : PLACEMENTS_PER_WINDOW;
+    size_t left = MAX(FULL_SOCKET / MAX(ranks->count, 1), 1);
     for (size_t i = 0, first = ranks->placement_turn; i < ranks->count; i++) {
         struct pw_local_rank *local = ranks->each[(first + i) % ranks->count]->local;
         bool may_wait = local->placement.socket_count == 1 && local->next_placement_ns > 0;
