@@ -337,8 +337,9 @@ void pw_local_rank_place(struct pw_local_rank *local, const struct pw_moment *no
     pw_watch_program(&local->program_watch, &local->processes, local->rank, now->ns);
     local->rank->binding = pw_cpu_list(placement->affinity);
     int64_t age_ns = now->ns - local->rank->start_ns;
-    bool is_confined = placement->socket_count == 1 && age_ns > SETTLING_NS;
-    int64_t rest_ns = is_confined ? CLAMP(age_ns / 4, SETTLING_NS, LONGEST_PLACEMENT_NS) : 0;
+    int64_t rest_ns = placement->socket_count == 1
+                          ? CLAMP(age_ns / 4, MIN(age_ns, SETTLING_NS), LONGEST_PLACEMENT_NS)
+                          : 0;
     local->next_placement_ns =
         now->ns + MAX(placement->thread_count * PLACEMENT_NS_PER_THREAD, rest_ns);
 }
