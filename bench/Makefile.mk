@@ -17,8 +17,11 @@ bench_many_nodes_LDADD = libsimulation.la $(RECORDER_LIBS) $(ANALYSIS_LIBS)
 bench/probe: bench/probe.c bench/peak_memory.h libpwrwrap.la
 	$(MPI_LINK) -pthread -I$(srcdir) $(srcdir)/bench/probe.c $(MPI_LINK_LIBS)
 
-EXTRA_DIST += bench/floor.c
-CLEANFILES += bench/floor.so
+EXTRA_DIST += bench/floor.c bench/floor_sampler.c
+CLEANFILES += bench/floor.so bench/floor-sampler.so
+bench/floor-sampler.so: bench/floor_sampler.c
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(CC) -O2 -D_GNU_SOURCE -I$(srcdir) -fPIC -pthread -shared -o $@ \
+		$(srcdir)/bench/floor_sampler.c
 bench/floor.so: bench/floor.c
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(MPICC) -O2 -fPIC -fno-plt -shared -o $@ $(srcdir)/bench/floor.c
 

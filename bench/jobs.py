@@ -1,5 +1,6 @@
 """What a tool adds to a whole job that keeps every core busy."""
 
+import os
 import re
 import shutil
 from collections import Counter
@@ -90,19 +91,27 @@ def print_instructions(launcher: Launcher, job: Job) -> None:
     line("pwrwrap, instructions", f"{share:+.3%} of LAMMPS's own", verdict(share, LIMIT, ".1%"))
 
 
+def least_sampler(launcher: Launcher) -> Tool:
+    zones = Path(os.environ.get("PWRWRAP_SYSROOT", "/"), "sys/class/powercap")
+    meters = "\n".join(map(str, zones.glob("intel-rapl:0*/energy_uj")))
+    library = launcher.build / "bench/floor-sampler.so"
+    return Tool("the least sampler", ["env", f"LD_PRELOAD={library}", f"FLOOR_METERS={meters}"])
+
+
 def print_interruptions(launcher: Launcher, loop: str, title: str) -> None:
     plain, sampled = launcher.pwrwrap(), launcher.pwrwrap("--sample-source")
+    tools = [*launcher.builds(), least_sampler(launcher)]
     stretch = launcher.in_turns(
-        [BARE, *launcher.builds(), sampled],
+        [BARE, *tools, sampled],
         lambda tool: launcher.run(tool, CORES, [launcher.probe, loop]).figure,
         3 * launcher.rounds,
     )
     heading(f"Time lost to interruptions, {title}")
-    for tool in launcher.builds():
+    for tool in tools:
         lost = estimate(ratio - 1 for ratio in ratios(stretch[tool.name], stretch[BARE.name]))
         has_limit = tool == plain and loop == "lockstep"
         line(
-            tool.name, lost.show("+.1%"), *[verdict(lost.median, LOCKSTEP_LIMIT, ".1%")] * has_limit
+            tool.name, lost.show("+.2%"), *[verdict(lost.median, LOCKSTEP_LIMIT, ".1%")] * has_limit
         )
     ratio = estimate(ratios(stretch[sampled.name], stretch[plain.name])).median
     line(

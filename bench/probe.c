@@ -22,6 +22,7 @@
 #include <string.h>
 
 enum { BATCHES = 151, PAIRS = 1000, BURST_PAIRS = 100, STEPS = 100, FACES = 6 };
+enum { LONGEST_DELAY_NS = 500000, SETTLED_STRETCHES = 9 };
 
 #define MEASURED_CALLS(each) each(Barrier) each(Wait) each(Testany) each(Sendrecv) each(Allreduce)
 
@@ -243,7 +244,8 @@ static double pingpong_ns(void)
 }
 
 /* A machine's speed drifts more than a tool slows it, so each step is set against its neighbours.
- * Most are not interrupted, and their median is what all would have taken. */
+ * Most are not interrupted, and their median is what all would have taken. A busy host takes a
+ * virtual CPU away for milliseconds, which would drown the rest, so longer delays are cut short. */
 static double stretch_of_steps(MPI_Comm together)
 {
     double value = 1, ns[STEPS], taken_ns = 0, undisturbed_ns = 0;
@@ -254,10 +256,14 @@ static double stretch_of_steps(MPI_Comm together)
             value = compute(value, 40000);
             MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, MPI_MAX, together);
             int64_t end_ns = pw_now_ns();
-            taken_ns += ns[step] = (double)(end_ns - start_ns);
+            ns[step] = (double)(end_ns - start_ns);
             start_ns = end_ns;
         }
-        undisturbed_ns += STEPS * median_of(ns, STEPS);
+        double usual_ns = median_of(ns, STEPS);
+        undisturbed_ns += STEPS * usual_ns;
+        for (int step = 0; step < STEPS; step++)
+            taken_ns +=
+                ns[step] < usual_ns + LONGEST_DELAY_NS ? ns[step] : usual_ns + LONGEST_DELAY_NS;
     }
     return taken_ns / undisturbed_ns;
 }
@@ -269,8 +275,8 @@ static double stretch_after(double seconds, MPI_Comm together)
         goes_on = stretch_of_steps(together) > 0 && MPI_Wtime() < end;
         MPI_Allreduce(MPI_IN_PLACE, &goes_on, 1, MPI_INT, MPI_LAND, MPI_COMM_WORLD);
     }
-    double stretches[3];
-    size_t count = seconds > 0 ? 3 : 1;
+    double stretches[SETTLED_STRETCHES];
+    size_t count = seconds > 0 ? SETTLED_STRETCHES : 1;
     for (size_t i = 0; i < count; i++)
         stretches[i] = stretch_of_steps(together);
     return median_of(stretches, count);

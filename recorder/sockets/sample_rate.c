@@ -1,5 +1,7 @@
 #include "recorder/sockets/sample_rate.h"
 
+#include "common/hash.h"
+
 #include <glib.h>
 #include <math.h>
 
@@ -47,6 +49,23 @@ void pw_sample_rate_adapt(struct pw_sample_rate *rate, const struct pw_sample_lo
     rate->short_wait_ns = CLAMP(rate->cost_ns / fast_budget, shortest_ns, LONGEST_SHORT_WAIT_NS);
     bool is_fast = load->extra_budget > 0 || (load->has_new_phases && rate->debt_ns < most_debt_ns);
     rate->long_wait_ns = is_fast ? rate->short_wait_ns : long_wait_ns(rate);
+}
+
+/* Time is cut into steps, and of those in reach the one with the lowest hash wins. Those that an
+ * earlier wait has passed over seldom do, which makes waits 2% longer than the middle of that. */
+int64_t pw_next_sample_ns(int64_t unix_ns, double mean_ns)
+{
+    enum { WIDEST_STEP_BITS = 19, LEAST_STEPS = 8 };
+    int bits = MIN((int)g_bit_storage((gulong)(mean_ns / LEAST_STEPS)) - 1, WIDEST_STEP_BITS);
+    int64_t best = (unix_ns + (int64_t)(0.49 * mean_ns)) >> bits,
+            end = (unix_ns + (int64_t)(1.47 * mean_ns)) >> bits;
+    uint64_t lowest = UINT64_MAX;
+    for (int64_t step = best; step <= end; step++) {
+        uint64_t hash = pw_hash_number((uint64_t)step);
+        best = hash < lowest ? step : best;
+        lowest = MIN(hash, lowest);
+    }
+    return best << bits | (int64_t)(lowest & ((UINT64_C(1) << bits) - 1));
 }
 
 int64_t pw_window_ns(int ranks, bool has_neighbours)

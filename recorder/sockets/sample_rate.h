@@ -27,9 +27,20 @@ struct pw_sample_load {
 struct pw_sample_rate pw_sample_rate_start(double fixed_ns);
 void pw_sample_rate_adapt(struct pw_sample_rate *rate, const struct pw_sample_load *load);
 
-/* How long a window of samples lasts, at least. Closing one takes system calls for each rank. But
+/* When to take the next sample: in half to one and a half times mean_ns, or samples could lock onto
+ * the period of a loop. All samplers with about the same mean soon pick the same times. So ranks in
+ * lockstep are held up once for all sockets and nodes, and not by each in turn. */
+int64_t pw_next_sample_ns(int64_t unix_ns, double mean_ns);
+
+/* How long a window of samples lasts. Closing one takes system calls for each rank. But
  * only a window tells what other processes use, so it is shorter beside them. */
 int64_t pw_window_ns(int ranks, bool has_neighbours);
+
+/* Windows too end at times that all samplers share. */
+static inline bool pw_is_window_over(int64_t window_ns, int64_t age_ns, int64_t unix_ns)
+{
+    return age_ns >= window_ns / 2 && age_ns > unix_ns % window_ns;
+}
 
 static inline double pw_sample_rate_wait_ns(const struct pw_sample_rate *rate, int64_t sample)
 {

@@ -1,7 +1,6 @@
 #include "recorder/sockets/sampler.h"
 
 #include "common/clock.h"
-#include "common/hash.h"
 #include "recorder/sockets/sample_rate.h"
 #include "recorder/sockets/socket_log.h"
 
@@ -60,12 +59,11 @@ static void close_window(const struct sampler *sampler, struct window *window,
     g_mutex_unlock(&recording->lock);
 }
 
-/* The wait varies, or it could lock onto the period of a loop and see it always at one point.
- * Waking is an eighth of a full socket's sample, and is cheapest without a condition variable. */
+/* Waking is an eighth of a full socket's sample, and is cheapest without a condition variable. */
 static bool wait_for_next(const struct sampler *sampler, double mean_ns, const sigset_t *wake)
 {
-    double factor = 0.5 + 0x1p-64 * (double)pw_hash_number(pw_ticks());
-    struct timespec wait = pw_timespec((int64_t)(mean_ns * factor));
+    int64_t unix_ns = pw_clock_ns(CLOCK_REALTIME);
+    struct timespec wait = pw_timespec(pw_next_sample_ns(unix_ns, mean_ns) - unix_ns);
     if (!sampler->all->must_stop)
         sigtimedwait(wake, NULL, &wait);
     return !sampler->all->must_stop;
@@ -102,8 +100,10 @@ static void *run(void *argument)
             pw_socket_meters_refresh(sampler->meters);
         else if (!pw_socket_meters_have_news(sampler->meters))
             continue;
-        bool is_full = pw_now_ns() - window.start_ns >= pw_socket_log_window_ns(sampler->log) &&
-                       (rate.is_fixed || window.samples >= SAMPLES_PER_WINDOW);
+        bool is_full =
+            pw_is_window_over(pw_socket_log_window_ns(sampler->log), pw_now_ns() - window.start_ns,
+                              pw_clock_ns(CLOCK_REALTIME)) &&
+            (rate.is_fixed || window.samples >= SAMPLES_PER_WINDOW);
         pw_socket_log_sample(sampler->log, is_full || !goes_on);
         if (!is_full && goes_on)
             continue;

@@ -129,7 +129,71 @@ TEST(the_series_of_ranks_shrink_on_a_full_node_but_never_vanish)
     }
 }
 
-MAIN(CASE(the_series_of_ranks_shrink_on_a_full_node_but_never_vanish),
+enum { WAITS = 4000 };
+
+static int64_t random_start_ns(void)
+{
+    return INT64_C(1700000000000000000) + (int64_t)g_random_double_range(0, 1e15);
+}
+
+TEST(waits_vary_around_their_mean)
+{
+    g_random_set_seed(1);
+    for (double mean_ns = 1e5; mean_ns < 1e9; mean_ns *= 3.1) {
+        int64_t start_ns = random_start_ns(), ns = start_ns;
+        int short_count = 0;
+        for (int i = 0; i < WAITS; i++) {
+            double wait_ns = (double)(pw_next_sample_ns(ns, mean_ns) - ns);
+            assert_true(wait_ns > 0.35 * mean_ns && wait_ns < 1.6 * mean_ns);
+            short_count += wait_ns < 0.75 * mean_ns;
+            ns += (int64_t)wait_ns;
+        }
+        assert_near((double)(ns - start_ns) / WAITS / mean_ns, 1, 0.025);
+        assert_near((double)short_count / WAITS, 0.25, 0.06);
+    }
+}
+
+/* Of one sampler's samples. The other starts later, and each sample takes some time. */
+static double share_in_common(double mean_ns, double other_mean_ns)
+{
+    int64_t ns = random_start_ns(), other_ns = ns + (int64_t)g_random_double_range(0, 5 * mean_ns);
+    int common = 0;
+    for (int i = 0; i < WAITS; i++) {
+        ns = pw_next_sample_ns(ns + g_random_int_range(0, 100000), mean_ns);
+        while (other_ns < ns)
+            other_ns = pw_next_sample_ns(other_ns + g_random_int_range(0, 100000), other_mean_ns);
+        common += ns == other_ns;
+    }
+    return (double)common / WAITS;
+}
+
+TEST(samplers_soon_pick_the_same_times)
+{
+    g_random_set_seed(2);
+    for (double mean_ns = 1e7; mean_ns < 3e8; mean_ns *= 1.9) {
+        assert_true(share_in_common(mean_ns, mean_ns) > 0.98);
+        assert_true(share_in_common(mean_ns, 0.9 * mean_ns) > 0.8);
+    }
+}
+
+TEST(windows_soon_end_at_multiples_of_their_length)
+{
+    enum { WINDOW_NS = 100000000, STEP_NS = 1000000 };
+    g_random_set_seed(3);
+    for (int i = 0; i < 100; i++) {
+        int64_t ns = random_start_ns(), age_ns = 0;
+        for (int window = 0; window < 3; window++) {
+            for (age_ns = 0; !pw_is_window_over(WINDOW_NS, age_ns, ns); ns += STEP_NS)
+                age_ns += STEP_NS;
+            assert_in_range(age_ns, WINDOW_NS / 2, WINDOW_NS);
+        }
+        assert_in_range(ns % WINDOW_NS, 0, STEP_NS);
+    }
+}
+
+MAIN(CASE(windows_soon_end_at_multiples_of_their_length), CASE(waits_vary_around_their_mean),
+     CASE(samplers_soon_pick_the_same_times),
+     CASE(the_series_of_ranks_shrink_on_a_full_node_but_never_vanish),
      CASE(it_slows_down_once_a_phase_has_samples_enough),
      CASE(a_new_phase_is_sampled_quickly_again),
      CASE(endless_new_phases_stay_within_the_long_run_budget),
