@@ -17,6 +17,7 @@ static struct known *known;
 static size_t known_count;
 static _Atomic unsigned long long loads_seen, unloads_seen;
 static _Atomic size_t first_count; /* the program and what it needs, which stay for good */
+static const struct pw_objects *_Atomic first_objects;
 
 static void take_lock(void)
 {
@@ -128,14 +129,23 @@ static void visit_groups(struct pw_objects *objects, struct known *rows, bool is
     }
 }
 
+/* Under the loader's lock no object can go, so each can wait to be completed until it is needed. */
+static struct pw_objects *list_under_loaders_lock(void)
+{
+    const struct pw_objects *first = first_objects;
+    struct pw_objects *objects = first ? pw_objects_locate() : pw_objects_list();
+    for (size_t i = 0; first && objects && i < first->count && i < objects->count; i++)
+        if (objects->list[i].segments == first->list[i].segments)
+            objects->list[i] = first->list[i];
+    return objects;
+}
+
 void pw_loads_visit_new(bool is_deep, bool has_loaders_lock,
                         void (*visit)(const struct pw_object *, const struct pw_load *))
 {
     if (first_count && pw_count_loads().loads == loads_seen)
         return;
-    /* Under the loader's lock no object can go, so each can wait until it is needed. */
-    struct pw_objects *objects =
-        has_loaders_lock && first_count ? pw_objects_locate() : pw_objects_list();
+    struct pw_objects *objects = has_loaders_lock ? list_under_loaders_lock() : pw_objects_list();
     struct known *rows = objects && (has_loaders_lock || is_settled(objects))
                              ? compare_with_known(objects, true)
                              : NULL;
@@ -143,11 +153,13 @@ void pw_loads_visit_new(bool is_deep, bool has_loaders_lock,
         first_count = objects->count;
         for (size_t i = 0; i < objects->count; i++)
             visit(&objects->list[i], &(struct pw_load){0});
+        first_objects = objects;
     } else if (rows) {
         visit_groups(objects, rows, is_deep, visit);
     }
     free(rows);
-    free(objects);
+    if (objects != first_objects)
+        free(objects);
 }
 
 void pw_loads_forget_unloaded(void)

@@ -11,7 +11,7 @@ enum {
     MOST_OWED_US = 4000,
     PENALTY = 100,       /* so long calls go unseen only while they take under 1% of the time */
     FORGIVEN_US = 10000, /* of long calls at a stretch: being preempted looks the same */
-    LEAST_UNTIMED = 96,
+    LEAST_UNTIMED = 224,
     LEAST_UNTIMED_POLLS = 480, /* they are alike, and so short that a timed one costs thirty */
     UNTIMED_SPREAD = 64,       /* or the samples could lock onto a pattern in the calls */
 };

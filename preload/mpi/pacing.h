@@ -2,7 +2,7 @@
  * than the calls do. All are still counted.
  *
  * A kind of call turns hot when it has come PW_REVIEW_CALLS times in quick succession. While it
- * follows hot kinds it then goes untimed, but for one call in 128 or so, which stands for the
+ * follows hot kinds it then goes untimed, but for one call in some hundreds, which stands for the
  * others, and whose site gets their time. Each of the recorder's samples cools all kinds down. So
  * an untimed call that turns out long is noticed if it holds a sample, and it keeps its kind timed
  * for a hundred times as long. */

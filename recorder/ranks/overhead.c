@@ -3,10 +3,18 @@
 #include "common/clock.h"
 
 #include <math.h>
+#include <string.h>
 
-/* In reads of the clock, as `make bench` finds them. Untimed calls are mostly polls, which have no
- * bytes. The others lie halfway between a call with bytes and one without. */
-static const double UNTIMED_CALL = 0.8, TIMED_CALL = 2.7, CALL_WITH_HISTORY = 8, REGION = 3.7;
+/* In reads of the clock, as `make bench` finds them, and perf for the polls of hpcc. The others lie
+ * halfway between a call with bytes and one without. */
+static const double UNTIMED_POLL = 0.5, UNTIMED_CALL = 1.2, TIMED_CALL = 2.7;
+static const double CALL_WITH_HISTORY = 8, REGION = 3.7;
+
+static bool is_poll(const char *call)
+{
+    return g_str_has_prefix(call, "MPI_Test") || strcmp(call, "MPI_Iprobe") == 0 ||
+           strcmp(call, "MPI_Improbe") == 0;
+}
 
 double pw_measure_clock_seconds(void)
 {
@@ -24,10 +32,13 @@ double pw_measure_clock_seconds(void)
 double pw_interposer_seconds(const struct pw_rank *rank, uint64_t untimed_calls, bool has_histories,
                              double clock_seconds)
 {
-    double calls = 0, entries = 0;
-    PW_EACH (const struct pw_phase, phase, rank->phases)
+    double calls = 0, polls = 0, entries = 0;
+    PW_EACH (const struct pw_phase, phase, rank->phases) {
         *(*phase->call ? &calls : &entries) += (double)phase->calls;
-    double untimed = fmin((double)untimed_calls, calls);
-    return clock_seconds * (untimed * UNTIMED_CALL + entries * REGION +
+        polls += is_poll(phase->call) ? (double)phase->calls : 0;
+    }
+    double untimed = fmin((double)untimed_calls, calls), untimed_polls = fmin(untimed, polls);
+    return clock_seconds * (untimed_polls * UNTIMED_POLL +
+                            (untimed - untimed_polls) * UNTIMED_CALL + entries * REGION +
                             (calls - untimed) * (has_histories ? CALL_WITH_HISTORY : TIMED_CALL));
 }
