@@ -18,12 +18,13 @@ bench/probe: bench/probe.c bench/peak_memory.h libpwrwrap.la
 	$(MPI_LINK) -pthread -I$(srcdir) $(srcdir)/bench/probe.c $(MPI_LINK_LIBS)
 
 EXTRA_DIST += bench/floor.c bench/floor_sampler.c
-CLEANFILES += bench/floor.so bench/floor-sampler.so
+CLEANFILES += bench/floor.so bench/floor-timed.so bench/floor-sampler.so
 bench/floor-sampler.so: bench/floor_sampler.c
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(CC) -O2 -D_GNU_SOURCE -I$(srcdir) -fPIC -pthread -shared -o $@ \
 		$(srcdir)/bench/floor_sampler.c
-bench/floor.so: bench/floor.c
-	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(MPICC) -O2 -fPIC -fno-plt -shared -o $@ $(srcdir)/bench/floor.c
+bench/floor.so bench/floor-timed.so: bench/floor.c
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(MPICC) -O2 -D_GNU_SOURCE -I$(srcdir) -fPIC -fno-plt -shared \
+		$(if $(findstring timed,$@),-DTIMED) -o $@ $(srcdir)/bench/floor.c
 
 if HAVE_FORTRAN
 CLEANFILES += bench/probe-fortran

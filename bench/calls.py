@@ -62,7 +62,7 @@ def print_added(title: str, ns: dict[str, list[float]], clock_ns: float, limit: 
         elif name == OTHER_BUILD:
             notes.append(f"pwrwrap adds {own / added.median:.2f} x that")
         elif name == FLOOR:
-            notes.append("it only counts")
+            notes.append("it only counts, and in bursts reads the clock")
         elif added.median > clock_ns / 4:
             seeing.append(added.median)
         else:
@@ -104,8 +104,9 @@ def print_others(launcher: Launcher) -> None:
 
 def measure(launcher: Launcher) -> None:
     tools = [*launcher.builds(), *launcher.peers]
-    floor = Tool(FLOOR, ["env", f"LD_PRELOAD={launcher.build / 'bench/floor.so'}"])
     for title, loop, limit in LOOPS:
+        library = "bench/floor-timed.so" if loop.startswith("spaced") else "bench/floor.so"
+        floor = Tool(FLOOR, ["env", f"LD_PRELOAD={launcher.build / library}"])
         print_added(f"a call: {title}", *paired_ns(launcher, [*tools, floor], loop), limit)
     ns, clock_ns = paired_ns(launcher, launcher.builds(), "region")
     print_added("a region's begin and end", ns, clock_ns, 2.5)

@@ -1,24 +1,33 @@
 /* A preloaded library that does the least that an exact profiler can: it counts each of the probe's
  * calls for its thread, and marks it as in progress, so that calls inside it are not counted and a
- * sampler can see it. It reads no clock, and knows no sites or bytes. */
+ * sampler can see it. It knows no sites or bytes. With TIMED it also adds up the calls' time. */
+#include "common/clock.h"
+
 #include <mpi.h>
 #include <stdint.h>
 
 static _Thread_local __attribute__((tls_model("initial-exec"))) volatile struct {
-    uint64_t calls;
+    uint64_t calls, ticks;
     int is_in_call;
 } own;
 
-#define WRAPPER(name, parameters, arguments) \
-    int MPI_##name parameters                \
-    {                                        \
-        if (own.is_in_call)                  \
-            return PMPI_##name arguments;    \
-        own.calls++;                         \
-        own.is_in_call = 1;                  \
-        int result = PMPI_##name arguments;  \
-        own.is_in_call = 0;                  \
-        return result;                       \
+#ifndef TIMED
+#define TIMED 0
+#endif
+
+#define WRAPPER(name, parameters, arguments)           \
+    int MPI_##name parameters                          \
+    {                                                  \
+        if (own.is_in_call)                            \
+            return PMPI_##name arguments;              \
+        own.calls++;                                   \
+        own.is_in_call = 1;                            \
+        uint64_t start_ticks = TIMED ? pw_ticks() : 0; \
+        int result = PMPI_##name arguments;            \
+        if (TIMED)                                     \
+            own.ticks += pw_ticks() - start_ticks;     \
+        own.is_in_call = 0;                            \
+        return result;                                 \
     }
 
 /* clang-format off */

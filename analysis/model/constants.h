@@ -42,11 +42,9 @@
 /* How power follows counts over time is a first guess at that, and the only one for phases that
  * always run side by side. Among many ranks, errors of timing outweigh what it tells. */
 #define MEASURED_EVENT_PRIOR {0, 0.4}
-/* A small core draws much less, even at the same frequency. Where a record does not tell which
- * they are, a rank's frequency is the only sign of them. */
+/* A small core draws much less, even at the same frequency. */
 #define SMALL_CORE_FACTOR 0.6
 #define SMALL_CORE_PRIOR {0, 0.3}
-#define SPEED_PRIOR {0, 2}
 /* Ranks that take unlike times may run unlike code. A lone rank has given no such sign. */
 #define RANK_GROUP_PRIOR {0, 0.15}
 #define LONE_RANK_PRIOR {0, 0.08}

@@ -35,7 +35,6 @@ struct builder {
     const struct problem *problem;
     const struct rank_fit *fit;
     const int *unknowns;
-    double *scratch; /* by phase; all 0 between uses */
     struct pw_sum sum;
     struct pw_equation row;
 };
@@ -80,25 +79,6 @@ static void add_time(struct builder *builder, int phase, double seconds)
         builder->row.value -= seconds * *rate_at(builder->fit, phase, builder->problem->column);
 }
 
-/* The clock is half a step late, so the time before a reading shows in the next sample. What ran
- * then is what the samples on both sides have. */
-static void add_lag(struct builder *builder, const struct pw_row *row, struct pw_row neighbour,
-                    double sign)
-{
-    double lag = builder->problem->step_seconds / 2, both = 0, *beside = builder->scratch;
-    const struct pw_time *time, *end = row->times + row->time_count;
-    for (size_t i = 0; i < neighbour.time_count; i++)
-        beside[phase_of(builder->fit, &neighbour.times[i])] = neighbour.times[i].seconds;
-    for (time = row->times; time < end; time++)
-        both += MIN(time->seconds, beside[phase_of(builder->fit, time)]);
-    for (time = row->times; time < end; time++) {
-        int phase = phase_of(builder->fit, time);
-        add_time(builder, phase, sign * MIN(time->seconds, beside[phase]) * lag / MAX(both, lag));
-    }
-    for (size_t i = 0; i < neighbour.time_count; i++)
-        beside[phase_of(builder->fit, &neighbour.times[i])] = 0;
-}
-
 static bool is_followed(const struct pw_series *series, size_t index)
 {
     const struct pw_span *span = PW_ROW(struct pw_span, series->spans, index);
@@ -124,10 +104,6 @@ static void add_series(struct builder *builder, const struct pw_series *series,
             add_time(builder, phase_of(builder->fit, time), time->seconds);
             pooled += time->phase < 0 ? time->seconds : 0;
         }
-        if (builder->row.follows)
-            add_lag(builder, &row, pw_series_row(series, i - 1), 1);
-        if (follows)
-            add_lag(builder, &row, pw_series_row(series, i + 1), -1);
         builder->row.reading_variance = pow(scale * problem->step_seconds, 2) / 12;
         builder->row.own_variance = pow(scale * problem->noise->of_sample * seconds, 2) +
                                     pow(scale * problem->noise->of_pool * pooled, 2);
@@ -139,8 +115,7 @@ static void add_series(struct builder *builder, const struct pw_series *series,
 static void add_samples(const struct problem *problem, const struct rank_fit *fit,
                         const int *unknowns, int size, struct pw_equations *equations)
 {
-    g_autofree double *scratch = g_new0(double, fit->rank->phases->len + 1);
-    struct builder builder = {problem, fit, unknowns, scratch};
+    struct builder builder = {problem, fit, unknowns};
     pw_sum_init(&builder.sum, size);
     EACH_SERIES(series, fit->rank)
     add_series(&builder, series, equations);

@@ -54,7 +54,6 @@ FACTOR(uncounted_code, !user->is_polling && !user->is_counted)
 FACTOR(counted_code, !user->is_polling && user->is_counted)
 FACTOR(signature, user->signature[event])
 FACTOR(signature_among_few, user->is_among_few ? user->signature[event] : 0)
-FACTOR(log_speed, user->small_core_share == 0 ? log(user->speed) : 0)
 FACTOR(small_cores, user->small_core_share)
 FACTOR(sibling_share, user->sibling_share)
 FACTOR(several_ranks, !user->is_lone_rank)
@@ -81,7 +80,6 @@ const struct pw_term pw_terms[] = {
     {NULL, counted_code, PW_PER_PHASE, CPUS, COUNTED_PHASE_PRIOR, .is_learnt = true},
     {NULL, signature, PW_PER_EVENT, CPUS, EVENT_PRIOR},
     {NULL, signature_among_few, PW_PER_EVENT, CPUS, MEASURED_EVENT_PRIOR, .is_measured = true},
-    {NULL, log_speed, PW_PER_METER, CPUS, SPEED_PRIOR},
     {NULL, small_cores, PW_PER_METER, CPUS, SMALL_CORE_PRIOR},
     {NULL, sibling_share, PW_PER_METER, CPUS, SHARED_CORE_PRIOR},
     {NULL, several_ranks, PW_PER_RANK_GROUP, CPUS, RANK_GROUP_PRIOR, .is_learnt = true},

@@ -139,7 +139,8 @@ static int64_t random_start_ns(void)
 TEST(waits_vary_around_their_mean)
 {
     g_random_set_seed(1);
-    for (double mean_ns = 1e5; mean_ns < 1e9; mean_ns *= 3.1) {
+    for (int step = 0; step < 9; step++) {
+        double mean_ns = 1e5 * pow(3.1, step);
         int64_t start_ns = random_start_ns(), ns = start_ns;
         int short_count = 0;
         for (int i = 0; i < WAITS; i++) {
@@ -170,7 +171,8 @@ static double share_in_common(double mean_ns, double other_mean_ns)
 TEST(samplers_soon_pick_the_same_times)
 {
     g_random_set_seed(2);
-    for (double mean_ns = 1e7; mean_ns < 3e8; mean_ns *= 1.9) {
+    for (int step = 0; step < 6; step++) {
+        double mean_ns = 1e7 * pow(1.9, step);
         assert_true(share_in_common(mean_ns, mean_ns) > 0.98);
         assert_true(share_in_common(mean_ns, 0.9 * mean_ns) > 0.8);
     }

@@ -87,5 +87,7 @@ int main(int argc, char **argv)
     if (rank == 0)
         MPI_Wait(&request, MPI_STATUS_IGNORE);
     MPI_Finalize();
+    if (status) /* else the launcher may kill the other rank before it has left MPI */
+        sleep(1);
     return status;
 }
