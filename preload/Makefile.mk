@@ -77,8 +77,9 @@ libpwrwrap_preload_la_SOURCES = \
 	preload/unwrapped.c \
 	preload/unwrapped.h
 libpwrwrap_preload_la_CPPFLAGS = $(libcommon_la_CPPFLAGS) -include $(srcdir)/preload/libc/baseline.h
+# Unaligned, a wrapper can take a quarter longer in one build than in the next.
 libpwrwrap_preload_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden -fasynchronous-unwind-tables \
-	-ftls-model=initial-exec
+	-ftls-model=initial-exec -falign-functions=64
 libpwrwrap_preload_la_LDFLAGS = $(AM_LDFLAGS) -module -avoid-version -Wl,-z,nodelete -Wl,-z,now \
 	-Wc,-Lpreload/libc
 # These come after the user's LDFLAGS, and so prevail.

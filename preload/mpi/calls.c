@@ -40,22 +40,24 @@ static bool is_in_mpi(struct pw_call_entry *entry)
     return entry->is_in_mpi;
 }
 
-/* The key is left 0. */
-static struct pw_prepared_call look_up(struct pw_thread *thread, const struct pw_call_entry *entry,
-                                       struct pw_origin *origin)
+/* The key is 0 behind a layer, such as a C++ binding, where the next call may have another site. */
+static void look_up(struct pw_thread *thread, const struct pw_call_entry *entry,
+                    struct pw_origin origin, struct pw_prepared_call *found)
 {
     enum pw_call call = entry->call;
-    uint64_t event = pw_trace_event(pw_trace_site_of(call, (uintptr_t)origin->address), 0, 0);
-    struct pw_cell *cell = pw_thread_call_cell(thread, call);
-    uint16_t number = pw_cell_number(thread, cell);
-    struct pw_call_site *site = pw_site_of(thread->sites, origin, number, call, entry->ierror >= 0);
-    return (struct pw_prepared_call){0, cell, site, site->shared, event, number};
+    const void *caller = origin.address;
+    found->event = pw_trace_event(pw_trace_site_of(call, (uintptr_t)caller), 0, 0);
+    found->cell = pw_thread_call_cell(thread, call);
+    found->cell_number = pw_cell_number(thread, found->cell);
+    found->site = pw_site_of(thread->sites, &origin, found->cell_number, call, entry->ierror >= 0);
+    found->shared_site = found->site->shared;
+    found->key = origin.address == caller && found->cell_number ? pw_call_key(thread, caller) : 0;
 }
 
-/* The inline path has no room for a history, and can read only what goes straight to MPI. */
+/* The inline path can read only what goes straight to MPI. */
 static bool may_be_inline(const struct pw_thread *thread, struct pw_call_entry *entry)
 {
-    return !thread->history && thread->sites && !pw_has_missed_pause(thread) &&
+    return thread->sites && !pw_has_missed_pause(thread) &&
            atomic_load_explicit(&entry->target, memory_order_relaxed) &&
            (entry->ierror >= 0 || !pw_has_traffic(entry->call) || is_in_mpi(entry));
 }
@@ -66,10 +68,7 @@ struct pw_prepared_call *pw_prepare_call(struct pw_prepared_call *slot, struct p
     struct pw_thread *thread = pw_self;
     if (!may_be_inline(thread, entry))
         return NULL;
-    const void *caller = origin.address;
-    *slot = look_up(thread, entry, &origin);
-    /* Behind a layer, such as a C++ binding, the next call may have another site. */
-    slot->key = origin.address == caller ? pw_call_key(thread, caller) : 0;
+    look_up(thread, entry, origin, slot);
     return slot->cell_number ? slot : NULL;
 }
 
@@ -163,7 +162,8 @@ static pw_word measure(struct pw_thread *thread, struct pw_call_entry *entry,
                        struct pw_origin origin, struct pw_frame *frame)
 {
     enum pw_call call = entry->call;
-    struct pw_prepared_call found = look_up(thread, entry, &origin);
+    struct pw_prepared_call found;
+    look_up(thread, entry, origin, &found);
     bool is_paced = pw_needs_pacing(thread, call, found.cell);
     /* An untimed call that a longjmp has left, or from which this one is made, ends here. */
     atomic_store_explicit(&thread->open->untimed_cell, 0, memory_order_relaxed);

@@ -189,9 +189,9 @@ PW_INLINE void pw_return_to_program(struct pw_thread *thread, const struct pw_fr
         pw_close_site(shared, now_ticks);
 }
 
-PW_INLINE pw_word pw_leave(struct pw_thread *thread, const struct pw_frame *frame, pw_word result)
+PW_INLINE pw_word pw_leave(struct pw_thread *thread, const struct pw_frame *frame,
+                           uint64_t now_ticks, pw_word result)
 {
-    uint64_t now_ticks = pw_ticks();
     if (pw_waits_is_call_due(thread, now_ticks))
         return pw_leave_noting_wait(thread, frame, now_ticks, result);
     pw_return_to_program(thread, frame, now_ticks);

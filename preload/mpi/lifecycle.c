@@ -11,6 +11,8 @@
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #if HAVE_PMIX
 #include <pmix.h>
@@ -99,6 +101,17 @@ bool pw_mpi_learn_library(const void *function)
 static atomic_int open_count;
 static atomic_bool started_before;
 
+/* Else every 512th call would take a page fault, which costs as much as a hundred calls. */
+static void start_trace(struct pw_thread *thread)
+{
+#ifdef MADV_POPULATE_WRITE
+    char *start = (char *)pw_page->trace;
+    madvise(start - (uintptr_t)start % (uintptr_t)getpagesize(), sizeof pw_page->trace,
+            MADV_POPULATE_WRITE);
+#endif
+    thread->traces = true;
+}
+
 void pw_mpi_has_started(struct pw_thread *thread, const void *function)
 {
     int saved = errno;
@@ -120,7 +133,7 @@ void pw_mpi_has_started(struct pw_thread *thread, const void *function)
             ask_pmix(&identity);
 #endif
         pw_process_send(PW_IDENTITY, &identity.header, sizeof identity);
-        thread->traces = true;
+        start_trace(thread);
     }
     errno = saved;
 }

@@ -127,13 +127,15 @@ enum { REGISTER_WORDS = 6, TIMING_WORDS = 0x3c };
     }                                                       \
     PARKING(count, pw_words_read_later(call, false) | (also_parked), enter)
 
-/* Goes on to the target, which sets `result`, and counts the traffic. */
-#define PASS_ON(symbol, call, count, ierror)                          \
-    if (ierror < 0)                                                   \
-        pw_expect_traffic(thread, call, frame.words);                 \
-    else                                                              \
-        pw_await_traffic(thread, call);                               \
-    pw_word result = CALL_TARGET(count);                              \
+/* Goes on to the target, which sets `result`. */
+#define PASS_ON(call, count, ierror)                  \
+    if (ierror < 0)                                   \
+        pw_expect_traffic(thread, call, frame.words); \
+    else                                              \
+        pw_await_traffic(thread, call);               \
+    pw_word result = CALL_TARGET(count)
+
+#define COUNT_TRAFFIC(symbol, call, ierror)                           \
     if (ierror >= 0) {                                                \
         pw_expect_no_traffic(thread, call);                           \
     } else if (pw_has_traffic(call) && PW_LIKELY((int)result == 0)) { \
@@ -154,13 +156,15 @@ enum { REGISTER_WORDS = 6, TIMING_WORDS = 0x3c };
         return pw_leave_poll(thread, &frame, CALL_TARGET(count));                           \
     }
 
-/* Sets `prepared`, to NULL if the call cannot take an inline path. */
+/* Sets `prepared`, to NULL if the call cannot take an inline path. None keeps a history. */
 #define FIND_PREPARED(call, count)                                                    \
     struct pw_prepared_call *prepared = NULL;                                         \
     if (!IS_SELDOM(call) && !pw_frees_handle(call) && pw_is_outermost(thread)) {      \
         uintptr_t key = pw_call_key(thread, ORIGIN.address);                          \
         prepared = pw_call_slot(thread, key, NUMBER);                                 \
-        if (PW_UNLIKELY(prepared->key != key))                                        \
+        if (PW_UNLIKELY(prepared->key != key) && thread->history)                     \
+            prepared = NULL;                                                          \
+        else if (PW_UNLIKELY(prepared->key != key))                                   \
             PARKING(count, ~0U, prepared = pw_prepare_call(prepared, entry, ORIGIN)); \
     }
 
@@ -180,14 +184,17 @@ enum { REGISTER_WORDS = 6, TIMING_WORDS = 0x3c };
             ENTER(call, count, ierror, 0, pw_enter_untimed(thread, &frame, prepared, call));    \
             if (PW_UNLIKELY(will_repeat))                                                       \
                 pw_keep_poll(thread, prepared, pw_poll_key(ORIGIN.address, NUMBER));            \
-            PASS_ON(symbol, call, count, ierror);                                               \
+            PASS_ON(call, count, ierror);                                                       \
+            COUNT_TRAFFIC(symbol, call, ierror);                                                \
             return pw_leave_untimed(thread, &frame, result);                                    \
         }                                                                                       \
         if (PW_LIKELY(prepared) && pw_is_usual(thread, call, prepared->cell)) {                 \
             ENTER(call, count, ierror, TIMING_WORDS,                                            \
                   pw_enter(thread, &frame, prepared, call, pw_ticks()));                        \
-            PASS_ON(symbol, call, count, ierror);                                               \
-            return pw_leave(thread, &frame, result);                                            \
+            PASS_ON(call, count, ierror);                                                       \
+            uint64_t now_ticks = pw_ticks(); /* first, so that the rest overlaps with it */     \
+            COUNT_TRAFFIC(symbol, call, ierror);                                                \
+            return pw_leave(thread, &frame, now_ticks, result);                                 \
         }                                                                                       \
         KEEP_ALL(count);                                                                        \
         return CALL_CAREFULLY();                                                                \

@@ -37,15 +37,17 @@ void pw_sample_rate_adapt(struct pw_sample_rate *rate, const struct pw_sample_lo
 {
     if (rate->is_fixed)
         return;
-    /* Beyond 64 ranks, a sample's cost is met half by a larger budget and half by longer waits. */
+    /* Beyond 64 ranks, a sample's cost is met partly by a larger budget and more by longer waits.
+     */
     double growth = sqrt(load->ranks / 64.0), budget_factor = MAX(growth, 1);
+    double thrift = pow(budget_factor, 0.25);
     double most_debt_ns = MAX(MOST_DEBT_NS, MOST_DEBT_NS_PER_RANK * load->ranks);
     double shortest_ns =
-        CLAMP(SHORTEST_WAIT_NS_OF_64 * growth, SHORTEST_WAIT_NS, LONGEST_SHORT_WAIT_NS);
+        CLAMP(SHORTEST_WAIT_NS_OF_64 * growth * thrift, SHORTEST_WAIT_NS, LONGEST_SHORT_WAIT_NS);
     rate->cost_ns += 0.25 * ((double)load->cpu_ns / (double)load->samples - rate->cost_ns);
     rate->debt_ns += (double)load->cpu_ns - LONG_RUN_BUDGET * budget_factor * (double)load->ns;
     rate->debt_ns = CLAMP(rate->debt_ns, 0, 2 * most_debt_ns);
-    double fast_budget = MAX(FAST_BUDGET, FAST_BUDGET_OF_64 * growth) + load->extra_budget;
+    double fast_budget = MAX(FAST_BUDGET, FAST_BUDGET_OF_64 * growth / thrift) + load->extra_budget;
     rate->short_wait_ns = CLAMP(rate->cost_ns / fast_budget, shortest_ns, LONGEST_SHORT_WAIT_NS);
     bool is_fast = load->extra_budget > 0 || (load->has_new_phases && rate->debt_ns < most_debt_ns);
     rate->long_wait_ns = is_fast ? rate->short_wait_ns : long_wait_ns(rate);
