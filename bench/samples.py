@@ -9,7 +9,7 @@ from figures import estimate, heading, line, ratios, verdict
 from footprint import find_recorder, look_at
 from launching import Launcher, Tool, finish
 
-SETTLING_SECONDS, MEASURED_SECONDS = 3, 8
+SETTLING_SECONDS = 3
 MOST_ROUNDS = 3
 MOST_COST_RATIO = 0.12
 
@@ -18,9 +18,10 @@ class Target(NamedTuple):
     ranks: int
     samples_per_second: float
     share_of_core: float
+    seconds: float  # between two saves, so that one is measured
 
 
-TARGETS = (Target(64, 50, 0.005), Target(256, 20, 0.01))
+TARGETS = (Target(64, 50, 0.005, 8), Target(256, 20, 0.01, 30))
 
 
 class Cost(NamedTuple):
@@ -44,15 +45,15 @@ def read_samples(path: Path, start_unix_ns: int, end_unix_ns: int) -> list[bool]
         ]
 
 
-def measure_once(launcher: Launcher, tool: Tool, ranks: int, load: str) -> Cost:
-    seconds = SETTLING_SECONDS + MEASURED_SECONDS + 1
-    job = launcher.start(tool, ranks, [launcher.probe, load, str(seconds)])
+def measure_once(launcher: Launcher, tool: Tool, target: Target, load: str) -> Cost:
+    seconds = SETTLING_SECONDS + target.seconds + 1
+    job = launcher.start(tool, target.ranks, [launcher.probe, load, str(seconds)])
     recorder = find_recorder(launcher)
     while job.poll() is None and not (launcher.folder / "started").exists():
         time.sleep(0.05)
     first = look_at(recorder, time.monotonic() + SETTLING_SECONDS)
     start_unix_ns = time.time_ns()
-    last = look_at(recorder, first.seconds + MEASURED_SECONDS)
+    last = look_at(recorder, first.seconds + target.seconds)
     end_unix_ns = time.time_ns()
     finish(job)
     samples = read_samples(launcher.folder / "run/rank-0.h5", start_unix_ns, end_unix_ns)
@@ -74,7 +75,7 @@ def print_costs(launcher: Launcher, target: Target, load: str, title: str) -> No
     costs: dict[str, list[Cost]] = {tool.name: [] for tool in tools}
 
     def sample_us(tool: Tool) -> float:
-        costs[tool.name].append(measure_once(launcher, tool, target.ranks, load))
+        costs[tool.name].append(measure_once(launcher, tool, target, load))
         return costs[tool.name][-1].sample_us
 
     own_us, *others_us = launcher.in_turns(

@@ -40,7 +40,7 @@ class Samples:
 
 
 def choose_edges(ranks: int, ticks: int, rng: np.random.Generator) -> Array:
-    waits = np.full(ticks, max(0.01, 0.019 * (ranks / 64) ** (0.625 if ranks > 64 else 0.5)))
+    waits = np.full(ticks, max(0.01, 0.019 * (ranks / 64) ** (17 / 32 if ranks > 64 else 0.5)))
     waits[ENOUGH_SAMPLES if ranks <= FEW_RANKS else ENOUGH_FOR_MANY_RANKS :: 2] = LONG_WAIT_SECONDS
     edges = np.cumsum(np.round(waits * rng.uniform(0.5, 1.5, ticks) / TICK_SECONDS)).astype(int)
     return np.concatenate([[0], edges[edges < ticks - 4], [ticks]])

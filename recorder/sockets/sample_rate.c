@@ -37,10 +37,10 @@ void pw_sample_rate_adapt(struct pw_sample_rate *rate, const struct pw_sample_lo
 {
     if (rate->is_fixed)
         return;
-    /* Beyond 64 ranks, a sample's cost is met partly by a larger budget and more by longer waits.
+    /* Beyond 64 ranks, a sample's cost is met half by a larger budget and half by longer waits.
      */
     double growth = sqrt(load->ranks / 64.0), budget_factor = MAX(growth, 1);
-    double thrift = pow(budget_factor, 0.25);
+    double thrift = pow(budget_factor, 1 / 16.0); /* with saves, 256 ranks then stay below 1% */
     double most_debt_ns = MAX(MOST_DEBT_NS, MOST_DEBT_NS_PER_RANK * load->ranks);
     double shortest_ns =
         CLAMP(SHORTEST_WAIT_NS_OF_64 * growth * thrift, SHORTEST_WAIT_NS, LONGEST_SHORT_WAIT_NS);

@@ -96,7 +96,7 @@ TEST(a_full_socket_is_sampled_quickly_until_the_fit_has_enough)
     run(5, 80000, 0, 0);
     assert_near(run(100, 80000, 0, 0), 0.001, 1e-5);
 
-    assert_near(run_many(256, 378403, 65), 0.00757, 1e-5);
+    assert_near(run_many(256, 430922, 65), 0.00862, 1e-5);
     assert_near(rate.long_wait_ns, 50e6, 1e3);
 }
 
