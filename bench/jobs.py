@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import subprocess
 from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
@@ -61,9 +62,34 @@ def print_slowdown(launcher: Launcher, job: Job, limit: float) -> None:
         recorder, interposer = (estimate(part).median for part in zip(*runs, strict=True))
         total = estimate(map(sum, runs))
         line(
-            f"{name}, CPU time",
+            f"{name}, own account",
             total.show("+.2%"),
             f"recorder {recorder:.2%}, calls {interposer:.2%}",
+            *[verdict(total.median, limit, ".1%")] * (name == "pwrwrap"),
+        )
+
+
+def share_by_perf(launcher: Launcher, tool: Tool, job: Job) -> float:
+    """The interposer's share of the ranks' samples, and the recorder's CPU time over theirs."""
+    perf = 'exec perf record -q -F 499 -e cpu-clock -o "perf-$$.data" "$@"'
+    launcher.run(tool, CORES, ["sh", "-c", perf, "sh", *job.program], job.files)
+    objects: list[str] = []
+    for path in launcher.folder.glob("perf-*.data"):
+        script: Words = ["perf", "script", "-F", "ip,dso", "-i", path]
+        objects += subprocess.check_output(script, text=True, timeout=300).splitlines()
+    own = sum("libpwrwrap-preload" in name for name in objects)
+    return own / (len(objects) - own) + own_shares(launcher)[0]
+
+
+def print_shares_by_perf(launcher: Launcher, job: Job, limit: float) -> None:
+    if not shutil.which("perf"):
+        return
+    shares = launcher.in_turns(launcher.builds(), lambda tool: share_by_perf(launcher, tool, job))
+    for name, own in shares.items():
+        total = estimate(own)
+        line(
+            f"{name}, by perf",
+            total.show("+.2%"),
             *[verdict(total.median, limit, ".1%")] * (name == "pwrwrap"),
         )
 
@@ -143,5 +169,6 @@ def measure(launcher: Launcher) -> None:
         heading("LAMMPS and its examples are not installed")
     if HPCC.exists():
         print_slowdown(launcher, hpcc(), POLLING_LIMIT)
+        print_shares_by_perf(launcher, hpcc(), POLLING_LIMIT)
     else:
         heading("hpcc is not installed")

@@ -64,7 +64,7 @@ struct pw_thread {
     /* Large, but only the parts in use are ever touched. */
     struct {
         _Alignas(64) struct pw_prepared_call call;
-    } prepared[PW_PREPARED_CALLS];
+    } prepared[2 * PW_PREPARED_CALLS];                 /* see pw_call_slot */
     struct pw_open_region guesses[1 << PW_GUESS_BITS]; /* of the region that a name will open */
     struct pw_pace paces[PW_CALL_COUNT];
     uint16_t region_cell[PW_MAX_REGIONS];
@@ -127,11 +127,31 @@ static inline void pw_add(_Atomic uint64_t *word, uint64_t amount)
 #endif
 }
 
+static inline void pw_subtract(_Atomic uint64_t *word, uint64_t amount)
+{
+#ifdef __x86_64__
+    __asm__ volatile("subq %1, %0" : "+m"(*(uint64_t *)word) : "er"(amount));
+#else
+    pw_add(word, -amount);
+#endif
+}
+
+/* For the clock of a cell or a site. */
+static inline void pw_start_clock(_Atomic uint64_t *clock, uint64_t now_ticks)
+{
+    pw_subtract(clock, 2 * now_ticks - 1);
+}
+
+static inline void pw_stop_clock(_Atomic uint64_t *clock, uint64_t now_ticks)
+{
+    pw_add(clock, 2 * now_ticks - 1);
+}
+
 static inline void pw_switch_to(struct pw_thread *thread, struct pw_cell *cell, uint64_t now_ticks)
 {
-    pw_add(&thread->open->clock, 2 * now_ticks - 1);
+    pw_stop_clock(&thread->open->clock, now_ticks);
     atomic_store_explicit(&cell->opened_ticks, now_ticks, memory_order_relaxed);
-    pw_add(&cell->clock, 1 - 2 * now_ticks);
+    pw_start_clock(&cell->clock, now_ticks);
     thread->open = cell;
 }
 

@@ -170,7 +170,8 @@ static pw_word measure(struct pw_thread *thread, struct pw_call_entry *entry,
     thread->sites->awaited_call = pw_has_traffic(call) ? (uint16_t)call : PW_NO_CALL;
     uint64_t start_ticks = pw_ticks();
     pw_note_switch(thread, found.cell, start_ticks);
-    pw_enter(thread, frame, &found, call, start_ticks);
+    pw_note_heat(thread, call);
+    pw_enter(thread, frame, &found, start_ticks);
     if (entry->edge == PW_EDGE_end)
         pw_process_tell_finalizing();
     uint64_t ticks = 0;
@@ -196,14 +197,14 @@ static pw_word measure_inside(const struct pw_frame *outer, struct pw_thread *th
     struct pw_call_site *outer_site = thread->site;
     bool was_open = pw_is_open_site(outer_site->shared);
     if (was_open)
-        pw_close_site(outer_site->shared, pw_ticks());
+        pw_stop_clock(&outer_site->shared->clock, pw_ticks());
     pw_word result = measure(thread, entry, origin, frame);
     if (!outer)
         return result;
     thread->outermost = outer;
     thread->site = outer_site;
     if (was_open)
-        pw_open_site(outer_site->shared, pw_ticks());
+        pw_start_clock(&outer_site->shared->clock, pw_ticks());
     return result;
 }
 

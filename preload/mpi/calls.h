@@ -53,13 +53,7 @@ PW_INLINE uintptr_t pw_call_key(const struct pw_thread *thread, const void *call
 PW_INLINE struct pw_prepared_call *pw_call_slot(struct pw_thread *thread, uintptr_t key,
                                                 unsigned symbol_number)
 {
-    size_t offset = (key + symbol_number) % PW_PREPARED_CALLS * sizeof *thread->prepared;
-    __asm__("" : "+r"(offset)); /* with these two, GCC makes one instruction of the sum */
-    struct pw_prepared_call *slot = (void *)((char *)thread->prepared + offset);
-    __asm__("" : "+r"(slot));
-    if (!slot)
-        __builtin_unreachable();
-    return slot;
+    return &thread->prepared[key % PW_PREPARED_CALLS + symbol_number].call;
 }
 
 PW_INLINE bool pw_may_go_untimed(const struct pw_thread *thread, enum pw_call call)
@@ -68,14 +62,21 @@ PW_INLINE bool pw_may_go_untimed(const struct pw_thread *thread, enum pw_call ca
            PW_LIKELY(!pw_has_missed_sample(thread));
 }
 
-/* Of a call that is to be timed: whether it needs neither pacing nor a change of region. */
-PW_INLINE bool pw_is_usual(const struct pw_thread *thread, enum pw_call call,
-                           const struct pw_cell *cell)
+/* Of a call that is to be timed: whether it needs neither pacing nor a change of region. If so, it
+ * also does what pw_note_heat does. */
+PW_INLINE bool pw_admit_as_usual(struct pw_thread *thread, enum pw_call call,
+                                 const struct pw_cell *cell)
 {
-    return (PW_LIKELY(thread->countdowns[call] == PW_TIME_ALL)
-                ? PW_LIKELY(!pw_is_due_for_review(cell))
-                : !pw_follows_hot_call(thread)) &&
-           PW_LIKELY(!pw_has_missed_pause(thread));
+    if (PW_UNLIKELY(pw_has_missed_pause(thread)))
+        return false;
+    if (PW_LIKELY(thread->countdowns[call] == PW_TIME_ALL)) {
+        thread->untimed_above = PW_AFTER_COLD_CALL;
+        return PW_LIKELY(!pw_is_due_for_review(cell));
+    }
+    if (pw_follows_hot_call(thread))
+        return false;
+    thread->untimed_above = PW_AFTER_HOT_CALL;
+    return true;
 }
 
 PW_INLINE void pw_begin_frame(struct pw_thread *thread, struct pw_frame *frame,
@@ -87,10 +88,14 @@ PW_INLINE void pw_begin_frame(struct pw_thread *thread, struct pw_frame *frame,
     thread->poll.key = 0;
 }
 
+/* The ring is larger than the first cache, and the recorder has read it since its last turn. */
 PW_INLINE void pw_trace(struct pw_page *page, uint64_t event)
 {
+    enum { PREFETCH_BYTES = 512 };
     uint64_t count = atomic_load_explicit(&page->trace_count, memory_order_relaxed);
-    atomic_store_explicit(&page->trace[count % PW_TRACE_LENGTH], event, memory_order_relaxed);
+    _Atomic uint64_t *entry = &page->trace[count % PW_TRACE_LENGTH];
+    atomic_store_explicit(entry, event, memory_order_relaxed);
+    __builtin_prefetch((const char *)entry + PREFETCH_BYTES, 1);
     atomic_store_explicit(&page->trace_count, count + 1, memory_order_release);
 }
 
@@ -101,15 +106,13 @@ PW_INLINE void pw_count_call(struct pw_cell *cell, struct pw_page_site *shared)
 }
 
 PW_INLINE void pw_enter(struct pw_thread *thread, struct pw_frame *frame,
-                        const struct pw_prepared_call *prepared, enum pw_call call,
-                        uint64_t now_ticks)
+                        const struct pw_prepared_call *prepared, uint64_t now_ticks)
 {
-    pw_note_heat(thread, call);
     pw_begin_frame(thread, frame, thread->site = prepared->site);
     struct pw_cell *cell = prepared->cell;
     struct pw_page_site *shared = prepared->shared_site;
     pw_switch_to(thread, cell, now_ticks);
-    pw_open_site(shared, now_ticks);
+    pw_start_clock(&shared->clock, now_ticks);
     pw_count_call(cell, shared);
     if (PW_LIKELY(thread->traces)) {
         thread->event_clock = pw_trace_event(0, now_ticks, 0);
@@ -186,7 +189,7 @@ PW_INLINE void pw_return_to_program(struct pw_thread *thread, const struct pw_fr
     thread->returned_ticks = now_ticks;
     pw_switch_to(thread, thread->between_calls, now_ticks);
     if (PW_LIKELY(pw_is_open_site(shared)))
-        pw_close_site(shared, now_ticks);
+        pw_stop_clock(&shared->clock, now_ticks);
 }
 
 PW_INLINE pw_word pw_leave(struct pw_thread *thread, const struct pw_frame *frame,

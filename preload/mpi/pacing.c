@@ -8,9 +8,10 @@
 enum {
     HOT_REVIEW_US = 128, /* the most that the calls between two reviews may take, with their gaps */
     SHORT_CALL_US = 16,  /* a poll that takes in a message of some kB is no longer */
-    MOST_OWED_US = 4000,
-    PENALTY = 100,       /* so long calls go unseen only while they take under 1% of the time */
-    FORGIVEN_US = 10000, /* of long calls at a stretch: being preempted looks the same */
+    MOST_OWED_US = 16000, /* twice what one sample of such a poll stands for */
+    PENALTY = 100,        /* so long calls go unseen only while they take under 1% of the time */
+    FORGIVEN_US = 10000,  /* of long calls at a stretch: being preempted looks the same */
+    SAMPLE_DISCOUNT = 5,  /* see penalise_sample */
     LEAST_UNTIMED = 224,
     LEAST_UNTIMED_POLLS = 480, /* they are alike, and so short that a timed one costs thirty */
     UNTIMED_SPREAD = 64,       /* or the samples could lock onto a pattern in the calls */
@@ -71,20 +72,24 @@ static bool is_hot(struct pw_thread *thread, enum pw_call call, const struct pw_
            thread->returned_ticks > pace->cold_until_ticks;
 }
 
+/* A sample of calls that is long by more than credit_untimed takes in. As it stands for hundreds,
+ * one interrupt would keep its kind timed for seconds, and interrupts take 1 or 2% of a CPU. So
+ * such calls may take 5% of the time. Once all are timed, is_hot sees those above its own limit. */
+static void penalise_sample(struct pw_thread *thread, enum pw_call call, uint64_t ticks)
+{
+    uint64_t beyond_ticks = MIN(ticks, ticks_in(HOT_REVIEW_US)) - ticks_in(SHORT_CALL_US);
+    penalise(thread, call, thread->paces[call].untimed * beyond_ticks / SAMPLE_DISCOUNT);
+}
+
 /* Their time has gone to the phase between calls so far. A call that is longer than most stands for
- * more time than has passed, and the rest is owed until it has. Returns whether the kind stays hot.
- */
-static bool credit_untimed(struct pw_thread *thread, enum pw_call call, struct pw_cell *cell,
+ * more time than has passed, and the rest is owed until it has. */
+static void credit_untimed(struct pw_thread *thread, enum pw_call call, struct pw_cell *cell,
                            uint64_t ticks)
 {
     struct pw_pace *pace = &thread->paces[call];
     uint64_t now_ticks = pw_ticks(), clock_ticks = pw_ticks() - now_ticks;
     uint64_t untimed_ticks = pace->untimed * (ticks - MIN(clock_ticks, ticks));
     atomic_fetch_add_explicit(&pw_page->untimed_calls, pace->untimed, memory_order_relaxed);
-    if (ticks > ticks_in(SHORT_CALL_US)) {
-        penalise(thread, call, untimed_ticks);
-        return false;
-    }
     uint64_t elapsed_ticks = thread->returned_ticks - pace->ticks,
              timed_ticks = (cell->clock - pace->clock) / 2;
     if (pace->cell == cell)
@@ -93,10 +98,20 @@ static bool credit_untimed(struct pw_thread *thread, enum pw_call call, struct p
     uint64_t owed_ticks = untimed_ticks + (pace->cell == cell ? pace->owed_ticks : 0);
     untimed_ticks = MIN(owed_ticks, MIN(elapsed_ticks, between_ticks));
     pace->owed_ticks = MIN(owed_ticks - untimed_ticks, ticks_in(MOST_OWED_US));
-    pw_add(&thread->open->clock, -2 * untimed_ticks);
+    pw_subtract(&thread->open->clock, 2 * untimed_ticks);
     pw_add(&cell->clock, 2 * untimed_ticks);
     pw_add(&thread->site->shared->clock, 2 * untimed_ticks);
-    return true;
+}
+
+/* Returns whether the kind stays hot. */
+static bool take_sample(struct pw_thread *thread, enum pw_call call, struct pw_cell *cell,
+                        uint64_t ticks)
+{
+    credit_untimed(thread, call, cell, MIN(ticks, ticks_in(SHORT_CALL_US)));
+    if (ticks <= ticks_in(SHORT_CALL_US))
+        return true;
+    penalise_sample(thread, call, ticks);
+    return false;
 }
 
 void pw_pace(struct pw_thread *thread, enum pw_call call, struct pw_cell *cell, uint64_t ticks)
@@ -104,7 +119,7 @@ void pw_pace(struct pw_thread *thread, enum pw_call call, struct pw_cell *cell, 
     struct pw_pace *pace = &thread->paces[call];
     bool stays_hot = thread->countdowns[call] == PW_TIME_ALL
                          ? is_hot(thread, call, cell)
-                         : credit_untimed(thread, call, cell, ticks);
+                         : take_sample(thread, call, cell, ticks);
     pace->cell = cell;
     pace->ticks = thread->returned_ticks;
     pace->clock = cell->clock;

@@ -4,8 +4,8 @@
  * A kind of call turns hot when it has come PW_REVIEW_CALLS times in quick succession. While it
  * follows hot kinds it then goes untimed, but for one call in some hundreds, which stands for the
  * others, and whose site gets their time. Each of the recorder's samples cools all kinds down. So
- * an untimed call that turns out long is noticed if it holds a sample, and it keeps its kind timed
- * for a hundred times as long. */
+ * an untimed call that turns out long is noticed if it holds a sample. Long calls keep their kind
+ * timed for up to a hundred times as long. */
 #pragma once
 
 #include "preload/sites/sites.h"
@@ -21,10 +21,10 @@ PW_INLINE bool pw_is_poll(enum pw_call call)
            call == PW_MPI_Testsome || call == PW_MPI_Iprobe || call == PW_MPI_Improbe;
 }
 
+/* The cell's own thread needs no atomic load, and a plain one is part of the comparison. */
 static inline bool pw_is_due_for_review(const struct pw_cell *cell)
 {
-    return atomic_load_explicit(&cell->calls, memory_order_relaxed) % PW_REVIEW_CALLS ==
-           PW_REVIEW_CALLS - 1;
+    return *(const uint64_t *)&cell->calls % PW_REVIEW_CALLS == PW_REVIEW_CALLS - 1;
 }
 
 /* The first call after another kind or a region's edge is always timed, so the gap before it is. */

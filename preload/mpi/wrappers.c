@@ -22,8 +22,8 @@
 #define WORDS_14(each, none) WORDS_13(each, none), each(13)
 /* clang-format on */
 
-/* Reading the clock takes the third word's register on x86-64, and timing takes three more. */
-enum { REGISTER_WORDS = 6, TIMING_WORDS = 0x3c };
+/* Reading the clock takes the third word's register on x86-64. */
+enum { REGISTER_WORDS = 6, CLOCK_WORDS = 1 << 2 };
 
 #define PARAMETER(index) pw_word word##index
 #define ARGUMENT(index) word##index
@@ -117,7 +117,7 @@ enum { REGISTER_WORDS = 6, TIMING_WORDS = 0x3c };
                                 pw_layout_of_call(call)))
 
 /* Sets is_repeat, keeps the words that will be read, and runs `enter`. */
-#define ENTER(call, count, ierror, also_parked, enter)      \
+#define ENTER(call, count, ierror, enter)                   \
     const bool is_repeat = IS_REPEAT(call, count, ierror);  \
     unsigned read_later = pw_words_read_later(call, false); \
     WORDS_##count(KEEP_IF_READ, (void)read_later);          \
@@ -125,7 +125,7 @@ enum { REGISTER_WORDS = 6, TIMING_WORDS = 0x3c };
         read_later = pw_words_read_later(call, true);       \
         WORDS_##count(KEEP_IF_READ, (void)0);               \
     }                                                       \
-    PARKING(count, pw_words_read_later(call, false) | (also_parked), enter)
+    PARKING(count, pw_words_read_later(call, false), enter)
 
 /* Goes on to the target, which sets `result`. */
 #define PASS_ON(call, count, ierror)                  \
@@ -156,18 +156,40 @@ enum { REGISTER_WORDS = 6, TIMING_WORDS = 0x3c };
         return pw_leave_poll(thread, &frame, CALL_TARGET(count));                           \
     }
 
-/* Sets `prepared`, to NULL if the call cannot take an inline path. None keeps a history. */
-#define FIND_PREPARED(call, count)                                                    \
-    struct pw_prepared_call *prepared = NULL;                                         \
-    if (!IS_SELDOM(call) && !pw_frees_handle(call) && pw_is_outermost(thread)) {      \
-        uintptr_t key = pw_call_key(thread, ORIGIN.address);                          \
-        prepared = pw_call_slot(thread, key, NUMBER);                                 \
-        if (PW_UNLIKELY(prepared->key != key) && thread->history)                     \
-            prepared = NULL;                                                          \
-        else if (PW_UNLIKELY(prepared->key != key))                                   \
-            PARKING(count, ~0U, prepared = pw_prepare_call(prepared, entry, ORIGIN)); \
+/* Sets `prepared`, to NULL if the call cannot take an inline path. */
+#define FIND_PREPARED(count)                                               \
+    uintptr_t key = pw_call_key(thread, ORIGIN.address);                   \
+    struct pw_prepared_call *prepared = pw_call_slot(thread, key, NUMBER); \
+    if (PW_UNLIKELY(prepared->key != key))                                 \
+    PARKING(count, ~0U, prepared = pw_prepare_call(prepared, entry, ORIGIN))
+
+#define RETURN_UNTIMED(symbol, call, count, ierror)                                   \
+    FIND_PREPARED(count)                                                              \
+    if (PW_LIKELY(prepared)) {                                                        \
+        const bool will_repeat = may_repeat && thread->site == prepared->site;        \
+        ENTER(call, count, ierror, pw_enter_untimed(thread, &frame, prepared, call)); \
+        if (PW_UNLIKELY(will_repeat))                                                 \
+            pw_keep_poll(thread, prepared, pw_poll_key(ORIGIN.address, NUMBER));      \
+        PASS_ON(call, count, ierror);                                                 \
+        COUNT_TRAFFIC(symbol, call, ierror);                                          \
+        return pw_leave_untimed(thread, &frame, result);                              \
     }
 
+/* Reading the clock waits for all that came before it, so both times it comes first. The rest then
+ * overlaps with what follows. */
+#define RETURN_TIMED(symbol, call, count, ierror)                                    \
+    uint64_t start_ticks;                                                            \
+    PARKING(count, CLOCK_WORDS, start_ticks = pw_ticks())                            \
+    FIND_PREPARED(count)                                                             \
+    if (PW_LIKELY(prepared) && pw_admit_as_usual(thread, call, prepared->cell)) {    \
+        ENTER(call, count, ierror, pw_enter(thread, &frame, prepared, start_ticks)); \
+        PASS_ON(call, count, ierror);                                                \
+        uint64_t now_ticks = pw_ticks();                                             \
+        COUNT_TRAFFIC(symbol, call, ierror);                                         \
+        return pw_leave(thread, &frame, now_ticks, result);                          \
+    }
+
+/* No inline path keeps a history, and no call of a thread that has one is ever hot. */
 #define FAST(symbol, call, count, ierror, edge)                                                 \
     COUNT_CHANGE(symbol, call)                                                                  \
     PW_EXPORT pw_word symbol(PARAMETERS(count))                                                 \
@@ -178,23 +200,12 @@ enum { REGISTER_WORDS = 6, TIMING_WORDS = 0x3c };
         struct pw_frame frame;                                                                  \
         struct pw_thread *thread = pw_self;                                                     \
         RETURN_IF_REPEATED_POLL(call, count, ierror)                                            \
-        FIND_PREPARED(call, count)                                                              \
-        if (PW_LIKELY(prepared) && pw_may_go_untimed(thread, call)) {                           \
-            const bool will_repeat = may_repeat && thread->site == prepared->site;              \
-            ENTER(call, count, ierror, 0, pw_enter_untimed(thread, &frame, prepared, call));    \
-            if (PW_UNLIKELY(will_repeat))                                                       \
-                pw_keep_poll(thread, prepared, pw_poll_key(ORIGIN.address, NUMBER));            \
-            PASS_ON(call, count, ierror);                                                       \
-            COUNT_TRAFFIC(symbol, call, ierror);                                                \
-            return pw_leave_untimed(thread, &frame, result);                                    \
-        }                                                                                       \
-        if (PW_LIKELY(prepared) && pw_is_usual(thread, call, prepared->cell)) {                 \
-            ENTER(call, count, ierror, TIMING_WORDS,                                            \
-                  pw_enter(thread, &frame, prepared, call, pw_ticks()));                        \
-            PASS_ON(call, count, ierror);                                                       \
-            uint64_t now_ticks = pw_ticks(); /* first, so that the rest overlaps with it */     \
-            COUNT_TRAFFIC(symbol, call, ierror);                                                \
-            return pw_leave(thread, &frame, now_ticks, result);                                 \
+        if (!IS_SELDOM(call) && !pw_frees_handle(call) && pw_is_outermost(thread)) {            \
+            if (pw_may_go_untimed(thread, call)) {                                              \
+                RETURN_UNTIMED(symbol, call, count, ierror)                                     \
+            } else if (PW_LIKELY(!thread->history)) {                                           \
+                RETURN_TIMED(symbol, call, count, ierror)                                       \
+            }                                                                                   \
         }                                                                                       \
         KEEP_ALL(count);                                                                        \
         return CALL_CAREFULLY();                                                                \

@@ -125,16 +125,6 @@ uint32_t pw_claim_row(struct pw_row_claim *claim, _Atomic uint32_t *count, uint3
 struct pw_call_site *pw_site_of(struct pw_thread_sites *sites, struct pw_origin *origin,
                                 uint16_t cell, enum pw_call call, bool is_fortran);
 
-static inline void pw_open_site(struct pw_page_site *shared, uint64_t now_ticks)
-{
-    pw_add(&shared->clock, 1 - 2 * now_ticks);
-}
-
-static inline void pw_close_site(struct pw_page_site *shared, uint64_t now_ticks)
-{
-    pw_add(&shared->clock, 2 * now_ticks - 1);
-}
-
 static inline bool pw_is_open_site(const struct pw_page_site *shared)
 {
     return atomic_load_explicit(&shared->clock, memory_order_relaxed) & 1;

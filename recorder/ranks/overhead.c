@@ -5,10 +5,10 @@
 #include <math.h>
 #include <string.h>
 
-/* In reads of the clock, as `make bench` finds them, and perf for the polls of hpcc. The others lie
- * halfway between a call with bytes and one without. */
-static const double UNTIMED_POLL = 0.5, UNTIMED_CALL = 1.2, TIMED_CALL = 2.7;
-static const double CALL_WITH_HISTORY = 8, REGION = 3.7;
+/* As `make bench` finds them; calls lie halfway between one with bytes and one without. The first
+ * two are in seconds. The others are in reads of the clock, whose cost differs most among CPUs. */
+static const double UNTIMED_POLL_SECONDS = 6e-9, UNTIMED_CALL_SECONDS = 20e-9;
+static const double TIMED_CALL = 3.5, CALL_WITH_HISTORY = 8, REGION = 5;
 
 static bool is_poll(const char *call)
 {
@@ -38,7 +38,8 @@ double pw_interposer_seconds(const struct pw_rank *rank, uint64_t untimed_calls,
         polls += is_poll(phase->call) ? (double)phase->calls : 0;
     }
     double untimed = fmin((double)untimed_calls, calls), untimed_polls = fmin(untimed, polls);
-    return clock_seconds * (untimed_polls * UNTIMED_POLL +
-                            (untimed - untimed_polls) * UNTIMED_CALL + entries * REGION +
-                            (calls - untimed) * (has_histories ? CALL_WITH_HISTORY : TIMED_CALL));
+    double reads =
+        entries * REGION + (calls - untimed) * (has_histories ? CALL_WITH_HISTORY : TIMED_CALL);
+    return untimed_polls * UNTIMED_POLL_SECONDS + (untimed - untimed_polls) * UNTIMED_CALL_SECONDS +
+           reads * clock_seconds;
 }

@@ -1,3 +1,5 @@
+UNIT_TEST_LIST += tests/preload/pacing_test
+
 SIDE_BY_SIDE_TEST_FILES += \
 	tests/preload/test_bindings.py \
 	tests/preload/test_gpu_ranges.py \
