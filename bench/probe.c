@@ -4,7 +4,8 @@
  *     line those that two reads of the cycle counter add
  *   pingpong: nanoseconds for each message
  *   steps, lockstep [SECONDS]: the time of a steady loop, over what it would be undisturbed, once
- *     it has run for that long
+ *     it has run for that long; and on a second line the same with long delays counted only where a
+ *     rank was preempted
  *   work SECONDS: computes and communicates, then prints its peak memory in kB
  *   phases SECONDS: the same, but mostly asleep, so that hundreds of ranks can all move on few CPUs
  *
@@ -20,9 +21,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
+#include <sys/resource.h>
 
 enum { BATCHES = 151, PAIRS = 1000, BURST_PAIRS = 100, STEPS = 100, FACES = 6 };
-enum { LONGEST_DELAY_NS = 500000, SETTLED_STRETCHES = 9 };
+enum { LONGEST_DELAY_NS = 500000, LONGEST_OWN_DELAY_NS = 4000, SETTLED_STRETCHES = 9 };
 
 #define MEASURED_CALLS(each) each(Barrier) each(Wait) each(Testany) each(Sendrecv) each(Allreduce)
 
@@ -243,43 +246,70 @@ static double pingpong_ns(void)
     return median_of(ns, BATCHES);
 }
 
+struct stretch {
+    double all, preempted;
+};
+
+static double count_preemptions(void)
+{
+    struct rusage usage;
+    getrusage(RUSAGE_THREAD, &usage);
+    return (double)usage.ru_nivcsw;
+}
+
+/* Also gives how often all ranks had been preempted by the end of each. */
+static void time_steps(MPI_Comm together, double ns[STEPS], double preemptions[STEPS])
+{
+    int64_t start_ns = pw_now_ns();
+    for (int step = 0; step < STEPS; step++) {
+        kept += (uint64_t)compute((double)(kept & 1), 40000);
+        preemptions[step] = count_preemptions();
+        MPI_Allreduce(MPI_IN_PLACE, &preemptions[step], 1, MPI_DOUBLE, MPI_SUM, together);
+        int64_t end_ns = pw_now_ns();
+        ns[step] = (double)(end_ns - start_ns);
+        start_ns = end_ns;
+    }
+}
+
 /* A machine's speed drifts more than a tool slows it, so each step is set against its neighbours.
  * Most are not interrupted, and their median is what all would have taken. A busy host takes a
- * virtual CPU away for milliseconds, which would drown the rest, so longer delays are cut short. */
-static double stretch_of_steps(MPI_Comm together)
+ * virtual CPU away for milliseconds, which would drown the rest, so longer delays are cut short.
+ * A preemption inside the collective is seen a step late, and cold caches slow the next step. */
+static struct stretch stretch_of_steps(MPI_Comm together)
 {
-    double value = 1, ns[STEPS], taken_ns = 0, undisturbed_ns = 0;
+    double ns[STEPS], sorted_ns[STEPS], preemptions[STEPS], undisturbed_ns = 0;
+    struct stretch taken_ns = {0};
     MPI_Barrier(MPI_COMM_WORLD);
     for (int batch = 0; batch < 100; batch++) {
-        int64_t start_ns = pw_now_ns();
-        for (int step = 0; step < STEPS; step++) {
-            value = compute(value, 40000);
-            MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, MPI_MAX, together);
-            int64_t end_ns = pw_now_ns();
-            ns[step] = (double)(end_ns - start_ns);
-            start_ns = end_ns;
+        time_steps(together, ns, preemptions);
+        double usual_ns = median_of(memcpy(sorted_ns, ns, sizeof ns), STEPS);
+        for (int step = 2; step < STEPS - 1; step++) {
+            bool is_preempted = preemptions[step + 1] > preemptions[step - 2];
+            undisturbed_ns += usual_ns;
+            taken_ns.all += MIN(ns[step], usual_ns + LONGEST_DELAY_NS);
+            taken_ns.preempted +=
+                MIN(ns[step], usual_ns + (is_preempted ? LONGEST_DELAY_NS : LONGEST_OWN_DELAY_NS));
         }
-        double usual_ns = median_of(ns, STEPS);
-        undisturbed_ns += STEPS * usual_ns;
-        for (int step = 0; step < STEPS; step++)
-            taken_ns +=
-                ns[step] < usual_ns + LONGEST_DELAY_NS ? ns[step] : usual_ns + LONGEST_DELAY_NS;
     }
-    return taken_ns / undisturbed_ns;
+    return (struct stretch){taken_ns.all / undisturbed_ns, taken_ns.preempted / undisturbed_ns};
 }
 
 static double stretch_after(double seconds, MPI_Comm together)
 {
     double end = MPI_Wtime() + seconds;
     for (int goes_on = seconds > 0; goes_on;) {
-        goes_on = stretch_of_steps(together) > 0 && MPI_Wtime() < end;
+        goes_on = stretch_of_steps(together).all > 0 && MPI_Wtime() < end;
         MPI_Allreduce(MPI_IN_PLACE, &goes_on, 1, MPI_INT, MPI_LAND, MPI_COMM_WORLD);
     }
-    double stretches[SETTLED_STRETCHES];
-    size_t count = seconds > 0 ? SETTLED_STRETCHES : 1;
-    for (size_t i = 0; i < count; i++)
-        stretches[i] = stretch_of_steps(together);
-    return median_of(stretches, count);
+    struct stretch sum = {0};
+    int count = seconds > 0 ? SETTLED_STRETCHES : 1;
+    for (int i = 0; i < count; i++) {
+        struct stretch stretch = stretch_of_steps(together);
+        sum = (struct stretch){sum.all + stretch.all, sum.preempted + stretch.preempted};
+    }
+    if (rank == 0)
+        printf("preempted %f\n", sum.preempted / count);
+    return sum.all / count;
 }
 
 static void note_start(double seconds)

@@ -1,5 +1,6 @@
 #include "recorder/finishing.h"
 
+#include "common/clock.h"
 #include "common/install_paths.h"
 
 #include <errno.h>
@@ -9,11 +10,16 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+/* MPI_Finalize begins with a barrier, which a loading finisher would hold up. Then it mostly
+ * sleeps. */
+#define EARLY_START_DELAY_NS (3 * PW_NS_PER_MS)
+
 static struct {
-    bool was_tried;
+    bool is_planned;
+    int64_t due_ns;
     pid_t pid; /* 0 unless it has started */
     int socket_fd;
-} early;
+} early = {.due_ns = INT64_MAX};
 
 struct command {
     char path[PATH_MAX];
@@ -48,13 +54,10 @@ static pid_t spawn(const struct command *command, int stdin_fd)
     return has_started ? pid : 0;
 }
 
-void pw_finisher_start_early(const struct pw_recorder *recorder)
+static void start_early(const struct pw_recorder *recorder)
 {
     struct command command;
     int ends[2];
-    if (early.was_tried)
-        return;
-    early.was_tried = true;
     if (make_command(recorder, "later", &command, NULL) == 0 &&
         socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) == 0) {
         early.pid = spawn(&command, ends[1]);
@@ -62,6 +65,22 @@ void pw_finisher_start_early(const struct pw_recorder *recorder)
         close(ends[1]);
     }
     g_strfreev(command.environment);
+}
+
+void pw_finisher_plan_early_start(void)
+{
+    if (!early.is_planned)
+        early.due_ns = pw_now_ns() + EARLY_START_DELAY_NS;
+    early.is_planned = true;
+}
+
+int64_t pw_finisher_start_if_due(const struct pw_recorder *recorder)
+{
+    if (pw_now_ns() >= early.due_ns) {
+        early.due_ns = INT64_MAX;
+        start_early(recorder);
+    }
+    return early.due_ns;
 }
 
 /* The recorder stays until the end: a merge, and a rank whose container it is in, wait for that.

@@ -7,8 +7,11 @@
 
 #include "recorder/recorder.h"
 
-/* Does nothing the second time, and a failure only costs that head start. */
-void pw_finisher_start_early(const struct pw_recorder *recorder);
+/* Does nothing the second time, and a start that fails only costs that head start. */
+void pw_finisher_plan_early_start(void);
+
+/* Returns when to call again. */
+int64_t pw_finisher_start_if_due(const struct pw_recorder *recorder);
 
 /* Returns only if it fails. The rank that waits, if one does, must be at stdout and stderr. */
 int pw_finish(const struct pw_recorder *recorder, bool has_listener, struct pw_error *error);

@@ -238,7 +238,7 @@ static bool on_message(struct session *session, struct pw_incoming *incoming)
         return false;
     pw_handle_message(session->recorder, local, incoming);
     if (kind == PW_FINALIZING)
-        pw_finisher_start_early(session->recorder);
+        pw_finisher_plan_early_start();
     if (kind == PW_FINALIZED && is_mpi_over(session))
         session->saver.due_ns = 0;
     if (kind == PW_LISTEN && incoming->passed_fd >= 0) {
@@ -301,7 +301,9 @@ static void serve_next_events(struct session *session)
     g_autoptr(GArray) watched = PW_ARRAY_OF(struct pollfd), watches = PW_ARRAY_OF(struct watch);
     int64_t until_ns =
         session->recorder->live_count ? session->saver.due_ns : latecomer_deadline_ns(session);
-    until_ns = MIN(until_ns, pw_host_rank_release_if_due(&session->host));
+    int64_t host_ns = pw_host_rank_release_if_due(&session->host),
+            finisher_ns = pw_finisher_start_if_due(session->recorder);
+    until_ns = MIN(until_ns, MIN(host_ns, finisher_ns));
     EACH_LOCAL_RANK (local, session) {
         guint first = watched->len;
         bool is_enough = pw_local_rank_watch(local, watched);
