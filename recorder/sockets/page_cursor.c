@@ -9,7 +9,7 @@ struct pw_seen_cell {
 };
 
 struct opening {
-    float age_seconds;
+    int64_t age_ticks;
     uint32_t cell;
 };
 
@@ -23,6 +23,8 @@ struct advance {
     struct pw_page_cursor *cursor;
     struct pw_sampling *sampling;
     struct pw_gains *gains;
+    uint64_t now_ticks, until_ticks; /* the second is earlier for a process that has ended */
+    double seconds_per_tick;
 };
 
 void pw_page_cursor_clear(struct pw_page_cursor *cursor)
@@ -66,14 +68,14 @@ static void count_cells(struct pw_page_cursor *cursor)
         cursor->cells[cursor->cell_count++] = (struct pw_seen_cell){.phase.row = UNSEEN};
 }
 
-static bool learn_cell(const struct advance *advance, uint32_t index)
+static __attribute__((noinline)) bool learn_cell(struct pw_page_cursor *cursor, uint32_t index,
+                                                 struct pw_sampling *sampling)
 {
-    struct pw_page_cursor *cursor = advance->cursor;
     struct pw_seen_cell *seen = &cursor->cells[index];
     uint16_t owner = cursor->page->cells[index].owner;
     if (!owner)
         return false;
-    pw_sampling_lock(advance->sampling);
+    pw_sampling_lock(sampling);
     int row = pw_page_reader_phase_of_cell(cursor->reader, index);
     const GArray *phases = cursor->reader->index->rank->phases;
     seen->phase =
@@ -84,97 +86,117 @@ static bool learn_cell(const struct advance *advance, uint32_t index)
     return true;
 }
 
-static struct pw_thread_time *thread_time(struct pw_gains *gains, size_t thread)
+static __attribute__((noinline)) void add_threads(struct pw_gains *gains, size_t count)
 {
-    if (G_UNLIKELY(thread >= gains->thread_capacity)) {
-        gains->thread_capacity = 2 * (thread + 1);
+    if (count > gains->thread_capacity) {
+        gains->thread_capacity = 2 * count;
         gains->threads = g_renew(struct pw_thread_time, gains->threads, gains->thread_capacity);
     }
-    for (; gains->thread_count <= thread; gains->thread_count++) {
-        gains->threads[gains->thread_count].marked_seconds = 0;
-        gains->threads[gains->thread_count].count = 0;
-    }
-    return &gains->threads[thread];
+    while (gains->thread_count < count)
+        gains->threads[gains->thread_count++] = (struct pw_thread_time){0};
 }
 
-static void keep_room(struct pw_gains *gains)
+/* Every process has a first thread. */
+static void forget_threads(struct pw_gains *gains)
 {
-    if (G_LIKELY(gains->count < gains->capacity))
+    if (G_UNLIKELY(!gains->threads))
+        add_threads(gains, 1);
+    gains->thread_count = 1;
+    gains->threads->marked_seconds = 0;
+    gains->threads->count = 0;
+}
+
+/* Each cell may gain twice, as an untimed call's and by itself. */
+static void keep_room(struct pw_gains *gains, size_t cell_count)
+{
+    size_t needed = gains->count + 2 * cell_count + 1;
+    if (G_LIKELY(needed <= gains->capacity))
         return;
-    gains->capacity = MAX(2 * gains->capacity, 16);
+    gains->capacity = 2 * needed;
     gains->each = g_renew(struct pw_gain, gains->each, gains->capacity);
 }
 
-static void note_opening(struct pw_thread_time *thread, struct opening opening)
+static inline void note_opening(struct pw_thread_time *thread, struct opening opening)
 {
     int at = thread->count;
-    for (; at > 0 && thread->latest[at - 1].age_seconds > opening.age_seconds; at--)
+    for (; at > 0 && thread->latest[at - 1].age_ticks > opening.age_ticks; at--)
         thread->latest[at] = thread->latest[at - 1];
     thread->latest[at] = opening;
     thread->count = MIN(thread->count + 1, LATEST_OPENINGS);
 }
 
-static inline void advance_cell(const struct advance *advance, uint32_t index, int64_t ticks)
+static inline __attribute__((always_inline)) void advance_cell(const struct advance *advance,
+                                                               uint32_t index, int64_t ticks)
 {
-    struct pw_seen_cell *seen = &advance->cursor->cells[index];
+    struct pw_page_cursor *cursor = advance->cursor;
+    struct pw_seen_cell *seen = &cursor->cells[index];
     struct pw_gains *gains = advance->gains;
-    const struct pw_moment *now = &advance->sampling->now;
-    if (ticks <= seen->ticks || (seen->phase.row == UNSEEN && !learn_cell(advance, index)))
+    if (ticks <= seen->ticks ||
+        (G_UNLIKELY(seen->phase.row == UNSEEN) && !learn_cell(cursor, index, advance->sampling)))
         return;
-    double seconds = (double)(ticks - seen->ticks) * now->seconds_per_tick;
+    double seconds = (double)(ticks - seen->ticks) * advance->seconds_per_tick;
     seen->ticks = ticks;
-    struct pw_thread_time *thread = thread_time(gains, seen->thread);
-    int64_t age_ticks = (int64_t)(now->ticks - advance->cursor->page->cells[index].opened_ticks);
-    note_opening(thread, (struct opening){
-                             (float)((double)MAX(age_ticks, 0) * now->seconds_per_tick), index});
+    if (G_UNLIKELY(seen->thread >= gains->thread_count))
+        add_threads(gains, seen->thread + 1U);
+    struct pw_thread_time *thread = &gains->threads[seen->thread];
+    int64_t age_ticks = (int64_t)(advance->now_ticks - cursor->page->cells[index].opened_ticks);
+    note_opening(thread, (struct opening){MAX(age_ticks, 0), index});
     if (seen->phase.row == PW_UNMARKED)
         return;
     thread->marked_seconds += seconds;
     gains->each[gains->count++] = (struct pw_gain){seen->phase, (float)seconds};
-    keep_room(gains);
 }
 
-/* An untimed call that holds a sample has the time since the last timed change of phase. */
-static void advance_open_cell(const struct advance *advance, uint32_t index, uint64_t clock,
-                              uint64_t until_ticks)
+/* An untimed call that holds a sample has the time since the last timed change of phase. Returns
+ * the tick until which the open cell has it. */
+static __attribute__((noinline)) uint64_t advance_untimed_call(struct advance advance,
+                                                               uint32_t index, uint64_t clock)
 {
-    const struct pw_cell *cells = advance->cursor->page->cells;
+    const struct pw_cell *cells = advance.cursor->page->cells;
     uint64_t opened_ticks = cells[index].opened_ticks;
     uint32_t untimed = cells[index].untimed_cell;
-    opened_ticks = MIN(opened_ticks, until_ticks);
-    untimed = untimed < advance->cursor->cell_count ? untimed : 0;
+    opened_ticks = MIN(opened_ticks, advance.until_ticks);
+    untimed = untimed < advance.cursor->cell_count ? untimed : 0;
     uint64_t untimed_clock = cells[untimed].clock;
-    if (untimed && clock == cells[index].clock && !(untimed_clock & 1)) {
-        advance_cell(advance, untimed, (int64_t)(untimed_clock / 2 + until_ticks - opened_ticks));
-        until_ticks = opened_ticks;
-    }
-    advance_cell(advance, index, pw_cell_ticks(clock, until_ticks));
+    if (!untimed || clock != cells[index].clock || untimed_clock & 1)
+        return advance.until_ticks;
+    advance_cell(&advance, untimed,
+                 (int64_t)(untimed_clock / 2 + advance.until_ticks - opened_ticks));
+    return opened_ticks;
 }
 
-static void advance_all_cells(const struct advance *advance, uint64_t until_ticks)
+static inline int64_t ticks_of_open_cell(const struct advance *advance, uint32_t index,
+                                         uint64_t clock)
+{
+    return pw_cell_ticks(clock, G_UNLIKELY(advance->cursor->page->cells[index].untimed_cell)
+                                    ? advance_untimed_call(*advance, index, clock)
+                                    : advance->until_ticks);
+}
+
+static void advance_all_cells(const struct advance *advance)
 {
     struct pw_page_cursor *cursor = advance->cursor;
-    count_cells(cursor);
-    int64_t least_ticks =
-        (int64_t)(advance->gains->least_seconds / advance->sampling->now.seconds_per_tick);
-    int64_t deferred_ticks = 0;
+    const struct pw_cell *cells = cursor->page->cells;
+    const struct pw_seen_cell *seen = cursor->cells;
+    int64_t least_ticks = (int64_t)(advance->gains->least_seconds / advance->seconds_per_tick);
     int open_count = 0;
-    for (uint32_t i = 0; i < cursor->cell_count; i++) {
-        uint64_t clock = atomic_load_explicit(&cursor->page->cells[i].clock, memory_order_relaxed);
-        int64_t ticks = pw_cell_ticks(clock, until_ticks);
-        const struct pw_seen_cell *seen = &cursor->cells[i];
+    cursor->deferred_ticks = 0;
+    for (uint32_t i = 0, count = cursor->cell_count; i < count; i++) {
+        uint64_t clock = atomic_load_explicit(&cells[i].clock, memory_order_relaxed);
+        if (G_LIKELY(clock == 2 * (uint64_t)seen[i].ticks))
+            continue;
+        int64_t ticks = (int64_t)clock / 2;
         if (clock & 1) {
-            advance_open_cell(advance, i, clock, until_ticks);
+            ticks = ticks_of_open_cell(advance, i, clock);
             cursor->open_cell = i;
             cursor->open_clock = clock;
             open_count++;
-        } else if (ticks > seen->ticks + (seen->phase.row == UNSEEN ? 0 : least_ticks)) {
-            advance_cell(advance, i, ticks);
-        } else if (seen->phase.row >= 0) {
-            deferred_ticks += MAX(ticks - seen->ticks, 0);
+        } else if (seen[i].phase.row != UNSEEN && ticks <= seen[i].ticks + least_ticks) {
+            cursor->deferred_ticks += seen[i].phase.row >= 0 ? MAX(ticks - seen[i].ticks, 0) : 0;
+            continue;
         }
+        advance_cell(advance, i, ticks);
     }
-    cursor->deferred_ticks = deferred_ticks;
     if (open_count != 1 || cursor->has_threads)
         cursor->open_cell = 0;
 }
@@ -191,25 +213,28 @@ static bool has_stayed(const struct advance *advance)
 static void advance_page(const struct advance *advance)
 {
     struct pw_page_cursor *cursor = advance->cursor;
-    const struct pw_moment *now = &advance->sampling->now;
-    uint64_t until_ticks = cursor->frozen_ticks ? cursor->frozen_ticks : now->ticks;
     /* Any change tells the application of a sample, so this needs no locked instruction. */
     uint32_t samples = atomic_load_explicit(&cursor->page->samples, memory_order_relaxed);
     atomic_store_explicit(&cursor->page->samples, samples + 1, memory_order_relaxed);
     cursor->has_stayed = has_stayed(advance);
+    if (!cursor->has_stayed)
+        count_cells(cursor);
+    keep_room(advance->gains, cursor->cell_count);
+    forget_threads(advance->gains);
     if (cursor->has_stayed)
-        advance_open_cell(advance, cursor->open_cell, cursor->open_clock, until_ticks);
+        advance_cell(advance, cursor->open_cell,
+                     ticks_of_open_cell(advance, cursor->open_cell, cursor->open_clock));
     else
-        advance_all_cells(advance, until_ticks);
-    advance->gains->deferred_seconds += (double)cursor->deferred_ticks * now->seconds_per_tick;
+        advance_all_cells(advance);
+    advance->gains->deferred_seconds += (double)cursor->deferred_ticks * advance->seconds_per_tick;
 }
 
 /* How long a visit to a cell is likely to last, at most. */
 static float longest_visit_seconds(const struct advance *advance, uint32_t cell)
 {
     uint64_t calls = advance->cursor->page->cells[cell].calls;
-    return (float)(3 * (double)advance->cursor->cells[cell].ticks *
-                   advance->sampling->now.seconds_per_tick / (double)MAX(calls, 1));
+    return (float)(3 * (double)advance->cursor->cells[cell].ticks * advance->seconds_per_tick /
+                   (double)MAX(calls, 1));
 }
 
 /* A phase lasted from its last opening to the next one. A cell shows its last opening only, so an
@@ -223,15 +248,15 @@ static void add_visits(const struct advance *advance, const struct pw_thread_tim
         gains->visit_capacity = 2 * (gains->visit_count + LATEST_OPENINGS);
         gains->visits = g_renew(struct pw_visit, gains->visits, gains->visit_capacity);
     }
+    float next_age = 0;
     for (int i = 0; i < thread->count; i++) {
-        const struct opening *opening = &thread->latest[i];
-        if (i > 0 && opening[-1].age_seconds >= advance->sampling->update_seconds)
+        uint32_t cell = thread->latest[i].cell;
+        float age = (float)((double)thread->latest[i].age_ticks * advance->seconds_per_tick);
+        float end = i ? MAX(next_age, age - longest_visit_seconds(advance, cell)) : 0;
+        gains->visits[gains->visit_count++] =
+            (struct pw_visit){advance->cursor->cells[cell].phase, age, end, weight};
+        if ((next_age = age) >= advance->sampling->update_seconds)
             break;
-        float end = i ? MAX(opening[-1].age_seconds,
-                            opening->age_seconds - longest_visit_seconds(advance, opening->cell))
-                      : 0;
-        gains->visits[gains->visit_count++] = (struct pw_visit){
-            advance->cursor->cells[opening->cell].phase, opening->age_seconds, end, weight};
     }
 }
 
@@ -247,8 +272,8 @@ static double share_among_threads(const struct advance *advance, size_t first)
 {
     struct pw_gains *gains = advance->gains;
     const struct pw_thread_time *threads = gains->threads;
-    double most = 0, total = 0;
-    for (size_t i = 0; i < gains->thread_count; i++) {
+    double most = threads->marked_seconds, total = most;
+    for (size_t i = 1; i < gains->thread_count; i++) {
         most = MAX(most, threads[i].marked_seconds);
         total += threads[i].marked_seconds;
     }
@@ -266,11 +291,16 @@ void pw_page_cursors_advance(struct pw_page_cursor *cursors, size_t count, doubl
     double most = seconds, total = 0;
     gains->count = gains->visit_count = 0;
     gains->deferred_seconds = 0;
-    keep_room(gains);
+    keep_room(gains, 0);
     for (size_t i = 0; i < count; i++) {
         size_t first = gains->count;
-        gains->thread_count = 0;
-        struct advance advance = {&cursors[i], sampling, gains};
+        uint64_t now_ticks = sampling->now.ticks, frozen_ticks = cursors[i].frozen_ticks;
+        const struct advance advance = {&cursors[i],
+                                        sampling,
+                                        gains,
+                                        now_ticks,
+                                        frozen_ticks ? frozen_ticks : now_ticks,
+                                        sampling->now.seconds_per_tick};
         advance_page(&advance);
         double marked_seconds = share_among_threads(&advance, first);
         most = MAX(most, marked_seconds);

@@ -14,19 +14,23 @@ void pw_phase_coverage_init(struct pw_phase_coverage *coverage)
 
 void pw_phase_coverage_add(struct pw_phase_coverage *coverage, const struct pw_row *sample)
 {
-    coverage->samples++;
+    int64_t number = ++coverage->samples, enough = coverage->enough;
+    double seconds = 0, new_seconds = 0;
+    GArray *phases = coverage->phases;
     for (size_t i = 0; i < sample->time_count; i++) {
-        const struct pw_time *time = &sample->times[i];
-        if (time->phase < 0)
+        struct pw_time time = sample->times[i];
+        if (time.phase < 0)
             continue;
-        if ((guint)time->phase >= coverage->phases->len)
-            g_array_set_size(coverage->phases, (guint)time->phase + 1);
-        struct sample_count *seen = PW_ROW(struct sample_count, coverage->phases, time->phase);
-        seen->count += seen->last_sample != coverage->samples;
-        seen->last_sample = coverage->samples;
-        coverage->seconds += time->seconds;
-        coverage->new_seconds += seen->count < coverage->enough ? time->seconds : 0;
+        if (G_UNLIKELY((guint)time.phase >= phases->len))
+            g_array_set_size(phases, (guint)time.phase + 1);
+        struct sample_count *seen = PW_ROW(struct sample_count, phases, time.phase);
+        if (seen->last_sample != number)
+            *seen = (struct sample_count){seen->count + 1, number};
+        seconds += time.seconds;
+        new_seconds += seen->count < enough ? time.seconds : 0;
     }
+    coverage->seconds += seconds;
+    coverage->new_seconds += new_seconds;
 }
 
 bool pw_phase_coverage_is_lacking(struct pw_phase_coverage *coverage)

@@ -24,6 +24,7 @@ void pw_rank_sampler_destroy(struct pw_rank_sampler *sampler)
     for (uint32_t i = 0; i < sampler->cursor_count; i++)
         pw_page_cursor_clear(&sampler->cursors[i]);
     g_free(sampler->cursors);
+    g_free(sampler->fresh_seconds);
     g_free(sampler->times.entries);
     g_free(sampler->unseen.entries);
     g_free(sampler->window_times.entries);
@@ -185,6 +186,19 @@ static void add_metered(struct pw_rank_sampler *sampler, struct pw_sampling *sam
     pw_time_list_drop_empty(&sampling->times, first);
 }
 
+static void add_fresh(struct pw_rank_sampler *sampler, const struct pw_gains *gains)
+{
+    for (const struct pw_gain *gain = gains->each, *end = gain + gains->count; gain < end; gain++) {
+        uint32_t row = (uint32_t)gain->phase.row;
+        if (G_UNLIKELY(row >= sampler->fresh_count)) {
+            sampler->fresh_seconds = g_renew(float, sampler->fresh_seconds, row + 1);
+            while (sampler->fresh_count <= row)
+                sampler->fresh_seconds[sampler->fresh_count++] = 0;
+        }
+        sampler->fresh_seconds[row] += gain->seconds;
+    }
+}
+
 bool pw_rank_sampler_read(struct pw_rank_sampler *sampler, struct pw_sampling *sampling,
                           struct pw_gains *gains, size_t phase_limit)
 {
@@ -201,9 +215,7 @@ bool pw_rank_sampler_read(struct pw_rank_sampler *sampler, struct pw_sampling *s
     if (G_UNLIKELY(sampler->has_done_pages))
         drop_done_pages(sampler, sampling);
 
-    pw_time_list_make_room(&sampler->times, sampler->totalled, gains->count, &sampling->slots);
-    for (const struct pw_gain *gain = gains->each; gain < gains->each + gains->count; gain++)
-        pw_time_list_add(&sampler->times, sampler->rank_index, gain->phase.row, gain->seconds);
+    add_fresh(sampler, gains);
     struct pw_time_list *metered = &sampling->times;
     uint32_t first = metered->count;
     add_metered(sampler, sampling, gains, unmarked.key, (float)seconds);
@@ -213,16 +225,23 @@ bool pw_rank_sampler_read(struct pw_rank_sampler *sampler, struct pw_sampling *s
     return true;
 }
 
-void pw_rank_sampler_keep_totals(struct pw_rank_sampler *sampler,
-                                 const struct pw_sampling *sampling)
+void pw_rank_sampler_keep_totals(struct pw_rank_sampler *sampler, struct pw_sampling *sampling)
 {
-    struct pw_local_rank *local = sampler->local;
-    if (sampler->totalled == sampler->times.count || sampling->socket != local->home)
-        return;
-    PW_EACH_TIME (time, &sampler->times, sampler->totalled)
-        PW_ROW(struct pw_phase, local->rank->phases, time->phase)->seconds += time->seconds;
-    sampler->totalled = sampler->times.count;
-    local->rank->end_ns = MAX(local->rank->end_ns, sampler->sampled_ns);
+    struct pw_rank *rank = sampling->socket == sampler->local->home ? sampler->local->rank : NULL;
+    bool was_empty = sampler->times.count == 0;
+    for (uint32_t row = 0; row < sampler->fresh_count; row++) {
+        float seconds = sampler->fresh_seconds[row];
+        if (seconds == 0)
+            continue;
+        sampler->fresh_seconds[row] = 0;
+        pw_time_list_add(&sampler->times, sampler->rank_index, (int32_t)row, seconds);
+        if (!rank)
+            continue;
+        PW_ROW(struct pw_phase, rank->phases, row)->seconds += seconds;
+        rank->end_ns = MAX(rank->end_ns, sampler->sampled_ns);
+    }
+    if (!was_empty)
+        pw_time_list_join(&sampler->times, 0, &sampling->slots);
 }
 
 void pw_rank_sampler_drain_calls(struct pw_rank_sampler *sampler,
@@ -285,7 +304,6 @@ void pw_rank_sampler_measure(struct pw_rank_sampler *sampler, struct pw_sampling
     pw_rank_sampler_keep_totals(sampler, sampling);
     pw_local_rank_measure(local, &sampling->now);
     take_values(sampler, use, exact);
-    pw_time_list_join(&sampler->times, 0, &sampling->slots);
     if (sampler->share > 0) {
         PW_EACH_TIME (time, &sampler->times, 0)
             pw_time_list_add(&sampler->window_times, time->rank_index, time->phase,
@@ -295,7 +313,7 @@ void pw_rank_sampler_measure(struct pw_rank_sampler *sampler, struct pw_sampling
     }
     if (sampler->is_in_focus && sampling->socket == local->home && sampler->times.count > 0)
         keep_interval(sampler, exact);
-    sampler->times.count = sampler->totalled = 0;
+    sampler->times.count = 0;
     sampler->measured_ns = sampler->sampled_ns;
     sampler->share = local->placement.shares[sampling->socket];
 }

@@ -25,7 +25,8 @@ struct pw_rank_sampler {
     int64_t sampled_ns, end_ns; /* INT64_MAX while it lives */
     double share;               /* of the rank's work that is on this socket */
     double untold_seconds; /* in no sample yet; negative while marked time is ahead of the clock */
-    struct pw_time_list times;  /* since it was last measured */
+    float *fresh_seconds;  /* by row of the rank's phases: what is in no total yet */
+    uint32_t fresh_count;
     struct pw_time_list unseen; /* by key: time that the meter had yet to show */
     struct pw_phase_name unmarked[PW_AFTER_MPI + 2]; /* by stage, and then when paused */
     uint64_t drained_calls;
@@ -34,7 +35,7 @@ struct pw_rank_sampler {
 
     bool is_in_focus; /* measured at every sample */
     struct pw_local_rank *local;
-    uint32_t totalled; /* how many of the times are in the rank's totals */
+    struct pw_time_list times; /* totalled since it was last measured */
     int64_t measured_ns, cpu_ns;
     struct pw_time_list window_times;
     double window_seconds;
@@ -64,8 +65,7 @@ void pw_rank_sampler_destroy(struct pw_rank_sampler *sampler);
 void pw_rank_sampler_follow(struct pw_rank_sampler *sampler, int socket);
 
 /* Brings the rank's time in each phase up to the last read. */
-void pw_rank_sampler_keep_totals(struct pw_rank_sampler *sampler,
-                                 const struct pw_sampling *sampling);
+void pw_rank_sampler_keep_totals(struct pw_rank_sampler *sampler, struct pw_sampling *sampling);
 
 /* Brings its graph of calls up to date. */
 void pw_rank_sampler_drain_calls(struct pw_rank_sampler *sampler,

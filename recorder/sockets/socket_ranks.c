@@ -69,8 +69,7 @@ static void prefetch_ranks(struct pw_rank_sampler *const *each, size_t count)
             __builtin_prefetch(each[i]->lead, 1);
         __builtin_prefetch(each[i]->cursors);
         __builtin_prefetch(each[i]->unseen.entries, 1);
-        if (each[i]->times.entries)
-            __builtin_prefetch(each[i]->times.entries + each[i]->times.count, 1);
+        __builtin_prefetch(each[i]->fresh_seconds, 1);
     }
     for (size_t i = 0; i < count; i++)
         if (each[i]->cursor_count > 0)
@@ -140,7 +139,7 @@ static void drain_calls(struct pw_socket_ranks *ranks, const struct pw_sampling 
 }
 
 /* Gauges and GPUs go by them. Measuring a rank brings them up to date too. */
-static void keep_totals(struct pw_socket_ranks *ranks, const struct pw_sampling *sampling)
+static void keep_totals(struct pw_socket_ranks *ranks, struct pw_sampling *sampling)
 {
     const struct pw_recording *recording = sampling->recording;
     bool is_due = recording->record->node.gauges->len > 0 &&

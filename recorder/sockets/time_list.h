@@ -56,17 +56,6 @@ static inline void pw_time_list_drop_empty(struct pw_time_list *list, uint32_t f
 /* Puts the entries from `first` on again, and drops the empty ones. Takes linear time. */
 void pw_time_list_join(struct pw_time_list *list, uint32_t first, struct pw_time_slots *slots);
 
-/* Joins a list that is about to grow, so that it stays within a few cache lines. */
-static inline void pw_time_list_make_room(struct pw_time_list *list, uint32_t first, size_t added,
-                                          struct pw_time_slots *slots)
-{
-    if (list->count + added <= list->capacity)
-        return;
-    pw_time_list_join(list, first, slots);
-    if (2 * (list->count + added) > list->capacity)
-        pw_time_list_grow(list);
-}
-
 #define PW_EACH_TIME(time, list, first)                                                   \
     for (const struct pw_time *time = (list)->entries ? (list)->entries + (first) : NULL; \
          time && time < (list)->entries + (list)->count; time++)
