@@ -10,6 +10,7 @@ libcommon_la_SOURCES = \
 	common/file.h \
 	common/gain.h \
 	common/hash.h \
+	common/hot.h \
 	common/install_paths.c \
 	common/install_paths.h \
 	common/namespaces.c \

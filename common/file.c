@@ -1,5 +1,7 @@
 #include "common/file.h"
 
+#include "common/hot.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
@@ -11,12 +13,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static const char SPACES[] = " \t\r\n";
+static bool is_space(char letter)
+{
+    return letter == ' ' || letter == '\t' || letter == '\r' || letter == '\n';
+}
 
-int pw_pread_text(int fd, char *text, size_t size)
+PW_HOT int pw_pread_text(int fd, char *text, size_t size)
 {
     ssize_t length = pread(fd, text, size - 1, 0);
-    while (length > 0 && text[length - 1] && strchr(SPACES, text[length - 1]))
+    while (length > 0 && is_space(text[length - 1]))
         length--;
     text[length > 0 ? length : 0] = '\0';
     return (int)length;
@@ -35,13 +40,19 @@ int pw_read_text(int dir_fd, const char *path, char *text, size_t size)
     return length;
 }
 
-int pw_parse_u64(const char *text, uint64_t *value)
+/* Meters are read with cold caches, where strtoull and its tables take microseconds. */
+PW_HOT int pw_parse_u64(const char *text, uint64_t *value)
 {
-    char *end;
-    text += strspn(text, SPACES);
-    errno = 0;
-    uint64_t parsed = strtoull(text, &end, 10);
-    if (errno || *text < '0' || *text > '9' || end[strspn(end, SPACES)]) {
+    uint64_t parsed = 0;
+    while (is_space(*text))
+        text++;
+    bool is_valid = *text != '\0';
+    for (; *text >= '0' && *text <= '9'; text++)
+        is_valid &= !__builtin_mul_overflow(parsed, 10, &parsed) &&
+                    !__builtin_add_overflow(parsed, *text - '0', &parsed);
+    while (is_space(*text))
+        text++;
+    if (!is_valid || *text) {
         errno = EINVAL;
         return -1;
     }
@@ -49,7 +60,7 @@ int pw_parse_u64(const char *text, uint64_t *value)
     return 0;
 }
 
-int pw_pread_u64(int fd, uint64_t *value)
+PW_HOT int pw_pread_u64(int fd, uint64_t *value)
 {
     char text[32];
     return pw_pread_text(fd, text, sizeof text) < 0 ? -1 : pw_parse_u64(text, value);

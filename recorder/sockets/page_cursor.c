@@ -1,5 +1,7 @@
 #include "recorder/sockets/page_cursor.h"
 
+#include "common/hot.h"
+
 enum { UNSEEN = -2, LATEST_OPENINGS = 6, CACHE_LINE = 64, MOST_PREFETCHED_CELLS = 32 };
 
 struct pw_seen_cell {
@@ -50,7 +52,7 @@ static void prefetch(const void *start, size_t size)
         __builtin_prefetch((const char *)start + at);
 }
 
-void pw_page_cursor_prefetch(const struct pw_page_cursor *cursor)
+PW_HOT void pw_page_cursor_prefetch(const struct pw_page_cursor *cursor)
 {
     size_t first = cursor->has_stayed ? cursor->open_cell : 0;
     size_t count = MIN(cursor->cell_count, cursor->has_stayed ? 1 : MOST_PREFETCHED_CELLS);
@@ -285,8 +287,8 @@ static double share_among_threads(const struct advance *advance, size_t first)
     return most;
 }
 
-void pw_page_cursors_advance(struct pw_page_cursor *cursors, size_t count, double seconds,
-                             struct pw_sampling *sampling, struct pw_gains *gains)
+PW_HOT void pw_page_cursors_advance(struct pw_page_cursor *cursors, size_t count, double seconds,
+                                    struct pw_sampling *sampling, struct pw_gains *gains)
 {
     double most = seconds, total = 0;
     gains->count = gains->visit_count = 0;

@@ -1,6 +1,7 @@
 #include "recorder/sockets/rank_sampler.h"
 
 #include "common/clock.h"
+#include "common/hot.h"
 #include "recorder/sockets/series_limits.h"
 
 #include <math.h>
@@ -199,8 +200,8 @@ static void add_fresh(struct pw_rank_sampler *sampler, const struct pw_gains *ga
     }
 }
 
-bool pw_rank_sampler_read(struct pw_rank_sampler *sampler, struct pw_sampling *sampling,
-                          struct pw_gains *gains, size_t phase_limit)
+PW_HOT bool pw_rank_sampler_read(struct pw_rank_sampler *sampler, struct pw_sampling *sampling,
+                                 struct pw_gains *gains, size_t phase_limit)
 {
     int64_t until_ns = MIN(sampling->now.ns, sampler->end_ns);
     if (until_ns <= sampler->sampled_ns)

@@ -1,6 +1,7 @@
 #include "recorder/sockets/sample_rate.h"
 
 #include "common/hash.h"
+#include "common/hot.h"
 
 #include <glib.h>
 #include <math.h>
@@ -55,7 +56,7 @@ void pw_sample_rate_adapt(struct pw_sample_rate *rate, const struct pw_sample_lo
 
 /* Time is cut into steps, and of those in reach the one with the lowest hash wins. Those that an
  * earlier wait has passed over seldom do, which makes waits 2% longer than the middle of that. */
-int64_t pw_next_sample_ns(int64_t unix_ns, double mean_ns)
+PW_HOT int64_t pw_next_sample_ns(int64_t unix_ns, double mean_ns)
 {
     enum { WIDEST_STEP_BITS = 19, LEAST_STEPS = 8 };
     int bits = MIN((int)g_bit_storage((gulong)(mean_ns / LEAST_STEPS)) - 1, WIDEST_STEP_BITS);
@@ -70,7 +71,7 @@ int64_t pw_next_sample_ns(int64_t unix_ns, double mean_ns)
     return best << bits | (int64_t)(lowest & ((UINT64_C(1) << bits) - 1));
 }
 
-int64_t pw_window_ns(int ranks, bool has_neighbours)
+PW_HOT int64_t pw_window_ns(int ranks, bool has_neighbours)
 {
     double ns = ranks * (has_neighbours ? SHARED_WINDOW_NS_PER_RANK : WINDOW_NS_PER_RANK);
     return (int64_t)CLAMP(ns, SHORTEST_WINDOW_NS, LONGEST_WINDOW_NS);

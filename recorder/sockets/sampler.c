@@ -1,6 +1,7 @@
 #include "recorder/sockets/sampler.h"
 
 #include "common/clock.h"
+#include "common/hot.h"
 #include "recorder/sockets/sample_rate.h"
 #include "recorder/sockets/socket_log.h"
 
@@ -66,6 +67,7 @@ static bool wait_for_next(const struct sampler *sampler, double mean_ns, const s
     struct timespec wait = pw_timespec(pw_next_sample_ns(unix_ns, mean_ns) - unix_ns);
     if (!sampler->all->must_stop)
         sigtimedwait(wake, NULL, &wait);
+    pw_prefetch_hot_code();
     return !sampler->all->must_stop;
 }
 
@@ -82,7 +84,7 @@ static void pin(const struct sampler *sampler)
     g_mutex_unlock(&recording->lock);
 }
 
-static void *run(void *argument)
+static PW_HOT void *run(void *argument)
 {
     const struct sampler *sampler = argument;
     struct pw_sample_rate rate =

@@ -1,6 +1,7 @@
 #include "recorder/sockets/socket_log.h"
 
 #include "common/clock.h"
+#include "common/hot.h"
 #include "recorder/sockets/cpu_use.h"
 #include "recorder/sockets/phase_coverage.h"
 #include "recorder/sockets/sample_rate.h"
@@ -194,7 +195,7 @@ static void add_ranks(struct pw_socket_log *log, struct pw_row *row, bool closes
     }
 }
 
-void pw_socket_log_sample(struct pw_socket_log *log, bool closes_window)
+PW_HOT void pw_socket_log_sample(struct pw_socket_log *log, bool closes_window)
 {
     struct pw_sampling *sampling = &log->sampling;
     if (closes_window) {
@@ -225,7 +226,7 @@ bool pw_socket_log_has_new_phases(struct pw_socket_log *log)
     return pw_phase_coverage_is_lacking(&log->coverage);
 }
 
-int64_t pw_socket_log_window_ns(const struct pw_socket_log *log)
+PW_HOT int64_t pw_socket_log_window_ns(const struct pw_socket_log *log)
 {
     return pw_window_ns((int)log->ranks.count, log->sampled_ns < log->neighbours_until_ns);
 }

@@ -1,6 +1,7 @@
 #include "recorder/sockets/socket_meters.h"
 
 #include "common/clock.h"
+#include "common/hot.h"
 #include "sensors/polling/polled_meter.h"
 
 #include <math.h>
@@ -59,7 +60,7 @@ double pw_socket_meters_update_seconds(const struct pw_socket_meters *meters)
     return pw_seconds(meters->update_ns);
 }
 
-void pw_socket_meters_read(struct pw_socket_meters *meters, bool in_total)
+PW_HOT void pw_socket_meters_read(struct pw_socket_meters *meters, bool in_total)
 {
     PW_EACH (struct socket_meter, entry, meters->each) {
         if (entry->meter->in_total != in_total)
@@ -72,7 +73,7 @@ void pw_socket_meters_read(struct pw_socket_meters *meters, bool in_total)
     }
 }
 
-bool pw_socket_meters_have_news(struct pw_socket_meters *meters)
+PW_HOT bool pw_socket_meters_have_news(struct pw_socket_meters *meters)
 {
     if (meters->update_ns < COARSE_NS || pw_now_ns() - meters->sampled_ns > 2 * meters->update_ns)
         return true;
@@ -95,8 +96,8 @@ void pw_socket_meters_refresh(struct pw_socket_meters *meters)
             entry->reading = MAX(entry->reading, PW_READ_FAILED);
 }
 
-void pw_socket_meters_take(struct pw_socket_meters *meters, bool is_skewed, double *values,
-                           double *window_values)
+PW_HOT void pw_socket_meters_take(struct pw_socket_meters *meters, bool is_skewed, double *values,
+                                  double *window_values)
 {
     PW_EACH (struct socket_meter, entry, meters->each) {
         bool is_coarser = entry->meter->channel->update_ns > MAX(meters->update_ns, COARSE_NS);

@@ -1,6 +1,7 @@
 #include "recorder/sockets/socket_ranks.h"
 
 #include "common/clock.h"
+#include "common/hot.h"
 
 #include <math.h>
 
@@ -37,7 +38,7 @@ static void add_newcomers(struct pw_socket_ranks *ranks, const struct pw_samplin
     }
 }
 
-void pw_socket_ranks_follow(struct pw_socket_ranks *ranks, struct pw_sampling *sampling)
+PW_HOT void pw_socket_ranks_follow(struct pw_socket_ranks *ranks, struct pw_sampling *sampling)
 {
     if (ranks->seen_changes == sampling->recording->changes)
         return;
@@ -76,8 +77,8 @@ static void prefetch_ranks(struct pw_rank_sampler *const *each, size_t count)
             pw_page_cursor_prefetch(each[i]->cursors);
 }
 
-void pw_socket_ranks_read(struct pw_socket_ranks *ranks, struct pw_sampling *sampling,
-                          bool closes_window)
+PW_HOT void pw_socket_ranks_read(struct pw_socket_ranks *ranks, struct pw_sampling *sampling,
+                                 bool closes_window)
 {
     sampling->least_seconds = closes_window || ranks->is_all_in_focus ? 0 : LEAST_SECONDS;
     size_t phase_limit = CLAMP(TIMES_PER_SAMPLE / MAX(ranks->count, 1), LEAST_PHASES, MOST_PHASES);
@@ -151,8 +152,8 @@ static void keep_totals(struct pw_socket_ranks *ranks, struct pw_sampling *sampl
     ranks->totalled_ns = sampling->now.ns;
 }
 
-void pw_socket_ranks_measure(struct pw_socket_ranks *ranks, struct pw_sampling *sampling,
-                             bool closes_window, struct pw_use *focus)
+PW_HOT void pw_socket_ranks_measure(struct pw_socket_ranks *ranks, struct pw_sampling *sampling,
+                                    bool closes_window, struct pw_use *focus)
 {
     *focus = (struct pw_use){0};
     for (size_t event = 0; !ranks->is_all_in_focus && ranks->count && event < PW_MAX_EVENTS;

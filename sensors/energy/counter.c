@@ -1,6 +1,7 @@
 #include "sensors/energy/counter.h"
 
 #include "common/clock.h"
+#include "common/hot.h"
 
 /* A source may hand over what it gathered in this much more time than passed between readings. */
 #define SLACK_NS PW_NS_PER_S
@@ -27,7 +28,8 @@ static bool is_back_from_glitch(const struct pw_counter *counter, uint64_t readi
            !is_plausible(counter, reading_uj - counter->last_uj, now_ns - counter->moved_ns);
 }
 
-enum pw_reading pw_counter_advance(struct pw_counter *counter, uint64_t reading_uj, int64_t now_ns)
+PW_HOT enum pw_reading pw_counter_advance(struct pw_counter *counter, uint64_t reading_uj,
+                                          int64_t now_ns)
 {
     counter->was_restored = false;
     if (reading_uj <= counter->last_uj &&

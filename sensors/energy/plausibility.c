@@ -1,6 +1,7 @@
 #include "sensors/energy/plausibility.h"
 
 #include "common/clock.h"
+#include "common/hot.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -31,7 +32,7 @@ const char *pw_stretch_fault_name(enum pw_stretch_fault fault)
     return names[fault];
 }
 
-double pw_impossible_watts(const struct pw_channel *channel)
+PW_HOT double pw_impossible_watts(const struct pw_channel *channel)
 {
     /* About twice the largest of each kind. Turbo passes a limit, and a limit can be raised. */
     static const double by_kind[] = {
@@ -50,7 +51,7 @@ void pw_plausibility_start(struct pw_plausibility *test, uint64_t first, int64_t
         now_ns, now_ns, now_ns, now_ns, .has_counted = first > 0, .last_uw = first};
 }
 
-bool pw_is_regular(const struct pw_plausibility *test)
+PW_HOT bool pw_is_regular(const struct pw_plausibility *test)
 {
     return test->update_count >= REGULAR_UPDATES;
 }
@@ -128,7 +129,8 @@ static bool is_always_impossible(const struct pw_plausibility *test,
     return pw_is_regular(test);
 }
 
-int64_t pw_step_slack_ns(const struct pw_plausibility *test, const struct pw_channel *channel)
+PW_HOT int64_t pw_step_slack_ns(const struct pw_plausibility *test,
+                                const struct pw_channel *channel)
 {
     return is_always_impossible(test, channel) ? 1 : usual_wait_ns(test, channel) + LEAST_SLACK_NS;
 }
@@ -231,8 +233,10 @@ static enum pw_stretch_fault take_back_jump(struct pw_plausibility *test, int64_
     return add_stretch(test, PW_STRETCH_LATE, start_ns, now_ns, 0);
 }
 
-enum pw_stretch_fault pw_judge_count(struct pw_plausibility *test, const struct pw_channel *channel,
-                                     enum pw_count_step step, uint64_t step_uj, int64_t now_ns)
+PW_HOT enum pw_stretch_fault pw_judge_count(struct pw_plausibility *test,
+                                            const struct pw_channel *channel,
+                                            enum pw_count_step step, uint64_t step_uj,
+                                            int64_t now_ns)
 {
     struct pw_update update = {now_ns, MAX(now_ns - test->moved_ns, 1), (double)step_uj};
     enum pw_stretch_fault fault = PW_STRETCH_NONE;

@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 #include "common/file.h"
+#include "common/hot.h"
 #include "sensors/energy/passed_counters.h"
 
 #include <errno.h>
@@ -48,7 +49,7 @@ static bool reopen(struct pw_probe *probe)
     return true;
 }
 
-static enum pw_raw_result sample(struct pw_probe *probe, uint64_t *value)
+static PW_HOT enum pw_raw_result sample(struct pw_probe *probe, uint64_t *value)
 {
     enum pw_raw_result result =
         probe->sample ? probe->sample(probe, value) : pw_pread_u64(probe->fd, value);
@@ -227,7 +228,7 @@ static enum pw_raw_result sample_in_time(struct pw_probe *probe, int64_t *now_ns
     return result;
 }
 
-enum pw_reading pw_probe_read(struct pw_probe *probe, int64_t now_ns)
+PW_HOT enum pw_reading pw_probe_read(struct pw_probe *probe, int64_t now_ns)
 {
     uint64_t value;
     probe->read_ns = now_ns;
@@ -270,7 +271,7 @@ void pw_probe_abandon(struct pw_probe *probe)
     unlock(probe);
 }
 
-uint64_t pw_probe_total_uj(const struct pw_probe *probe)
+PW_HOT uint64_t pw_probe_total_uj(const struct pw_probe *probe)
 {
     return probe->channel.integrated ? (uint64_t)probe->integral.total_uj : probe->counter.total_uj;
 }

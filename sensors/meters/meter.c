@@ -1,6 +1,9 @@
 #include "sensors/meters/meter.h"
 
-enum pw_reading pw_meter_read(const struct pw_meter *meter, int64_t now_ns, uint64_t *total_uj)
+#include "common/hot.h"
+
+PW_HOT enum pw_reading pw_meter_read(const struct pw_meter *meter, int64_t now_ns,
+                                     uint64_t *total_uj)
 {
     enum pw_reading result = meter->probe ? pw_probe_read(meter->probe, now_ns) : PW_READ_OK;
     *total_uj = meter->probe ? pw_probe_total_uj(meter->probe) : 0;

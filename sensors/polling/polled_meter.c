@@ -1,5 +1,7 @@
 #include "sensors/polling/polled_meter.h"
 
+#include "common/hot.h"
+
 #include <glib.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -16,7 +18,8 @@ struct pw_polled_meter {
 };
 
 /* Every reading by the recorder, the monitor and the doctor passes through here. */
-static enum pw_reading read_meter(struct pw_polled_meter *polled, bool fresh, uint64_t *total_uj)
+static PW_HOT enum pw_reading read_meter(struct pw_polled_meter *polled, bool fresh,
+                                         uint64_t *total_uj)
 {
     int64_t idle = 0, now_ns = pw_now_ns();
     uint64_t read_uj;
@@ -77,7 +80,8 @@ struct pw_poll_result pw_polled_meter_collect(struct pw_polled_meter *polled)
     return result;
 }
 
-enum pw_reading pw_polled_meter_read(struct pw_polled_meter *polled, bool fresh, uint64_t *total_uj)
+PW_HOT enum pw_reading pw_polled_meter_read(struct pw_polled_meter *polled, bool fresh,
+                                            uint64_t *total_uj)
 {
     if (!polled->task)
         return read_meter(polled, fresh, total_uj);

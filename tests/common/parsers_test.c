@@ -197,10 +197,21 @@ TEST(random_commands_survive_quoting)
 
 TEST(only_a_plain_number_is_a_reading)
 {
-    const char *bad[] = {"", "\n", "-1", "1.5", "0x10", "12 J", "99999999999999999999"};
+    const char *bad[] = {"",
+                         "\n",
+                         "-1",
+                         "1.5",
+                         "0x10",
+                         "12 J",
+                         "99999999999999999999",
+                         "+1",
+                         "1 2",
+                         "18446744073709551616"};
     uint64_t value = 0;
     assert_int_equal(pw_parse_u64(" 0262143328850\r\n", &value), 0);
     assert_int_equal(value, 262143328850);
+    assert_int_equal(pw_parse_u64("18446744073709551615", &value), 0);
+    assert_int_equal(value, UINT64_MAX);
     for (size_t i = 0; i < G_N_ELEMENTS(bad); i++)
         assert_int_equal(pw_parse_u64(bad[i], &value), -1);
 }
