@@ -62,7 +62,7 @@ def print_added(title: str, ns: dict[str, list[float]], clock_ns: float, limit: 
         elif name == OTHER_BUILD:
             notes.append(f"pwrwrap adds {own / added.median:.2f} x that")
         elif name == FLOOR:
-            notes.append("it only counts, and in bursts reads the clock")
+            notes.append("it has only sites and bytes, and in bursts their time")
         elif added.median > clock_ns / 4:
             seeing.append(added.median)
         else:

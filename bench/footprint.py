@@ -1,14 +1,17 @@
 """The recorder's CPU time, and the memory and files of a run."""
 
 import contextlib
+import re
+import subprocess
 import time
 from pathlib import Path
 from typing import NamedTuple
 
 from figures import differences, estimate, heading, line, verdict
-from launching import BARE, Launcher, finish
+from launching import BARE, Launcher, Words, finish
 
 SECONDS = 70
+MOST_MEGABYTES = {128: 32}
 EARLY, LATE = (5, 15), (40, 68)  # seconds since the recorder began
 
 
@@ -71,6 +74,30 @@ def print_recorder(launcher: Launcher, ranks: int, limit: float) -> None:
     finish(job)
     sizes = [path.stat().st_size / 1e6 for path in launcher.folder.glob("run/rank-*.h5")]
     line("rank files", f"{sum(sizes):.2f} MB in all", f"the largest {max(sizes):.2f} MB")
+
+
+def bare_recorder_megabytes(launcher: Launcher) -> float:
+    """With two ranks and after some saves: its code and its libraries."""
+    job = launcher.start(launcher.pwrwrap(), 2, [launcher.probe, "work", "12"])
+    recorder = find_recorder(launcher)
+    time.sleep(10)
+    megabytes = peak_megabytes(recorder)
+    finish(job)
+    return megabytes
+
+
+def print_day(launcher: Launcher) -> None:
+    bare = bare_recorder_megabytes(launcher)
+    for ranks in (128, 256):
+        heading(f"A made-up day of {ranks} ranks")
+        folder = launcher.scratch / f"day-{ranks}"
+        folder.mkdir()
+        command: Words = [launcher.build / "bench/long-run", folder, str(ranks), "24"]
+        output = subprocess.check_output(command, text=True)
+        print(output, end="")
+        total = bare + float(re.findall(r"after 24 h: (\S+) MB", output)[0])
+        notes = [verdict(total, MOST_MEGABYTES[ranks], "g")] if ranks in MOST_MEGABYTES else []
+        line(f"with a recorder's {bare:.1f} MB", f"{total:.1f} MB", *notes)
 
 
 def print_memory_of_a_rank(launcher: Launcher) -> None:

@@ -124,42 +124,50 @@ def least_sampler(launcher: Launcher) -> Tool:
     return Tool("the least sampler", ["env", f"LD_PRELOAD={library}", f"FLOOR_METERS={meters}"])
 
 
-def print_interruptions(launcher: Launcher, loop: str, title: str) -> None:
-    plain, sampled = launcher.pwrwrap(), launcher.pwrwrap("--sample-source")
-    tools = [*launcher.builds(), least_sampler(launcher)]
-    stretch = launcher.in_turns(
-        [BARE, *tools, sampled],
-        lambda tool: launcher.run(tool, CORES, [launcher.probe, loop]).figure,
-        3 * launcher.rounds,
-    )
-    heading(f"Time lost to interruptions, {title}")
+def print_lost(
+    launcher: Launcher, tools: list[Tool], program: Words, rounds: int, limit: float | None
+) -> dict[str, list[float]]:
+    """Returns the stretch of each tool's runs by all delays."""
+    preempted: dict[str, list[float]] = {tool.name: [] for tool in [BARE, *tools]}
+
+    def stretch_under(tool: Tool) -> float:
+        outcome = launcher.run(tool, CORES, program)
+        preempted[tool.name].append(outcome.number("preempted"))
+        return outcome.figure
+
+    stretch = launcher.in_turns([BARE, *tools], stretch_under, rounds)
     for tool in tools:
-        lost = estimate(ratio - 1 for ratio in ratios(stretch[tool.name], stretch[BARE.name]))
-        has_limit = tool == plain and loop == "lockstep"
-        line(
-            tool.name, lost.show("+.2%"), *[verdict(lost.median, LOCKSTEP_LIMIT, ".1%")] * has_limit
+        lost, by_all = (
+            estimate(ratio - 1 for ratio in ratios(runs[tool.name], runs[BARE.name]))
+            for runs in (preempted, stretch)
         )
+        notes = [verdict(lost.median, limit, ".1%")] if limit and tool == tools[0] else []
+        line(tool.name, lost.show("+.2%"), f"by all delays {by_all.show('+.2%')}", *notes)
+    return stretch
+
+
+def print_interruptions(launcher: Launcher, loop: str, title: str, limit: float | None) -> None:
+    heading(f"Time lost to preemptions in a job's first second, {title}")
+    plain, sampled = launcher.pwrwrap(), launcher.pwrwrap("--sample-source")
+    tools = [*launcher.builds(), least_sampler(launcher), sampled]
+    stretch = print_lost(launcher, tools, [launcher.probe, loop], 3 * launcher.rounds, limit)
     ratio = estimate(ratios(stretch[sampled.name], stretch[plain.name])).median
     line(
-        "--sample-source, over that",
+        "that over pwrwrap, by all",
         slowdown(stretch[sampled.name], stretch[plain.name]),
         verdict(ratio - 1, 0.02, ".0%"),
     )
 
 
 def print_settled_lockstep(launcher: Launcher) -> None:
-    program: Words = [launcher.probe, "lockstep", str(SETTLING_SECONDS)]
-    stretch = launcher.in_turns(
-        [BARE, launcher.pwrwrap()], lambda tool: launcher.run(tool, CORES, program).figure
-    )
     heading(f"The same after {SETTLING_SECONDS} s, when the fit has samples enough")
-    lost = estimate(ratio - 1 for ratio in ratios(stretch["pwrwrap"], stretch[BARE.name]))
-    line("pwrwrap", lost.show("+.2%"), verdict(lost.median, LOCKSTEP_LIMIT, ".1%"))
+    program: Words = [launcher.probe, "lockstep", str(SETTLING_SECONDS)]
+    print_lost(launcher, launcher.builds(), program, launcher.rounds, LOCKSTEP_LIMIT)
 
 
 def measure(launcher: Launcher) -> None:
-    print_interruptions(launcher, "steps", "while each rank computes by itself")
-    print_interruptions(launcher, "lockstep", "with a collective every 100 us")
+    print_interruptions(launcher, "steps", "while each rank computes by itself", None)
+    print_interruptions(launcher, "lockstep", "with a collective every 100 us", LOCKSTEP_LIMIT)
     print_settled_lockstep(launcher)
     if MELT.exists():
         print_slowdown(launcher, lammps(8000), LIMIT)

@@ -9,6 +9,7 @@
 #include "common/clock.h"
 #include "format/hdf5/rank_file.h"
 #include "format/record/folder/run_folder.h"
+#include "recorder/heap.h"
 #include "recorder/ranks/snapshot_log.h"
 #include "tests/support/simulation.h"
 
@@ -19,9 +20,6 @@
 
 enum { SAVES_PER_HOUR = 4, REPORTS = 4 };
 enum { SITES = 100, SIZES_PER_SITE = 2, PARTNERS = 26, IO_ROWS = 20, ACTIVITIES = 100 };
-
-/* Of a recorder with two ranks, as bench/footprint.py finds it: its code and its libraries. */
-static const double BARE_RECORDER_MB = 7.2;
 
 static struct pw_scenario scenario = {.seed = 1,
                                       .sockets = 2,
@@ -85,8 +83,6 @@ static int record_day(struct pw_simulation *simulation, int hours, double baseli
             printf("memory for the record after %g h: %.1f MB\n", (double)save / SAVES_PER_HOUR,
                    peak_megabytes() - baseline_mb);
     }
-    printf("with the recorder's own: %.1f MB (limit 32, for 128 ranks)\n",
-           peak_megabytes() - baseline_mb + BARE_RECORDER_MB);
     printf("largest spool: %.1f MB\n", largest_mb);
     pw_spool_destroy(spool);
     unlink(path);
@@ -130,6 +126,7 @@ int main(int argc, char **argv)
         return EXIT_FAILURE;
     }
     scenario.ranks = (int)ranks;
+    pw_tune_recorder_heap();
     /* The simulation's own: the watts and the joules of each phase of each rank. */
     double truth_mb = 2e-6 * sizeof(double) * scenario.ranks * scenario.regions;
     double baseline_mb = peak_megabytes() + truth_mb;

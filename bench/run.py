@@ -25,11 +25,7 @@ from launching import Launcher, Tool, prepare_environment
 
 
 def measure_files(launcher: Launcher) -> None:
-    for ranks in (128, 256):
-        heading(f"A made-up day of {ranks} ranks")
-        folder = launcher.scratch / f"day-{ranks}"
-        folder.mkdir()
-        subprocess.run([launcher.build / "bench/long-run", folder, str(ranks), "24"], check=True)
+    footprint.print_day(launcher)
     heading("Merging")
     against = [f"--against={launcher.other_prefix}"] if launcher.other_prefix else []
     subprocess.run([sys.executable, Path(__file__).with_name("merge.py"), launcher.build, *against])

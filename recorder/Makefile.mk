@@ -4,6 +4,7 @@ librecorder_la_SOURCES = \
 	recorder/batch_job.h \
 	recorder/finishing.c \
 	recorder/finishing.h \
+	recorder/heap.h \
 	recorder/host_rank.c \
 	recorder/host_rank.h \
 	recorder/inbox.c \

@@ -5,19 +5,17 @@
  * pwrwrap-finisher turns the spool into files, just as a recovery would read it. */
 #include "common/file.h"
 #include "recorder/finishing.h"
+#include "recorder/heap.h"
 #include "recorder/relays/remote_nvml.h"
 #include "recorder/session.h"
 #include "sensors/energy/passed_counters.h"
 
 #include <fcntl.h>
-#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
-
-enum { MAPPED_BYTES = 256 << 10 };
 
 /* Among them are pipes whose end the launcher waits for. */
 static void close_inherited_descriptors(void)
@@ -61,13 +59,7 @@ int main(void)
     if (!is_listening(PW_RECORDER_LISTEN_FD))
         return pw_relay_serve(PW_RECORDER_LISTEN_FD);
     allow_many_descriptors();
-#ifdef M_ARENA_MAX
-    /* A thread's own heap grows by a system call for each page, and shares no gaps. */
-    mallopt(M_ARENA_MAX, 1);
-    /* Else the limit rises, and large series are copied to fresh pages whenever they grow. */
-    mallopt(M_MMAP_THRESHOLD, MAPPED_BYTES);
-    mallopt(M_TRIM_THRESHOLD, 2 * MAPPED_BYTES); /* what a save frees, its next batch needs */
-#endif
+    pw_tune_recorder_heap();
     if (!pw_session_run(&recorder, PW_RECORDER_LISTEN_FD, &waiter_fd))
         return EXIT_FAILURE;
     if (waiter_fd >= 0) {
