@@ -78,9 +78,9 @@ static struct outcome play(struct delays played)
     g_autofree struct pw_page *page = pw_page = g_malloc0(sizeof *page);
     g_autoptr(GRand) seeded = random_source = g_rand_new_with_seed(1);
     static struct pw_thread thread;
-    struct pw_page_site shared = {0};
-    struct pw_call_site site = {.shared = &shared};
+    static struct pw_call_site site;
     memset(&thread, 0, sizeof thread);
+    site.shared = &page->sites.sites[1];
     thread.site = &site;
     thread.open = thread.between_calls = &page->cells[BETWEEN_CELL];
     delays = played;
@@ -98,8 +98,9 @@ static struct outcome play(struct delays played)
 
 TEST(interrupts_leave_polls_untimed)
 {
-    for (const double *ns = (const double[]){40e3, 200e3, 0}; *ns > 0; ns++) {
-        struct outcome outcome = play((struct delays){*ns, 0.02});
+    const double ns[] = {40e3, 200e3};
+    for (size_t i = 0; i < G_N_ELEMENTS(ns); i++) {
+        struct outcome outcome = play((struct delays){ns[i], 0.02});
         assert_true(outcome.timed_share < 0.05);
         assert_true(outcome.misplaced_share < 0.01);
     }
@@ -107,8 +108,9 @@ TEST(interrupts_leave_polls_untimed)
 
 TEST(long_calls_among_polls_get_most_of_their_time)
 {
-    for (const double *ns = (const double[]){10e3, 20e3, 50e3, 500e3, 0}; *ns > 0; ns++) {
-        struct outcome outcome = play((struct delays){*ns, 0.4, true});
+    const double ns[] = {10e3, 20e3, 50e3, 500e3};
+    for (size_t i = 0; i < G_N_ELEMENTS(ns); i++) {
+        struct outcome outcome = play((struct delays){ns[i], 0.4, true});
         assert_true(outcome.misplaced_share < 0.08);
     }
 }
