@@ -52,9 +52,9 @@ def shares_between(recorder: Path, start: float, end: float) -> tuple[float, flo
     return sampler / seconds, whole / seconds
 
 
-def peak_megabytes(process: Path) -> float:
+def megabytes_of(process: Path, field: str) -> float:
     lines = (process / "status").read_text().splitlines()
-    return next(int(text.split()[1]) for text in lines if text.startswith("VmHWM")) * 1024 / 1e6
+    return next(int(text.split()[1]) for text in lines if text.startswith(field)) * 1024 / 1e6
 
 
 def print_recorder(launcher: Launcher, ranks: int, limit: float) -> None:
@@ -70,7 +70,8 @@ def print_recorder(launcher: Launcher, ranks: int, limit: float) -> None:
             f"all threads {whole:.2%}",
             *[verdict(sampler, limit, ".1%")] * ((start, end) == LATE),
         )
-    line("memory", f"{peak_megabytes(recorder):.1f} MB")
+    peak, shared = megabytes_of(recorder, "VmHWM"), megabytes_of(recorder, "RssShmem")
+    line("memory", f"{peak:.1f} MB", f"of which the ranks' own pages {shared:.1f} MB")
     finish(job)
     sizes = [path.stat().st_size / 1e6 for path in launcher.folder.glob("run/rank-*.h5")]
     line("rank files", f"{sum(sizes):.2f} MB in all", f"the largest {max(sizes):.2f} MB")
@@ -81,7 +82,7 @@ def bare_recorder_megabytes(launcher: Launcher) -> float:
     job = launcher.start(launcher.pwrwrap(), 2, [launcher.probe, "work", "12"])
     recorder = find_recorder(launcher)
     time.sleep(10)
-    megabytes = peak_megabytes(recorder)
+    megabytes = megabytes_of(recorder, "VmHWM")
     finish(job)
     return megabytes
 

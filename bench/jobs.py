@@ -62,7 +62,7 @@ def print_slowdown(launcher: Launcher, job: Job, limit: float) -> None:
         recorder, interposer = (estimate(part).median for part in zip(*runs, strict=True))
         total = estimate(map(sum, runs))
         line(
-            f"{name}, own account",
+            f"{name}, reckoned",
             total.show("+.2%"),
             f"recorder {recorder:.2%}, calls {interposer:.2%}",
             *[verdict(total.median, limit, ".1%")] * (name == "pwrwrap"),

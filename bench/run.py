@@ -28,7 +28,9 @@ def measure_files(launcher: Launcher) -> None:
     footprint.print_day(launcher)
     heading("Merging")
     against = [f"--against={launcher.other_prefix}"] if launcher.other_prefix else []
-    subprocess.run([sys.executable, Path(__file__).with_name("merge.py"), launcher.build, *against])
+    subprocess.run(
+        [sys.executable, "-u", Path(__file__).with_name("merge.py"), launcher.build, *against]
+    )
 
 
 def measure_ledger(launcher: Launcher) -> None:

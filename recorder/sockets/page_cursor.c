@@ -101,7 +101,7 @@ static __attribute__((noinline)) void add_threads(struct pw_gains *gains, size_t
 /* Every process has a first thread. */
 static void forget_threads(struct pw_gains *gains)
 {
-    if (G_UNLIKELY(!gains->threads))
+    if (G_UNLIKELY(gains->thread_capacity == 0))
         add_threads(gains, 1);
     gains->thread_count = 1;
     gains->threads->marked_seconds = 0;
