@@ -72,8 +72,9 @@ def test_each_component_of_a_heterogeneous_job_has_its_own_run(login):
 
 
 def test_a_requeued_job_keeps_both_attempts(login):
+    # A shell whose child is signalled first could exit by itself, and so be complete.
     script = """export PWRWRAP_STEPS=energy
-        srun pwrwrap sh -c 'test -n "$SLURM_RESTART_COUNT" || { touch up; sleep 60; }'"""
+        srun pwrwrap sh -c 'test -n "$SLURM_RESTART_COUNT" || { touch up; exec sleep 60; }'"""
     job = login.submit(script, "--requeue")
     wait_until((login.folder / "up").exists)
     login.run("scontrol", "requeue", job)
