@@ -1,7 +1,7 @@
 /* hot.h - keeps the code that each of the recorder's samples runs in one piece.
  *
  * The ranks have had the caches since the last sample, and the processor fetches code one miss at
- * a time. Asked for all at once, it arrives several times sooner. */
+ * a time. Asked for all at once, those misses overlap. */
 #pragma once
 
 #define PW_HOT __attribute__((section("pw_hot")))

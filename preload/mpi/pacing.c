@@ -9,7 +9,7 @@ enum {
     HOT_REVIEW_US = 128, /* the most that the calls between two reviews may take, with their gaps */
     SHORT_CALL_US = 16,  /* a poll that takes in a message of some kB is no longer */
     MOST_OWED_US = 16000, /* twice what one sample of such a poll stands for */
-    PENALTY = 100,        /* so long calls go unseen only while they take under 1% of the time */
+    PENALTY = 100,        /* so calls that are known to be long keep their kind timed from 1% */
     FORGIVEN_US = 10000,  /* of long calls at a stretch: being preempted looks the same */
     SAMPLE_DISCOUNT = 5,  /* see penalise_sample */
     LEAST_UNTIMED = 224,
