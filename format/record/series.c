@@ -2,7 +2,6 @@
 
 #include "common/clock.h"
 #include "common/hash.h"
-#include "common/hot.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -79,7 +78,7 @@ struct pw_row pw_series_row(const struct pw_series *series, size_t index)
     };
 }
 
-PW_HOT void pw_series_append(struct pw_series *series, const struct pw_row *row)
+void pw_series_append(struct pw_series *series, const struct pw_row *row)
 {
     PW_APPEND(series->spans, struct pw_span, row->start_ns, row->end_ns,
               (int32_t)series->times->len, (int32_t)row->time_count);

@@ -186,6 +186,7 @@ void pw_local_rank_attach(struct pw_local_rank *local, pid_t pid, int page_fd)
         pw_processes_add(&local->processes, process);
     reader->is_outside_period = local->is_outside_period;
     end_page(local, pw_pages_find(pages, pid), pw_ticks());
+    pw_pages_share_pause(pages); /* samplers do that only for a rank with several pages */
     pw_pages_add(pages, reader, pid == local->process.pid ? -1 : open_spare_pid_fd(pid));
     pw_pages_catch_up_on_pause(pages);
     local->next_placement_ns =
@@ -296,14 +297,12 @@ void pw_local_rank_identify(struct pw_local_rank *local, pid_t pid,
         record->node.name = g_intern_string(identity->node);
 }
 
-void pw_local_rank_measure(struct pw_local_rank *local, const struct pw_moment *now)
+void pw_local_rank_measure(struct pw_local_rank *local)
 {
     if (local->ended)
         return;
     local->cpu_ns = pw_processes_cpu_ns(&local->processes);
-    local->rank->end_ns = now->ns;
     pw_perf_read(&local->perf);
-    pw_pages_share_pause(&local->pages);
 }
 
 bool pw_local_rank_has_passed_period_edge(const struct pw_local_rank *local,
@@ -398,7 +397,8 @@ void pw_local_rank_end(struct pw_local_rank *local, bool said_goodbye)
 {
     struct pw_moment now = pw_recording_now(local->recording);
     pw_processes_count_reaped(&local->processes);
-    pw_local_rank_measure(local, &now);
+    pw_local_rank_measure(local);
+    local->rank->end_ns = now.ns;
     end_all_pages(local, said_goodbye);
     pw_local_rank_collect(local);
     pw_unrecorded_end(&local->unrecorded, local->rank);

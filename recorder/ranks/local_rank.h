@@ -62,7 +62,7 @@ void pw_local_rank_end_dead_pages(struct pw_local_rank *local);
 bool pw_local_rank_has_died(const struct pw_local_rank *local);
 
 /* Reads its CPU time and counters. */
-void pw_local_rank_measure(struct pw_local_rank *local, const struct pw_moment *now);
+void pw_local_rank_measure(struct pw_local_rank *local);
 
 /* By --delay and --duration, so long after the recording began. */
 bool pw_is_outside_period(const struct pw_options *options, int64_t ns);

@@ -4,8 +4,12 @@ libsockets_la_SOURCES = \
 	recorder/sockets/cpu_use.h \
 	recorder/sockets/page_cursor.c \
 	recorder/sockets/page_cursor.h \
+	recorder/sockets/page_heads.c \
+	recorder/sockets/page_heads.h \
 	recorder/sockets/phase_coverage.c \
 	recorder/sockets/phase_coverage.h \
+	recorder/sockets/rank_gains.c \
+	recorder/sockets/rank_gains.h \
 	recorder/sockets/rank_sampler.c \
 	recorder/sockets/rank_sampler.h \
 	recorder/sockets/sample_rate.c \

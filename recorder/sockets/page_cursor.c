@@ -1,200 +1,172 @@
 #include "recorder/sockets/page_cursor.h"
 
 #include "common/hot.h"
+#include "recorder/ranks/page_reader.h"
+#include "recorder/sockets/time_list.h"
 
-enum { UNSEEN = -2, LATEST_OPENINGS = 6, CACHE_LINE = 64, MOST_PREFETCHED_CELLS = 32 };
+enum { LOADED_PAGES = 64, MOST_LOADED_CELLS = 32 };
 
-struct pw_seen_cell {
-    int64_t ticks;
-    struct pw_phase_name phase; /* its row is UNSEEN until the cell gains time */
-    uint16_t thread;
+struct pw_page_cursor {
+    struct pw_page *page; /* its head, while all its cells lie in that. NULL if the place is free */
+    struct pw_page *whole;
+    uint64_t frozen_ticks;
+    uint32_t drained_calls; /* wraps */
+    uint32_t cell_count;
+    uint32_t first_seen, seen_room; /* its stretch of seen_ticks, which stays with the place */
+    /* While its only thread stays in one phase, no other cell can change. */
+    uint32_t open_cell; /* or 0 */
+    float deferred_seconds;
+    uint64_t open_clock;
+    uint16_t first_owner;
+    bool has_threads, has_stayed, is_lead;
 };
 
-struct opening {
-    int64_t age_ticks;
-    uint32_t cell;
-};
-
-struct pw_thread_time {
-    double marked_seconds;
-    int count;
-    struct opening latest[LATEST_OPENINGS + 1]; /* youngest first */
-};
-
+/* Of one page. */
 struct advance {
     struct pw_page_cursor *cursor;
-    struct pw_sampling *sampling;
-    struct pw_gains *gains;
+    const struct pw_cell *cells;
+    int64_t *seen_ticks;
+    struct pw_cell_gain *next_gain;
     uint64_t now_ticks, until_ticks; /* the second is earlier for a process that has ended */
+    int64_t least_ticks, deferred_ticks;
     double seconds_per_tick;
 };
 
-void pw_page_cursor_clear(struct pw_page_cursor *cursor)
+uint32_t pw_page_cursors_add(struct pw_page_cursors *cursors, struct pw_page *page)
 {
-    g_free(cursor->cells);
+    while (cursors->first_free < cursors->count && cursors->each[cursors->first_free].page)
+        cursors->first_free++;
+    size_t at = cursors->first_free, old_capacity = cursors->capacity;
+    cursors->count = MAX(cursors->count, at + 1);
+    PW_RESERVE(cursors->each, cursors->capacity, cursors->count);
+    for (size_t i = old_capacity; i < cursors->capacity; i++)
+        cursors->each[i] = (struct pw_page_cursor){0};
+    struct pw_page_cursor *cursor = &cursors->each[at];
+    *cursor =
+        (struct pw_page_cursor){pw_page_heads_map(&cursors->heads, at, page), page,
+                                .first_seen = cursor->first_seen, .seen_room = cursor->seen_room};
+    return (uint32_t)at;
 }
 
-void pw_page_cursor_follow(struct pw_page_cursor *cursor)
+static void drop_head(struct pw_page_cursor *cursor)
 {
-    cursor->page = (struct pw_page *)cursor->reader->page;
-    cursor->frozen_ticks = cursor->reader->frozen_ticks;
-    cursor->open_cell = 0;
-    if (cursor->is_outside_period == cursor->reader->is_outside_period)
-        return;
-    cursor->is_outside_period = cursor->reader->is_outside_period;
-    for (uint32_t i = 0; i < cursor->cell_count; i++)
-        cursor->cells[i].phase.row = UNSEEN;
+    if (cursor->page != cursor->whole)
+        pw_page_heads_unmap(cursor->page);
+    cursor->page = cursor->whole;
 }
 
-static void prefetch(const void *start, size_t size)
+void pw_page_cursors_remove(struct pw_page_cursors *cursors, uint32_t cursor)
 {
-    for (size_t at = 0; at < size; at += CACHE_LINE)
-        __builtin_prefetch((const char *)start + at);
+    drop_head(&cursors->each[cursor]);
+    cursors->each[cursor].page = NULL;
+    cursors->each[cursor].is_lead = false;
+    cursors->first_free = MIN(cursors->first_free, cursor);
+    while (cursors->count > 0 && !cursors->each[cursors->count - 1].page)
+        cursors->count--;
+    cursors->first_free = MIN(cursors->first_free, cursors->count);
 }
 
-PW_HOT void pw_page_cursor_prefetch(const struct pw_page_cursor *cursor)
+void pw_page_cursors_clear(struct pw_page_cursors *cursors)
 {
-    size_t first = cursor->has_stayed ? cursor->open_cell : 0;
-    size_t count = MIN(cursor->cell_count, cursor->has_stayed ? 1 : MOST_PREFETCHED_CELLS);
-    prefetch(cursor->page->cells + first, count * sizeof *cursor->page->cells);
-    prefetch(cursor->cells + first, count * sizeof *cursor->cells);
+    g_free(cursors->each);
+    g_free(cursors->seen_ticks);
+    g_free(cursors->page_gains);
+    g_free(cursors->cell_gains);
+    *cursors = (struct pw_page_cursors){.heads = cursors->heads};
 }
 
-static void count_cells(struct pw_page_cursor *cursor)
+void pw_page_cursors_follow(struct pw_page_cursors *cursors, uint32_t cursor, uint64_t frozen_ticks,
+                            bool is_lead)
 {
-    uint32_t count = cursor->page->cell_count;
-    count = MIN(count, PW_MAX_CELLS);
-    if (count > cursor->cell_count)
-        cursor->cells = g_renew(struct pw_seen_cell, cursor->cells, count);
-    while (cursor->cell_count < count)
-        cursor->cells[cursor->cell_count++] = (struct pw_seen_cell){.phase.row = UNSEEN};
+    cursors->each[cursor].frozen_ticks = frozen_ticks;
+    cursors->each[cursor].is_lead = is_lead;
+    cursors->each[cursor].open_cell = 0;
 }
 
-static __attribute__((noinline)) bool learn_cell(struct pw_page_cursor *cursor, uint32_t index,
-                                                 struct pw_sampling *sampling)
+static __attribute__((noinline)) void add_cells(struct pw_page_cursors *cursors,
+                                                struct pw_page_cursor *cursor, uint32_t count)
 {
-    struct pw_seen_cell *seen = &cursor->cells[index];
-    uint16_t owner = cursor->page->cells[index].owner;
-    if (!owner)
-        return false;
-    pw_sampling_lock(sampling);
-    int row = pw_page_reader_phase_of_cell(cursor->reader, index);
-    const GArray *phases = cursor->reader->index->rank->phases;
-    seen->phase =
-        (struct pw_phase_name){row, row < 0 ? 0 : PW_ROW(struct pw_phase, phases, row)->key};
-    seen->thread = (uint16_t)(owner - 1) % PW_MAX_THREADS;
-    cursor->first_owner = cursor->first_owner ? cursor->first_owner : owner;
-    cursor->has_threads |= owner != cursor->first_owner;
-    return true;
-}
-
-static __attribute__((noinline)) void add_threads(struct pw_gains *gains, size_t count)
-{
-    if (count > gains->thread_capacity) {
-        gains->thread_capacity = 2 * count;
-        gains->threads = g_renew(struct pw_thread_time, gains->threads, gains->thread_capacity);
+    if (count > pw_page_head_cells())
+        drop_head(cursor);
+    if (count > cursor->seen_room) {
+        size_t first = cursors->seen_count;
+        cursor->seen_room = count + count / 2;
+        cursors->seen_count += cursor->seen_room;
+        PW_RESERVE(cursors->seen_ticks, cursors->seen_capacity, cursors->seen_count);
+        memcpy(cursors->seen_ticks + first, cursors->seen_ticks + cursor->first_seen,
+               cursor->cell_count * sizeof *cursors->seen_ticks);
+        cursor->first_seen = (uint32_t)first;
     }
-    while (gains->thread_count < count)
-        gains->threads[gains->thread_count++] = (struct pw_thread_time){0};
+    while (cursor->cell_count < count)
+        cursors->seen_ticks[cursor->first_seen + cursor->cell_count++] = 0;
 }
 
-/* Every process has a first thread. */
-static void forget_threads(struct pw_gains *gains)
-{
-    if (G_UNLIKELY(gains->thread_capacity == 0))
-        add_threads(gains, 1);
-    gains->thread_count = 1;
-    gains->threads->marked_seconds = 0;
-    gains->threads->count = 0;
-}
-
-/* Each cell may gain twice, as an untimed call's and by itself. */
-static void keep_room(struct pw_gains *gains, size_t cell_count)
-{
-    size_t needed = gains->count + 2 * cell_count + 1;
-    if (G_LIKELY(needed <= gains->capacity))
-        return;
-    gains->capacity = 2 * needed;
-    gains->each = g_renew(struct pw_gain, gains->each, gains->capacity);
-}
-
-static inline void note_opening(struct pw_thread_time *thread, struct opening opening)
-{
-    int at = thread->count;
-    for (; at > 0 && thread->latest[at - 1].age_ticks > opening.age_ticks; at--)
-        thread->latest[at] = thread->latest[at - 1];
-    thread->latest[at] = opening;
-    thread->count = MIN(thread->count + 1, LATEST_OPENINGS);
-}
-
-static inline __attribute__((always_inline)) void advance_cell(const struct advance *advance,
+static inline __attribute__((always_inline)) void advance_cell(struct advance *advance,
                                                                uint32_t index, int64_t ticks)
 {
     struct pw_page_cursor *cursor = advance->cursor;
-    struct pw_seen_cell *seen = &cursor->cells[index];
-    struct pw_gains *gains = advance->gains;
-    if (ticks <= seen->ticks ||
-        (G_UNLIKELY(seen->phase.row == UNSEEN) && !learn_cell(cursor, index, advance->sampling)))
+    const struct pw_cell *cell = &advance->cells[index];
+    int64_t seen_ticks = advance->seen_ticks[index];
+    uint16_t owner = cell->owner;
+    if (G_UNLIKELY(ticks <= seen_ticks || !owner))
         return;
-    double seconds = (double)(ticks - seen->ticks) * advance->seconds_per_tick;
-    seen->ticks = ticks;
-    if (G_UNLIKELY(seen->thread >= gains->thread_count))
-        add_threads(gains, seen->thread + 1U);
-    struct pw_thread_time *thread = &gains->threads[seen->thread];
-    int64_t age_ticks = (int64_t)(advance->now_ticks - cursor->page->cells[index].opened_ticks);
-    note_opening(thread, (struct opening){MAX(age_ticks, 0), index});
-    if (seen->phase.row == PW_UNMARKED)
-        return;
-    thread->marked_seconds += seconds;
-    gains->each[gains->count++] = (struct pw_gain){seen->phase, (float)seconds};
+    if (G_UNLIKELY(owner != cursor->first_owner)) {
+        cursor->has_threads |= cursor->first_owner != 0;
+        cursor->first_owner = cursor->first_owner ? cursor->first_owner : owner;
+    }
+    int64_t age_ticks = (int64_t)(advance->now_ticks - cell->opened_ticks);
+    int64_t calls = (int64_t)cell->calls;
+    advance->seen_ticks[index] = ticks;
+    *advance->next_gain++ = (struct pw_cell_gain){
+        (float)((double)(ticks - seen_ticks) * advance->seconds_per_tick),
+        (float)((double)MAX(age_ticks, 0) * advance->seconds_per_tick),
+        (float)((double)ticks * advance->seconds_per_tick / (double)MAX(calls, 1)), (uint16_t)index,
+        (uint16_t)(owner - 1) % PW_MAX_THREADS};
 }
 
 /* An untimed call that holds a sample has the time since the last timed change of phase. Returns
  * the tick until which the open cell has it. */
-static __attribute__((noinline)) uint64_t advance_untimed_call(struct advance advance,
-                                                               uint32_t index, uint64_t clock)
+static inline __attribute__((always_inline)) uint64_t
+advance_untimed_call(struct advance *advance, uint32_t index, uint64_t clock)
 {
-    const struct pw_cell *cells = advance.cursor->page->cells;
+    const struct pw_cell *cells = advance->cells;
     uint64_t opened_ticks = cells[index].opened_ticks;
     uint32_t untimed = cells[index].untimed_cell;
-    opened_ticks = MIN(opened_ticks, advance.until_ticks);
-    untimed = untimed < advance.cursor->cell_count ? untimed : 0;
+    opened_ticks = MIN(opened_ticks, advance->until_ticks);
+    untimed = untimed < advance->cursor->cell_count ? untimed : 0;
     uint64_t untimed_clock = cells[untimed].clock;
     if (!untimed || clock != cells[index].clock || untimed_clock & 1)
-        return advance.until_ticks;
-    advance_cell(&advance, untimed,
-                 (int64_t)(untimed_clock / 2 + advance.until_ticks - opened_ticks));
+        return advance->until_ticks;
+    advance_cell(advance, untimed,
+                 (int64_t)(untimed_clock / 2 + advance->until_ticks - opened_ticks));
     return opened_ticks;
 }
 
-static inline int64_t ticks_of_open_cell(const struct advance *advance, uint32_t index,
-                                         uint64_t clock)
+static bool is_marked(const struct pw_cell *cell)
 {
-    return pw_cell_ticks(clock, G_UNLIKELY(advance->cursor->page->cells[index].untimed_cell)
-                                    ? advance_untimed_call(*advance, index, clock)
-                                    : advance->until_ticks);
+    return cell->region != PW_REGION_NONE || cell->call != PW_NO_CALL;
 }
 
-static void advance_all_cells(const struct advance *advance)
+static inline __attribute__((always_inline)) void advance_cells(struct advance *advance,
+                                                                uint32_t first, uint32_t end)
 {
     struct pw_page_cursor *cursor = advance->cursor;
-    const struct pw_cell *cells = cursor->page->cells;
-    const struct pw_seen_cell *seen = cursor->cells;
-    int64_t least_ticks = (int64_t)(advance->gains->least_seconds / advance->seconds_per_tick);
     int open_count = 0;
-    cursor->deferred_ticks = 0;
-    for (uint32_t i = 0, count = cursor->cell_count; i < count; i++) {
-        uint64_t clock = atomic_load_explicit(&cells[i].clock, memory_order_relaxed);
-        if (G_LIKELY(clock == 2 * (uint64_t)seen[i].ticks))
+    for (uint32_t i = first; i < end; i++) {
+        const struct pw_cell *cell = &advance->cells[i];
+        uint64_t clock = atomic_load_explicit(&cell->clock, memory_order_relaxed);
+        int64_t ticks = (int64_t)clock / 2, seen_ticks = advance->seen_ticks[i];
+        if (G_LIKELY(clock == 2 * (uint64_t)seen_ticks))
             continue;
-        int64_t ticks = (int64_t)clock / 2;
         if (clock & 1) {
-            ticks = ticks_of_open_cell(advance, i, clock);
+            ticks = pw_cell_ticks(clock, G_UNLIKELY(cell->untimed_cell)
+                                             ? advance_untimed_call(advance, i, clock)
+                                             : advance->until_ticks);
             cursor->open_cell = i;
             cursor->open_clock = clock;
             open_count++;
-        } else if (seen[i].phase.row != UNSEEN && ticks <= seen[i].ticks + least_ticks) {
-            cursor->deferred_ticks += seen[i].phase.row >= 0 ? MAX(ticks - seen[i].ticks, 0) : 0;
+        } else if (seen_ticks > 0 && ticks <= seen_ticks + advance->least_ticks) {
+            advance->deferred_ticks += is_marked(cell) ? MAX(ticks - seen_ticks, 0) : 0;
             continue;
         }
         advance_cell(advance, i, ticks);
@@ -204,111 +176,96 @@ static void advance_all_cells(const struct advance *advance)
 }
 
 /* A new thread claims cells before it opens one. An advance that may defer nothing looks at all. */
-static bool has_stayed(const struct advance *advance)
+static bool has_stayed(const struct pw_page_cursor *cursor, int64_t least_ticks)
 {
-    const struct pw_page_cursor *cursor = advance->cursor;
-    return cursor->open_cell && advance->gains->least_seconds > 0 &&
-           cursor->page->cell_count == cursor->cell_count &&
+    return cursor->open_cell && least_ticks > 0 && cursor->page->cell_count == cursor->cell_count &&
            cursor->page->cells[cursor->open_cell].clock == cursor->open_clock;
 }
 
-static void advance_page(const struct advance *advance)
+static struct pw_page_gain advance_page(struct pw_page_cursors *cursors,
+                                        struct pw_page_cursor *cursor, const struct pw_moment *now,
+                                        int64_t least_ticks)
 {
-    struct pw_page_cursor *cursor = advance->cursor;
     /* Any change tells the application of a sample, so this needs no locked instruction. */
     uint32_t samples = atomic_load_explicit(&cursor->page->samples, memory_order_relaxed);
     atomic_store_explicit(&cursor->page->samples, samples + 1, memory_order_relaxed);
-    cursor->has_stayed = has_stayed(advance);
+    cursor->has_stayed = has_stayed(cursor, least_ticks);
+    uint32_t count = cursor->page->cell_count;
+    if (G_UNLIKELY(count > cursor->cell_count))
+        add_cells(cursors, cursor, MIN(count, PW_MAX_CELLS));
+    size_t first_gain = cursors->cell_gain_count;
+    PW_RESERVE(cursors->cell_gains, cursors->cell_gain_capacity,
+               first_gain + 2 * (size_t)cursor->cell_count);
+
+    struct advance advance = {cursor,
+                              cursor->page->cells,
+                              cursors->seen_ticks + cursor->first_seen,
+                              cursors->cell_gains + first_gain,
+                              now->ticks,
+                              cursor->frozen_ticks ? cursor->frozen_ticks : now->ticks,
+                              least_ticks,
+                              .seconds_per_tick = now->seconds_per_tick};
+    advance_cells(&advance, cursor->has_stayed ? cursor->open_cell : 0,
+                  cursor->has_stayed ? cursor->open_cell + 1 : cursor->cell_count);
     if (!cursor->has_stayed)
-        count_cells(cursor);
-    keep_room(advance->gains, cursor->cell_count);
-    forget_threads(advance->gains);
-    if (cursor->has_stayed)
-        advance_cell(advance, cursor->open_cell,
-                     ticks_of_open_cell(advance, cursor->open_cell, cursor->open_clock));
-    else
-        advance_all_cells(advance);
-    advance->gains->deferred_seconds += (double)cursor->deferred_ticks * advance->seconds_per_tick;
+        cursor->deferred_seconds = (float)((double)advance.deferred_ticks * now->seconds_per_tick);
+    cursors->cell_gain_count = (size_t)(advance.next_gain - cursors->cell_gains);
+    return (struct pw_page_gain){
+        (uint32_t)first_gain, (uint32_t)(cursors->cell_gain_count - first_gain),
+        cursor->deferred_seconds, (uint8_t)pw_page_stage(cursor->page), cursor->page->paused != 0};
 }
 
-/* How long a visit to a cell is likely to last, at most. */
-static float longest_visit_seconds(const struct advance *advance, uint32_t cell)
+/* Misses overlap only if little lies between them, so this is for many pages at once. */
+static void load_pages(const struct pw_page_cursors *cursors, size_t first)
 {
-    uint64_t calls = advance->cursor->page->cells[cell].calls;
-    return (float)(3 * (double)advance->cursor->cells[cell].ticks * advance->seconds_per_tick /
-                   (double)MAX(calls, 1));
-}
-
-/* A phase lasted from its last opening to the next one. A cell shows its last opening only, so an
- * earlier visit to another phase may hide in between: hence the limit. Visits that ended before
- * the meter last moved do not matter. */
-static void add_visits(const struct advance *advance, const struct pw_thread_time *thread,
-                       float weight)
-{
-    struct pw_gains *gains = advance->gains;
-    if (G_UNLIKELY(gains->visit_count + LATEST_OPENINGS > gains->visit_capacity)) {
-        gains->visit_capacity = 2 * (gains->visit_count + LATEST_OPENINGS);
-        gains->visits = g_renew(struct pw_visit, gains->visits, gains->visit_capacity);
-    }
-    float next_age = 0;
-    for (int i = 0; i < thread->count; i++) {
-        uint32_t cell = thread->latest[i].cell;
-        float age = (float)((double)thread->latest[i].age_ticks * advance->seconds_per_tick);
-        float end = i ? MAX(next_age, age - longest_visit_seconds(advance, cell)) : 0;
-        gains->visits[gains->visit_count++] =
-            (struct pw_visit){advance->cursor->cells[cell].phase, age, end, weight};
-        if ((next_age = age) >= advance->sampling->update_seconds)
-            break;
+    const struct pw_page_cursor *each = cursors->each + first;
+    size_t count = MIN(LOADED_PAGES, cursors->count - first);
+    pw_load_lines(each, count * sizeof *each);
+    for (const struct pw_page_cursor *at = each; at < each + count; at++) {
+        if (!at->page)
+            continue;
+        size_t cell = at->has_stayed ? at->open_cell : 0;
+        size_t cells = MIN(at->cell_count, at->has_stayed ? 1 : MOST_LOADED_CELLS);
+        pw_load_lines(at->page, 1);
+        pw_load_lines(at->page->cells + cell, cells * sizeof *at->page->cells);
+        pw_load_lines(cursors->seen_ticks + at->first_seen + cell, cells * sizeof(int64_t));
     }
 }
 
-static void scale(struct pw_gains *gains, size_t first, double factor)
+PW_HOT size_t pw_page_cursors_advance(struct pw_page_cursors *cursors, const struct pw_moment *now,
+                                      double least_seconds)
 {
-    for (size_t i = first; factor < 1 && i < gains->count; i++)
-        gains->each[i].seconds *= (float)factor;
+    int64_t least_ticks = (int64_t)(least_seconds / now->seconds_per_tick);
+    size_t first = cursors->page_gain_count;
+    cursors->page_gain_count += cursors->count;
+    PW_RESERVE(cursors->page_gains, cursors->page_gain_capacity, cursors->page_gain_count);
+    for (size_t i = 0; i < cursors->count; i++) {
+        struct pw_page_cursor *cursor = &cursors->each[i];
+        if (i % LOADED_PAGES == 0)
+            load_pages(cursors, i);
+        if (cursor->page)
+            cursors->page_gains[first + i] =
+                advance_page(cursors, cursor, now, cursor->frozen_ticks ? 0 : least_ticks);
+    }
+    return first;
 }
 
-/* For the page whose gains begin at `first`. Returns its marked time, which its visits' weights add
- * up to. */
-static double share_among_threads(const struct advance *advance, size_t first)
+bool pw_page_cursors_has_many_calls(const struct pw_page_cursors *cursors, uint32_t cursor)
 {
-    struct pw_gains *gains = advance->gains;
-    const struct pw_thread_time *threads = gains->threads;
-    double most = threads->marked_seconds, total = most;
-    for (size_t i = 1; i < gains->thread_count; i++) {
-        most = MAX(most, threads[i].marked_seconds);
-        total += threads[i].marked_seconds;
-    }
-    double factor = most < total ? most / total : 1;
-    scale(gains, first, factor);
-    for (size_t i = 0; i < gains->thread_count; i++)
-        if (threads[i].marked_seconds > 0)
-            add_visits(advance, &threads[i], (float)(threads[i].marked_seconds * factor));
-    return most;
+    const struct pw_page_cursor *at = &cursors->each[cursor];
+    return at->is_lead &&
+           (uint32_t)at->page->trace_count - at->drained_calls > PW_TRACE_LENGTH / 16;
 }
 
-PW_HOT void pw_page_cursors_advance(struct pw_page_cursor *cursors, size_t count, double seconds,
-                                    struct pw_sampling *sampling, struct pw_gains *gains)
+PW_HOT bool pw_page_cursors_any_has_many_calls(const struct pw_page_cursors *cursors)
 {
-    double most = seconds, total = 0;
-    gains->count = gains->visit_count = 0;
-    gains->deferred_seconds = 0;
-    keep_room(gains, 0);
-    for (size_t i = 0; i < count; i++) {
-        size_t first = gains->count;
-        uint64_t now_ticks = sampling->now.ticks, frozen_ticks = cursors[i].frozen_ticks;
-        const struct advance advance = {&cursors[i],
-                                        sampling,
-                                        gains,
-                                        now_ticks,
-                                        frozen_ticks ? frozen_ticks : now_ticks,
-                                        sampling->now.seconds_per_tick};
-        advance_page(&advance);
-        double marked_seconds = share_among_threads(&advance, first);
-        most = MAX(most, marked_seconds);
-        total += marked_seconds;
-    }
-    scale(gains, 0, total > most ? most / total : 1);
-    for (size_t i = 0; i < gains->visit_count; i++)
-        gains->visits[i].weight /= (float)total;
+    bool has_many = false;
+    for (uint32_t i = 0; i < cursors->count; i++)
+        has_many |= pw_page_cursors_has_many_calls(cursors, i);
+    return has_many;
+}
+
+void pw_page_cursors_note_drain(struct pw_page_cursors *cursors, uint32_t cursor)
+{
+    cursors->each[cursor].drained_calls = (uint32_t)cursors->each[cursor].page->trace_count;
 }

@@ -1,67 +1,67 @@
-/* page_cursor.h - what a page has gained since one sampler last looked. That takes no system call,
- * and the lock only for a phase that is new. */
+/* page_cursor.h - what the ranks' pages have gained since one sampler last looked.
+ *
+ * This is most of what a sample does while the caches are cold. It takes no lock and no system
+ * call, and all that it touches beside the pages lies in a few arrays. */
 #pragma once
 
-#include "recorder/ranks/page_reader.h"
-#include "recorder/sockets/sampling.h"
+#include "recorder/sockets/page_heads.h"
+#include "recorder/state/recording.h"
 
-struct pw_phase_name {
-    int32_t row; /* of its rank's phases, or PW_UNMARKED */
-    int32_t key;
-};
-
-struct pw_gain {
-    struct pw_phase_name phase;
+struct pw_cell_gain {
     float seconds;
+    float age_seconds; /* of the cell's last opening */
+    float mean_visit_seconds;
+    uint16_t cell, thread;
 };
 
-/* One of a thread's latest visits to a phase. Ages count back from the sample. */
-struct pw_visit {
-    struct pw_phase_name phase;
-    float start_age_seconds, end_age_seconds;
-    float weight; /* its thread's share of the rank */
+struct pw_page_gain {
+    uint32_t first_cell_gain, cell_gain_count; /* a cell may have two */
+    float deferred_seconds;                    /* marked time that is left for a later advance */
+    uint8_t stage;
+    bool is_paused;
 };
 
-/* Of one rank, over all its pages. Starts as zero, and serves one rank after another. */
-struct pw_gains {
-    struct pw_gain *each; /* a phase may have several */
-    struct pw_visit *visits;
-    struct pw_thread_time *threads;
-    size_t count, visit_count, thread_count;
-    size_t capacity, visit_capacity, thread_capacity;
+/* Of one socket. A cursor is known by its place in `each`. Starts as zero. */
+struct pw_page_cursors {
+    struct pw_page_cursor *each;
+    int64_t *seen_ticks; /* a stretch for each cursor, by cell */
+    size_t count, first_free, seen_count;
 
-    double least_seconds;    /* set by the caller: a closed phase that has gained less keeps it */
-    double deferred_seconds; /* that the pages have kept so, for a later advance */
+    /* Of the advances since pw_page_cursors_forget_gains. */
+    struct pw_page_gain *page_gains;
+    struct pw_cell_gain *cell_gains;
+    size_t page_gain_count, cell_gain_count;
+
+    size_t capacity, seen_capacity, page_gain_capacity, cell_gain_capacity;
+    struct pw_page_heads heads;
 };
 
-/* Starts as zero but for its reader. */
-struct pw_page_cursor {
-    struct pw_page_reader *reader; /* used only with the lock held */
-    struct pw_page *page;
-    struct pw_seen_cell *cells;
-    uint64_t frozen_ticks;
-    uint32_t cell_count;
-    /* While its only thread stays in one phase, no other cell can change. */
-    uint32_t open_cell; /* or 0 */
-    uint64_t open_clock;
-    int64_t deferred_ticks;
-    uint16_t first_owner;
-    bool has_threads, has_stayed;
-    bool is_outside_period; /* as it was when the cells got their phases */
-    bool is_done;           /* the next advance takes the last of its time */
-};
+/* The page must stay mapped until its cursor is removed. */
+uint32_t pw_page_cursors_add(struct pw_page_cursors *cursors, struct pw_page *page);
+void pw_page_cursors_remove(struct pw_page_cursors *cursors, uint32_t cursor);
+void pw_page_cursors_clear(struct pw_page_cursors *cursors);
 
-/* With the lock held: takes note of the reader's state. */
-void pw_page_cursor_follow(struct pw_page_cursor *cursor);
-void pw_page_cursor_clear(struct pw_page_cursor *cursor);
+/* frozen_ticks is when its process ended, or 0. Only a rank's leading page has its calls traced. */
+void pw_page_cursors_follow(struct pw_page_cursors *cursors, uint32_t cursor, uint64_t frozen_ticks,
+                            bool is_lead);
 
-/* Asks the processor for what the next advance will read. */
-void pw_page_cursor_prefetch(const struct pw_page_cursor *cursor);
+/* Appends one page gain for each cursor, in order, and returns where they begin. A closed cell
+ * that has gained less than least_seconds keeps that for later, unless its process has ended. */
+size_t pw_page_cursors_advance(struct pw_page_cursors *cursors, const struct pw_moment *now,
+                               double least_seconds);
 
-/* Fills `gains` from a rank's pages, `seconds` after the last call. It then has room for one more.
- *
- * A rank is in one phase at a time. So a process counts as marked for as long as its most marked
- * thread is, and that time is shared in proportion to what all threads spent in each phase.
- * Processes that run in turn add up, and side by side they share the rank's time. */
-void pw_page_cursors_advance(struct pw_page_cursor *cursors, size_t count, double seconds,
-                             struct pw_sampling *sampling, struct pw_gains *gains);
+static inline size_t pw_page_cursors_gain_bytes(const struct pw_page_cursors *cursors)
+{
+    return cursors->page_gain_count * sizeof *cursors->page_gains +
+           cursors->cell_gain_count * sizeof *cursors->cell_gains;
+}
+
+static inline void pw_page_cursors_forget_gains(struct pw_page_cursors *cursors)
+{
+    cursors->page_gain_count = cursors->cell_gain_count = 0;
+}
+
+/* Whether a page's ring of calls might overflow unless it is drained soon. */
+bool pw_page_cursors_has_many_calls(const struct pw_page_cursors *cursors, uint32_t cursor);
+bool pw_page_cursors_any_has_many_calls(const struct pw_page_cursors *cursors);
+void pw_page_cursors_note_drain(struct pw_page_cursors *cursors, uint32_t cursor);

@@ -1,7 +1,5 @@
 #include "recorder/sockets/phase_coverage.h"
 
-#include "common/hot.h"
-
 static const double TOLERATED_SHARE = 0.1;
 
 struct sample_count {
@@ -14,7 +12,7 @@ void pw_phase_coverage_init(struct pw_phase_coverage *coverage)
         (struct pw_phase_coverage){PW_ARRAY_OF(struct sample_count), .enough = PW_ENOUGH_SAMPLES};
 }
 
-PW_HOT void pw_phase_coverage_add(struct pw_phase_coverage *coverage, const struct pw_row *sample)
+void pw_phase_coverage_add(struct pw_phase_coverage *coverage, const struct pw_row *sample)
 {
     int64_t number = ++coverage->samples, enough = coverage->enough;
     double seconds = 0, new_seconds = 0;

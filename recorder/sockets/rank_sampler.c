@@ -1,7 +1,6 @@
 #include "recorder/sockets/rank_sampler.h"
 
 #include "common/clock.h"
-#include "common/hot.h"
 #include "recorder/sockets/series_limits.h"
 
 #include <math.h>
@@ -12,19 +11,26 @@ enum { WHEN_PAUSED = PW_AFTER_MPI + 1 };
 struct pw_rank_sampler *pw_rank_sampler_create(struct pw_local_rank *local, int socket)
 {
     struct pw_rank_sampler *sampler =
-        PW_NEW(struct pw_rank_sampler, .local = local, .rank_index = local->rank->rank_index,
-               .sampled_ns = local->rank->start_ns, .measured_ns = local->rank->start_ns,
+        PW_NEW(struct pw_rank_sampler, .local = local, .lead_cursor = -1,
+               .rank_index = local->rank->rank_index, .sampled_ns = local->rank->start_ns,
+               .measured_ns = local->rank->start_ns,
                .share = socket == local->home ? local->placement.shares[socket] : 0);
     for (size_t i = 0; i < G_N_ELEMENTS(sampler->unmarked); i++)
         sampler->unmarked[i].row = PW_UNMARKED;
     return sampler;
 }
 
-void pw_rank_sampler_destroy(struct pw_rank_sampler *sampler)
+static void drop_page(struct pw_followed_page *page, struct pw_sampling *sampling)
 {
-    for (uint32_t i = 0; i < sampler->cursor_count; i++)
-        pw_page_cursor_clear(&sampler->cursors[i]);
-    g_free(sampler->cursors);
+    pw_page_cursors_remove(&sampling->cursors, page->cursor);
+    g_free(page->phases);
+}
+
+void pw_rank_sampler_destroy(struct pw_rank_sampler *sampler, struct pw_sampling *sampling)
+{
+    for (uint32_t i = 0; i < sampler->page_count; i++)
+        drop_page(&sampler->pages[i], sampling);
+    g_free(sampler->pages);
     g_free(sampler->fresh_seconds);
     g_free(sampler->times.entries);
     g_free(sampler->unseen.entries);
@@ -37,34 +43,43 @@ static bool is_unread(const struct pw_rank_page *page, int socket)
     return !page->unread || hwloc_bitmap_isset(page->unread, (unsigned)socket);
 }
 
-/* The cursors are in the order of the pages, and new pages come last. A page stays mapped until its
- * cursor is dropped. The one that leads keeps its cursor, since it has the rank's stage. */
-static void follow_pages(struct pw_rank_sampler *sampler, int socket)
+static void add_page(struct pw_rank_sampler *sampler, struct pw_sampling *sampling,
+                     struct pw_page_reader *reader)
+{
+    sampler->pages = g_renew(struct pw_followed_page, sampler->pages, sampler->page_count + 1);
+    sampler->pages[sampler->page_count++] = (struct pw_followed_page){
+        reader, pw_page_cursors_add(&sampling->cursors, (struct pw_page *)reader->page)};
+}
+
+/* They are in the order of the rank's pages, and new ones come last. A page stays mapped until it
+ * is dropped here. The one that leads is never dropped, since it has the rank's stage. */
+static void follow_pages(struct pw_rank_sampler *sampler, struct pw_sampling *sampling)
 {
     struct pw_pages *pages = &sampler->local->pages;
     uint32_t at = 0;
-    hwloc_bitmap_set(pages->sockets, (unsigned)socket);
-    sampler->lead = NULL;
+    hwloc_bitmap_set(pages->sockets, (unsigned)sampling->socket);
+    sampler->lead_cursor = -1;
     PW_EACH (const struct pw_rank_page, page, pages->all) {
-        if (!is_unread(page, socket))
+        if (!is_unread(page, sampling->socket))
             continue;
-        if (at == sampler->cursor_count) {
-            sampler->cursors = g_renew(struct pw_page_cursor, sampler->cursors, at + 1);
-            sampler->cursors[sampler->cursor_count++] = (struct pw_page_cursor){page->reader};
-        }
-        struct pw_page_cursor *cursor = &sampler->cursors[at++];
-        pw_page_cursor_follow(cursor);
-        cursor->is_done = page->unread && page->reader != pages->lead;
-        sampler->has_done_pages |= cursor->is_done;
-        if (page->reader == pages->lead)
-            sampler->lead = cursor->page;
+        if (at == sampler->page_count)
+            add_page(sampler, sampling, page->reader);
+        struct pw_followed_page *followed = &sampler->pages[at++];
+        bool is_lead = page->reader == pages->lead;
+        pw_followed_page_update(followed);
+        pw_page_cursors_follow(&sampling->cursors, followed->cursor, page->reader->frozen_ticks,
+                               is_lead);
+        followed->is_done = page->unread && !is_lead;
+        sampler->has_done_pages |= followed->is_done;
+        if (is_lead)
+            sampler->lead_cursor = (int32_t)followed->cursor;
     }
 }
 
-void pw_rank_sampler_follow(struct pw_rank_sampler *sampler, int socket)
+void pw_rank_sampler_follow(struct pw_rank_sampler *sampler, struct pw_sampling *sampling)
 {
     const struct pw_local_rank *local = sampler->local;
-    follow_pages(sampler, socket);
+    follow_pages(sampler, sampling);
     sampler->end_ns = local->ended ? local->rank->end_ns : INT64_MAX;
     sampler->is_paused =
         local->is_outside_period || (!local->pages.lead && local->recording->options.start_paused);
@@ -75,17 +90,17 @@ static void drop_done_pages(struct pw_rank_sampler *sampler, struct pw_sampling 
     uint32_t at = 0, kept = 0;
     pw_sampling_lock(sampling);
     PW_EACH (const struct pw_rank_page, page, sampler->local->pages.all) {
-        if (at == sampler->cursor_count || page->reader != sampler->cursors[at].reader)
+        if (at == sampler->page_count || page->reader != sampler->pages[at].reader)
             continue;
-        struct pw_page_cursor *cursor = &sampler->cursors[at++];
-        if (cursor->is_done) {
+        struct pw_followed_page *followed = &sampler->pages[at++];
+        if (followed->is_done) {
             hwloc_bitmap_clr(page->unread, (unsigned)sampling->socket);
-            pw_page_cursor_clear(cursor);
+            drop_page(followed, sampling);
         } else {
-            sampler->cursors[kept++] = *cursor;
+            sampler->pages[kept++] = *followed;
         }
     }
-    sampler->cursor_count = kept;
+    sampler->page_count = kept;
     sampler->has_done_pages = false;
 }
 
@@ -93,11 +108,12 @@ static void drop_done_pages(struct pw_rank_sampler *sampler, struct pw_sampling 
 static struct pw_phase_name unmarked_phase(struct pw_rank_sampler *sampler,
                                            struct pw_sampling *sampling)
 {
-    const struct pw_page *page = sampler->lead;
+    const struct pw_page_gain *lead =
+        sampler->lead_cursor < 0 ? NULL : &sampling->page_gains[sampler->lead_cursor];
     enum pw_stage before = sampler->stage;
-    sampler->stage = page ? pw_page_stage(page) : before;
+    sampler->stage = lead ? lead->stage : before;
     enum pw_stage stage = before == sampler->stage ? before : PW_IN_MPI;
-    bool is_paused = sampler->is_paused || (page && page->paused);
+    bool is_paused = sampler->is_paused || (lead && lead->is_paused);
     struct pw_phase_name *phase = &sampler->unmarked[is_paused ? WHEN_PAUSED : (int)stage];
     if (G_UNLIKELY(phase->row == PW_UNMARKED)) {
         pw_sampling_lock(sampling);
@@ -109,13 +125,13 @@ static struct pw_phase_name unmarked_phase(struct pw_rank_sampler *sampler,
 
 /* Makes the gains add up to `seconds`, but for what is deferred. */
 static void add_unmarked(struct pw_rank_sampler *sampler, struct pw_gains *gains,
-                         struct pw_phase_name unmarked, double seconds)
+                         struct pw_phase_name unmarked, double seconds, double least_seconds)
 {
     sampler->untold_seconds += seconds;
     for (size_t i = 0; i < gains->count; i++)
         sampler->untold_seconds -= gains->each[i].seconds;
     double unmarked_seconds = sampler->untold_seconds - gains->deferred_seconds;
-    if (unmarked_seconds > gains->least_seconds) {
+    if (unmarked_seconds > least_seconds) {
         gains->each[gains->count++] = (struct pw_gain){unmarked, (float)unmarked_seconds};
         sampler->untold_seconds = gains->deferred_seconds;
     }
@@ -200,8 +216,8 @@ static void add_fresh(struct pw_rank_sampler *sampler, const struct pw_gains *ga
     }
 }
 
-PW_HOT bool pw_rank_sampler_read(struct pw_rank_sampler *sampler, struct pw_sampling *sampling,
-                                 struct pw_gains *gains, size_t phase_limit)
+bool pw_rank_sampler_add_sample(struct pw_rank_sampler *sampler, struct pw_sampling *sampling,
+                                struct pw_gains *gains, size_t phase_limit)
 {
     int64_t until_ns = MIN(sampling->now.ns, sampler->end_ns);
     if (until_ns <= sampler->sampled_ns)
@@ -209,10 +225,9 @@ PW_HOT bool pw_rank_sampler_read(struct pw_rank_sampler *sampler, struct pw_samp
     double seconds = pw_seconds(until_ns - sampler->sampled_ns);
     sampler->sampled_ns = until_ns;
     bool is_last = sampler->end_ns < INT64_MAX || sampler->has_done_pages;
-    gains->least_seconds = is_last ? 0 : sampling->least_seconds;
-    pw_page_cursors_advance(sampler->cursors, sampler->cursor_count, seconds, sampling, gains);
+    pw_find_gains(sampler->pages, sampler->page_count, seconds, sampling, gains);
     struct pw_phase_name unmarked = unmarked_phase(sampler, sampling);
-    add_unmarked(sampler, gains, unmarked, seconds);
+    add_unmarked(sampler, gains, unmarked, seconds, is_last ? 0 : sampling->least_seconds);
     if (G_UNLIKELY(sampler->has_done_pages))
         drop_done_pages(sampler, sampling);
 
@@ -245,13 +260,23 @@ void pw_rank_sampler_keep_totals(struct pw_rank_sampler *sampler, struct pw_samp
         pw_time_list_join(&sampler->times, 0, &sampling->slots);
 }
 
-void pw_rank_sampler_drain_calls(struct pw_rank_sampler *sampler,
-                                 const struct pw_sampling *sampling)
+void pw_rank_sampler_drain_calls(struct pw_rank_sampler *sampler, struct pw_sampling *sampling)
+{
+    if (sampler->lead_cursor >= 0)
+        pw_page_cursors_note_drain(&sampling->cursors, (uint32_t)sampler->lead_cursor);
+    if (sampling->socket == sampler->local->home)
+        pw_local_rank_drain(sampler->local);
+}
+
+void pw_rank_sampler_read(const struct pw_rank_sampler *sampler, int socket,
+                          struct pw_rank_reading *reading)
 {
     struct pw_local_rank *local = sampler->local;
-    sampler->drained_calls = sampler->lead ? sampler->lead->trace_count : 0;
-    if (sampling->socket == local->home)
-        pw_local_rank_drain(local);
+    pw_local_rank_measure(local);
+    reading->cpu_ns = local->cpu_ns;
+    reading->share = local->placement.shares[socket];
+    for (size_t i = 0; i < local->perf.count; i++)
+        reading->counts[i] = local->perf.events[i].count;
 }
 
 static void add_cycles(struct pw_use *use, const struct pw_scaled_count *count,
@@ -262,15 +287,15 @@ static void add_cycles(struct pw_use *use, const struct pw_scaled_count *count,
 }
 
 /* Adds to the window and to `use`. `exact` has NaN for a step that is partly another interval's. */
-static void take_values(struct pw_rank_sampler *sampler, struct pw_use *use,
-                        double exact[PW_RANK_WIDTH])
+static void take_values(struct pw_rank_sampler *sampler, const struct pw_rank_reading *reading,
+                        struct pw_use *use, double exact[PW_RANK_WIDTH])
 {
     const struct pw_local_rank *local = sampler->local;
-    exact[PW_RANK_CPU_S] = pw_seconds(local->cpu_ns - sampler->cpu_ns);
+    exact[PW_RANK_CPU_S] = pw_seconds(reading->cpu_ns - sampler->cpu_ns);
     sampler->window.values[PW_RANK_CPU_S] += sampler->share * exact[PW_RANK_CPU_S];
-    sampler->cpu_ns = local->cpu_ns;
+    sampler->cpu_ns = reading->cpu_ns;
     for (size_t i = 0; i < local->perf.count; i++) {
-        const struct pw_scaled_count *count = &local->perf.events[i].count;
+        const struct pw_scaled_count *count = &reading->counts[i];
         struct pw_scaled_count *before = &sampler->counts[i];
         double gain = count->total - before->total;
         sampler->window.values[PW_RANK_EVENTS + i] += sampler->share * gain;
@@ -298,13 +323,14 @@ static void keep_interval(struct pw_rank_sampler *sampler, const double *values)
 }
 
 void pw_rank_sampler_measure(struct pw_rank_sampler *sampler, struct pw_sampling *sampling,
-                             struct pw_use *use)
+                             const struct pw_rank_reading *reading, struct pw_use *use)
 {
     struct pw_local_rank *local = sampler->local;
     double exact[PW_RANK_WIDTH] = {0};
     pw_rank_sampler_keep_totals(sampler, sampling);
-    pw_local_rank_measure(local, &sampling->now);
-    take_values(sampler, use, exact);
+    if (!local->ended)
+        local->rank->end_ns = MAX(local->rank->end_ns, sampling->now.ns);
+    take_values(sampler, reading, use, exact);
     if (sampler->share > 0) {
         PW_EACH_TIME (time, &sampler->times, 0)
             pw_time_list_add(&sampler->window_times, time->rank_index, time->phase,
@@ -316,7 +342,7 @@ void pw_rank_sampler_measure(struct pw_rank_sampler *sampler, struct pw_sampling
         keep_interval(sampler, exact);
     sampler->times.count = 0;
     sampler->measured_ns = sampler->sampled_ns;
-    sampler->share = local->placement.shares[sampling->socket];
+    sampler->share = reading->share;
 }
 
 void pw_rank_sampler_close_window(struct pw_rank_sampler *sampler, int socket,

@@ -7,6 +7,7 @@
 
 #include <pthread.h>
 #include <signal.h>
+#include <unistd.h>
 
 #define JOIN_POLL_NS (100 * PW_NS_PER_MS)
 #define STOP_DEADLINE_NS (2 * PW_NS_PER_S) /* a sensor may hang */
@@ -60,15 +61,42 @@ static void close_window(const struct sampler *sampler, struct window *window,
     g_mutex_unlock(&recording->lock);
 }
 
-/* Waking is an eighth of a full socket's sample, and is cheapest without a condition variable. */
-static bool wait_for_next(const struct sampler *sampler, double mean_ns, const sigset_t *wake)
+static void do_nothing(G_GNUC_UNUSED int signal)
+{
+}
+
+/* Waking is a third of a full socket's sample, and is cheapest from a plain sleep. So a signal ends
+ * that early. */
+static void accept_wake_signal(void)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, WAKE_SIGNAL);
+    sigaction(WAKE_SIGNAL, &(struct sigaction){.sa_handler = do_nothing, .sa_flags = SA_RESTART},
+              NULL);
+    pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
+}
+
+static bool wait_for_next(const struct sampler *sampler, double mean_ns,
+                          const struct pw_hot_lines *hot)
 {
     int64_t unix_ns = pw_clock_ns(CLOCK_REALTIME);
     struct timespec wait = pw_timespec(pw_next_sample_ns(unix_ns, mean_ns) - unix_ns);
     if (!sampler->all->must_stop)
-        sigtimedwait(wake, NULL, &wait);
-    pw_prefetch_hot_code();
+        clock_nanosleep(CLOCK_MONOTONIC, 0, &wait, NULL);
+    pw_prefetch_hot(hot);
     return !sampler->all->must_stop;
+}
+
+static void list_hot_lines(const struct sampler *sampler, struct pw_hot_lines *hot)
+{
+    hot->count = 0;
+    pw_hot_lines_add(hot, sampler, sizeof *sampler);
+    pw_hot_lines_add(hot, sampler->all, sizeof *sampler->all);
+    pw_hot_lines_add(hot, (const void *)clock_gettime, 1);
+    pw_hot_lines_add(hot, (const void *)pread, 1);
+    pw_socket_log_list_hot_lines(sampler->log, hot);
+    pw_socket_meters_list_hot_lines(sampler->meters, hot);
 }
 
 /* A cpuset may forbid the spare CPUs, or the whole socket. */
@@ -89,15 +117,13 @@ static PW_HOT void *run(void *argument)
     const struct sampler *sampler = argument;
     struct pw_sample_rate rate =
         pw_sample_rate_start(sampler->all->recording->options.interval_ms * 1e6);
-    sigset_t wake;
-    sigemptyset(&wake);
-    sigaddset(&wake, WAKE_SIGNAL);
-    pthread_sigmask(SIG_BLOCK, &wake, NULL);
+    struct pw_hot_lines hot = {0};
+    accept_wake_signal();
     pthread_setname_np(pthread_self(), "pwrwrap-sampler");
     pin(sampler);
     struct window window = {pw_now_ns()};
     for (bool goes_on = true; goes_on;) {
-        goes_on = wait_for_next(sampler, pw_sample_rate_wait_ns(&rate, window.samples++), &wake);
+        goes_on = wait_for_next(sampler, pw_sample_rate_wait_ns(&rate, window.samples++), &hot);
         if (!goes_on)
             pw_socket_meters_refresh(sampler->meters);
         else if (!pw_socket_meters_have_news(sampler->meters))
@@ -110,6 +136,7 @@ static PW_HOT void *run(void *argument)
         if (!is_full && goes_on)
             continue;
         close_window(sampler, &window, &rate);
+        list_hot_lines(sampler, &hot);
         if (!hwloc_bitmap_isequal(sampler->cpus, pw_socket_log_spare_cpus(sampler->log)))
             pin(sampler);
     }
@@ -158,6 +185,12 @@ void pw_samplers_replace_hung(struct pw_samplers *samplers)
         replace_if_hung(sampler);
 }
 
+static void wake(const struct sampler *sampler)
+{
+    if (sampler->running)
+        pthread_kill(sampler->thread, WAKE_SIGNAL);
+}
+
 static void join(struct sampler *sampler, int64_t deadline_ns)
 {
     while (sampler->running && pw_now_ns() < deadline_ns) {
@@ -165,6 +198,7 @@ static void join(struct sampler *sampler, int64_t deadline_ns)
         if (pthread_timedjoin_np(sampler->thread, NULL, &soon) == 0)
             sampler->running = false;
         replace_if_hung(sampler);
+        wake(sampler); /* the first may have come just before it went to sleep */
     }
 }
 
@@ -173,8 +207,7 @@ void pw_samplers_stop(struct pw_samplers *samplers)
     int64_t deadline_ns = pw_now_ns() + STOP_DEADLINE_NS;
     samplers->must_stop = true;
     PW_EACH (const struct sampler, sampler, samplers->each)
-        if (sampler->running)
-            pthread_kill(sampler->thread, WAKE_SIGNAL);
+        wake(sampler);
     PW_EACH (struct sampler, sampler, samplers->each)
         join(sampler, deadline_ns);
 }

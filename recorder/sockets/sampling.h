@@ -2,20 +2,24 @@
  *
  * Pages are read without the recorder's lock, so that neither another socket nor a save can come
  * between a meter's reading and them. Whatever needs the lock asks for it here, and it is then held
- * until the sample ends. */
+ * until the sample has been read, or worked out. */
 #pragma once
 
+#include "recorder/sockets/page_cursor.h"
 #include "recorder/sockets/time_list.h"
-#include "recorder/state/recording.h"
 
 struct pw_sampling {
     struct pw_recording *recording;
     int socket;
     double update_seconds; /* how often the socket's meter moves */
 
-    struct pw_moment now;
-    double least_seconds; /* a phase's time is left for a later sample until it has this much */
+    struct pw_page_cursors cursors;
     bool is_locked;
+
+    /* Of the sample that is being read, or worked out. */
+    struct pw_moment now;
+    const struct pw_page_gain *page_gains; /* by cursor */
+    double least_seconds; /* a phase's time is left for a later sample until it has this much */
     struct pw_time_list times; /* of all ranks, with phases named by their node-wide key */
     struct pw_time_slots slots;
 };

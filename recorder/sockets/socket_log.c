@@ -12,12 +12,19 @@
 /* A sample says little if its meters and pages were read much further apart than they usually are,
  * as when the sampler was preempted between them. */
 #define TOLERATED_SKEW_NS (PW_NS_PER_MS / 4)
-enum { READ_ATTEMPTS = 3 };
+enum { READ_ATTEMPTS = 3, BATCH_SAMPLES = 64 };
 
 /* Other processes that use this many CPUs, and this share of what the ranks use, are neighbours.
  * They may work in bursts, so they are remembered for a while. */
 static const double NEIGHBOUR_CPUS = 2, NEIGHBOUR_SHARE = 0.05;
 #define NEIGHBOUR_MEMORY_NS (10 * PW_NS_PER_S)
+
+/* One that has been read, and is yet to be worked out. */
+struct sample {
+    int64_t start_ns;
+    struct pw_moment end;
+    struct pw_ranks_sample ranks;
+};
 
 struct pw_socket_log {
     struct pw_sampling sampling;
@@ -36,6 +43,10 @@ struct pw_socket_log {
     struct pw_use window_focus;
     size_t most_ranks;
     struct pw_phase_coverage coverage;
+
+    size_t batch_count;
+    double *batch_values; /* a row of the window's width for each */
+    struct sample batch[BATCH_SAMPLES];
 };
 
 struct pw_socket_log *pw_socket_log_create(struct pw_recording *recording, int socket,
@@ -54,6 +65,7 @@ struct pw_socket_log *pw_socket_log_create(struct pw_recording *recording, int s
     pw_series_init(&log->window, log->socket->timeline.width);
     log->window_values = g_new0(double, (size_t)log->window.width);
     log->values = g_new0(double, (size_t)log->window.width);
+    log->batch_values = g_new0(double, BATCH_SAMPLES *(size_t)log->window.width);
     return log;
 }
 
@@ -123,6 +135,77 @@ static void close_window(struct pw_socket_log *log)
     node->duration_ns = MAX(node->duration_ns, row.end_ns);
 }
 
+static bool passes(const struct pw_row *row, double edge_seconds)
+{
+    return pw_seconds(row->start_ns) < edge_seconds && pw_seconds(row->end_ns) >= edge_seconds;
+}
+
+static bool passes_period_edge(const struct pw_options *options, const struct pw_row *row)
+{
+    return passes(row, options->delay_seconds) ||
+           passes(row, options->delay_seconds + options->duration_seconds);
+}
+
+/* The profiled period begins and ends just after a sample. Each window looks again, for a rank
+ * that was joining at that moment. */
+static void follow_period(struct pw_socket_log *log, const struct pw_row *row, bool closes_window)
+{
+    struct pw_recording *recording = log->sampling.recording;
+    const struct pw_options *options = &recording->options;
+    if (options->delay_seconds + options->duration_seconds <= 0 ||
+        !(closes_window || passes_period_edge(options, row)))
+        return;
+    pw_sampling_lock(&log->sampling);
+    for (size_t i = 0; i < log->ranks.count; i++) {
+        struct pw_local_rank *local = log->ranks.each[i]->local;
+        if (local->home != log->sampling.socket ||
+            !pw_local_rank_has_passed_period_edge(local, &log->sampling.now))
+            continue;
+        pw_stack_sampler_switch(log->stacks, local, local->is_outside_period);
+        pw_local_rank_toggle_period(local);
+        pw_recording_note_change(recording);
+    }
+}
+
+static void work_out(struct pw_socket_log *log, const struct sample *sample, double *values)
+{
+    struct pw_sampling *sampling = &log->sampling;
+    struct pw_use focus;
+    sampling->now = sample->end;
+    pw_socket_ranks_work_out(&log->ranks, sampling, &sample->ranks, &focus);
+    struct pw_row row = {sample->start_ns, sample->end.ns, values, sampling->times.entries,
+                         sampling->times.count};
+    add_use(&log->window_focus, &focus);
+    memcpy(values + PW_SOCKET_EVENTS, focus.values + PW_RANK_EVENTS,
+           log->event_count * sizeof *values);
+    values[log->mhz_column] = mhz_of(&focus) * pw_row_seconds(&row);
+    follow_period(log, &row, sample->ranks.closes_window);
+    if (log->stacks) {
+        pw_sampling_lock(sampling);
+        pw_stack_sampler_take(log->stacks, sampling->socket, &row);
+    }
+    pw_series_append(&log->window, &row); /* before the lock goes: samples of code are only lent */
+    pw_sampling_unlock(sampling);
+    pw_phase_coverage_add(&log->coverage, &row);
+}
+
+static double *values_of(const struct pw_socket_log *log, size_t sample)
+{
+    return log->batch_values + sample * (size_t)log->window.width;
+}
+
+static __attribute__((noinline)) void work_out_batch(struct pw_socket_log *log)
+{
+    if (log->batch_count == 0)
+        return;
+    pw_socket_ranks_begin_batch(&log->ranks);
+    for (size_t i = 0; i < log->batch_count; i++)
+        work_out(log, &log->batch[i], values_of(log, i));
+    log->batch_count = 0;
+    pw_socket_ranks_end_batch(&log->ranks, &log->sampling);
+    pw_sampling_unlock(&log->sampling);
+}
+
 /* Whether a step that began then has taken about as long as it usually does. */
 static bool was_prompt(int64_t start_ns, int64_t *usual_ns)
 {
@@ -137,7 +220,10 @@ static bool read_meters(struct pw_socket_log *log)
     struct pw_sampling *sampling = &log->sampling;
     bool is_prompt = false;
     for (int attempt = 0; !is_prompt && attempt < READ_ATTEMPTS; attempt++) {
-        pw_socket_ranks_follow(&log->ranks, sampling);
+        if (pw_socket_ranks_must_follow(&log->ranks, sampling)) {
+            work_out_batch(log);
+            pw_socket_ranks_follow(&log->ranks, sampling);
+        }
         pw_sampling_unlock(sampling);
         int64_t start_ns = pw_now_ns();
         pw_socket_meters_read(log->meters, true);
@@ -148,75 +234,50 @@ static bool read_meters(struct pw_socket_log *log)
     return is_prompt;
 }
 
-static bool passes(const struct pw_row *row, double edge_seconds)
+static void read_sample(struct pw_socket_log *log, bool closes_window)
 {
-    return pw_seconds(row->start_ns) < edge_seconds && pw_seconds(row->end_ns) >= edge_seconds;
+    struct pw_sampling *sampling = &log->sampling;
+    bool is_prompt = read_meters(log);
+    struct sample *sample = &log->batch[log->batch_count];
+    *sample = (struct sample){log->sampled_ns, sampling->now,
+                              pw_socket_ranks_read_pages(&log->ranks, sampling, closes_window)};
+    is_prompt &=
+        was_prompt(sampling->recording->origin_ns + sampling->now.ns, &log->usual_pages_ns);
+    pw_socket_meters_take(log->meters, !is_prompt, values_of(log, log->batch_count++),
+                          log->window_values);
+    pw_socket_ranks_read_rest(&log->ranks, sampling, &sample->ranks);
+    pw_sampling_unlock(sampling);
+    log->sampled_ns = sampling->now.ns;
 }
 
-/* The profiled period begins and ends just after a sample. Each window looks again, for a rank
- * that was joining at that moment. */
-static void follow_period(struct pw_socket_log *log, const struct pw_row *row, bool closes_window)
+/* An edge changes what phases are called, for the samplers of all sockets. */
+static bool is_near_period_edge(const struct pw_socket_log *log)
 {
-    struct pw_recording *recording = log->sampling.recording;
-    double delay = recording->options.delay_seconds, duration = recording->options.duration_seconds;
-    if (delay + duration <= 0 ||
-        !(closes_window || passes(row, delay) || passes(row, delay + duration)))
-        return;
-    pw_sampling_lock(&log->sampling);
-    for (size_t i = 0; i < log->ranks.count; i++) {
-        struct pw_local_rank *local = log->ranks.each[i]->local;
-        if (local->home != log->sampling.socket ||
-            !pw_local_rank_has_passed_period_edge(local, &log->sampling.now))
-            continue;
-        pw_stack_sampler_switch(log->stacks, local, local->is_outside_period);
-        pw_local_rank_toggle_period(local);
-        pw_recording_note_change(recording);
-    }
+    const struct pw_row soon = {log->batch->start_ns, log->sampled_ns + PW_NS_PER_S};
+    return passes_period_edge(&log->sampling.recording->options, &soon);
 }
 
-static void add_ranks(struct pw_socket_log *log, struct pw_row *row, bool closes_window)
+static bool can_wait(const struct pw_socket_log *log)
 {
-    struct pw_use focus;
-    pw_socket_ranks_measure(&log->ranks, &log->sampling, closes_window, &focus);
-    add_use(&log->window_focus, &focus);
-    memcpy(log->values + PW_SOCKET_EVENTS, focus.values + PW_RANK_EVENTS,
-           log->event_count * sizeof *log->values);
-    log->values[log->mhz_column] = mhz_of(&focus) * pw_row_seconds(row);
-    row->times = log->sampling.times.entries;
-    row->time_count = log->sampling.times.count;
-    follow_period(log, row, closes_window);
-    if (log->stacks) {
-        pw_sampling_lock(&log->sampling);
-        pw_stack_sampler_take(log->stacks, log->sampling.socket, row);
-        pw_series_append(&log->window, row); /* its samples of code are only lent */
-    } else {
-        pw_sampling_unlock(&log->sampling);
-        pw_series_append(&log->window, row);
-    }
+    return log->batch_count < BATCH_SAMPLES && !log->stacks && !is_near_period_edge(log) &&
+           pw_socket_ranks_can_wait(&log->ranks, &log->sampling);
 }
 
 PW_HOT void pw_socket_log_sample(struct pw_socket_log *log, bool closes_window)
 {
-    struct pw_sampling *sampling = &log->sampling;
     if (closes_window) {
+        work_out_batch(log); /* else that would come between the sample and the ranks' clocks */
         pw_socket_meters_read(log->meters, false); /* no fit uses these, so this is enough */
         pw_cpu_use_read(log->cpus);
     }
-    bool is_prompt = read_meters(log);
-    pw_socket_ranks_read(&log->ranks, sampling, closes_window);
-    is_prompt &=
-        was_prompt(sampling->recording->origin_ns + sampling->now.ns, &log->usual_pages_ns);
-
-    struct pw_row row = {log->sampled_ns, sampling->now.ns, log->values};
-    pw_socket_meters_take(log->meters, !is_prompt, log->values, log->window_values);
-    add_ranks(log, &row, closes_window);
-    pw_phase_coverage_add(&log->coverage, &row);
-    log->sampled_ns = row.end_ns;
+    read_sample(log, closes_window);
+    if (closes_window || !can_wait(log))
+        work_out_batch(log);
     if (closes_window) {
-        pw_sampling_lock(sampling);
+        pw_sampling_lock(&log->sampling);
         close_window(log);
+        pw_sampling_unlock(&log->sampling);
     }
-    pw_sampling_unlock(sampling);
 }
 
 bool pw_socket_log_has_new_phases(struct pw_socket_log *log)
@@ -239,4 +300,17 @@ int pw_socket_log_rank_count(const struct pw_socket_log *log)
 hwloc_const_bitmap_t pw_socket_log_spare_cpus(const struct pw_socket_log *log)
 {
     return pw_cpu_use_spare(log->cpus);
+}
+
+void pw_socket_log_list_hot_lines(const struct pw_socket_log *log, struct pw_hot_lines *hot)
+{
+    const struct pw_recording *recording = log->sampling.recording;
+    pw_hot_lines_add(hot, log, offsetof(struct pw_socket_log, batch));
+    pw_hot_lines_add(hot, &recording->options.delay_seconds, 1);
+    pw_hot_lines_add(hot, &recording->may_have_gpus, 2 * PW_CACHE_LINE);
+    pw_hot_lines_add(hot, log->window_values, 1);
+    pw_hot_lines_add(hot, log->batch_values, 1);
+    pw_hot_lines_add(hot, log->sampling.cursors.each, 1);
+    pw_hot_lines_add(hot, log->sampling.cursors.seen_ticks, 1);
+    pw_socket_ranks_list_hot_lines(&log->ranks, hot);
 }

@@ -1,5 +1,9 @@
 /* socket_log.h - takes one socket's samples into the record. One thread at a time.
  *
+ * A sample is first read, while the caches are cold, and then worked out into each rank's time in
+ * each phase. With many ranks the second step waits for a batch of samples, so that its code and
+ * data are fetched once for all of them.
+ *
  * Samples are gathered into windows of 100 ms or more, since /proc/stat is too coarse and too dear
  * for less. A window becomes a row of the timelines, and its samples go to the reservoir. */
 #pragma once
@@ -27,3 +31,6 @@ int pw_socket_log_rank_count(const struct pw_socket_log *log);
 
 /* Where its thread disturbs them least. */
 hwloc_const_bitmap_t pw_socket_log_spare_cpus(const struct pw_socket_log *log);
+
+/* What the samples of the next window will need while the caches are cold. */
+void pw_socket_log_list_hot_lines(const struct pw_socket_log *log, struct pw_hot_lines *hot);

@@ -1,7 +1,6 @@
 #include "recorder/sockets/socket_meters.h"
 
 #include "common/clock.h"
-#include "common/hot.h"
 #include "sensors/polling/polled_meter.h"
 
 #include <math.h>
@@ -128,4 +127,20 @@ bool pw_socket_meters_give_up(struct pw_socket_meters *meters)
         return true;
     }
     return false;
+}
+
+void pw_socket_meters_list_hot_lines(const struct pw_socket_meters *meters,
+                                     struct pw_hot_lines *hot)
+{
+    pw_hot_lines_add(hot, meters, sizeof *meters);
+    pw_hot_lines_add(hot, meters->each, sizeof *meters->each);
+    PW_EACH (const struct socket_meter, entry, meters->each) {
+        pw_hot_lines_add(hot, entry, sizeof *entry);
+        pw_hot_lines_add(hot, entry->meter, sizeof *entry->meter);
+        if (!entry->meter->in_total)
+            continue;
+        pw_hot_lines_add(hot, entry->polled, 1);
+        if (entry->meter->probe)
+            pw_hot_lines_add(hot, entry->meter->probe, PW_PROBE_HOT_SIZE);
+    }
 }

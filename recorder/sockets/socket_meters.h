@@ -1,6 +1,7 @@
 /* socket_meters.h - one socket's meters, as its sampler reads them. One thread at a time. */
 #pragma once
 
+#include "common/hot.h"
 #include "format/record/record.h"
 #include "sensors/meters/sensors.h"
 
@@ -31,3 +32,6 @@ void pw_socket_meters_take(struct pw_socket_meters *meters, bool is_skewed, doub
 /* From another thread: true if the sampler hangs in a meter. That meter is then passed over, so a
  * new thread can go on. The old one exits if it ever returns. Takes the lock. */
 bool pw_socket_meters_give_up(struct pw_socket_meters *meters);
+
+void pw_socket_meters_list_hot_lines(const struct pw_socket_meters *meters,
+                                     struct pw_hot_lines *hot);

@@ -1,7 +1,6 @@
 #include "recorder/sockets/socket_ranks.h"
 
 #include "common/clock.h"
-#include "common/hot.h"
 
 #include <math.h>
 
@@ -14,7 +13,7 @@ static const double LEAST_SECONDS = 30e-6;
 
 enum { TIMES_PER_SAMPLE = 2048, LEAST_PHASES = 12, MOST_PHASES = 160 };
 enum { RANKS_IN_FOCUS = 2, RANKS_IN_SELDOM_FOCUS = 4, WINDOWS_PER_SELDOM_FOCUS = 4 };
-enum { FULL_SOCKET = 64, PREFETCHED_RANKS = 64 };
+enum { FULL_SOCKET = 64, RANKS_PLACED_TOGETHER = 4, BATCH_BYTES = 60 << 10 };
 
 static void add_newcomers(struct pw_socket_ranks *ranks, const struct pw_sampling *sampling)
 {
@@ -38,148 +37,192 @@ static void add_newcomers(struct pw_socket_ranks *ranks, const struct pw_samplin
     }
 }
 
-PW_HOT void pw_socket_ranks_follow(struct pw_socket_ranks *ranks, struct pw_sampling *sampling)
+void pw_socket_ranks_follow(struct pw_socket_ranks *ranks, struct pw_sampling *sampling)
 {
-    if (ranks->seen_changes == sampling->recording->changes)
-        return;
     pw_sampling_lock(sampling);
     ranks->seen_changes = sampling->recording->changes;
+    ranks->has_changed = true;
     ranks->has_several_pages = false;
     ranks->all_due_ns = 0;
     add_newcomers(ranks, sampling);
     for (size_t i = 0; i < ranks->count; i++) {
-        struct pw_rank_sampler *sampler = ranks->each[i];
-        pw_rank_sampler_follow(sampler, sampling->socket);
-        ranks->has_several_pages |= sampler->cursor_count > 1;
-        ranks->has_new_shares |=
-            sampler->share != sampler->local->placement.shares[sampling->socket];
+        pw_rank_sampler_follow(ranks->each[i], sampling);
+        ranks->has_several_pages |= ranks->each[i]->page_count > 1;
     }
 }
 
-/* The ranks have had the caches since the last sample. Misses overlap only if little lies between
- * them, so each loop asks, for many ranks, for what the next will follow. */
-static void prefetch_ranks(struct pw_rank_sampler *const *each, size_t count)
+static double least_seconds(const struct pw_socket_ranks *ranks, bool closes_window)
 {
-    for (size_t i = 0; i < count; i++) {
-        __builtin_prefetch(each[i]);
-        __builtin_prefetch(&each[i]->unseen);
-        __builtin_prefetch(&each[i]->stage);
-    }
-    for (size_t i = 0; i < count; i++) {
-        if (each[i]->lead)
-            __builtin_prefetch(each[i]->lead, 1);
-        __builtin_prefetch(each[i]->cursors);
-        __builtin_prefetch(each[i]->unseen.entries, 1);
-        __builtin_prefetch(each[i]->fresh_seconds, 1);
-    }
-    for (size_t i = 0; i < count; i++)
-        if (each[i]->cursor_count > 0)
-            pw_page_cursor_prefetch(each[i]->cursors);
+    return closes_window || ranks->is_all_in_focus ? 0 : LEAST_SECONDS;
 }
 
-PW_HOT void pw_socket_ranks_read(struct pw_socket_ranks *ranks, struct pw_sampling *sampling,
-                                 bool closes_window)
+PW_HOT struct pw_ranks_sample pw_socket_ranks_read_pages(struct pw_socket_ranks *ranks,
+                                                         struct pw_sampling *sampling,
+                                                         bool closes_window)
 {
-    sampling->least_seconds = closes_window || ranks->is_all_in_focus ? 0 : LEAST_SECONDS;
-    size_t phase_limit = CLAMP(TIMES_PER_SAMPLE / MAX(ranks->count, 1), LEAST_PHASES, MOST_PHASES);
-    sampling->times.count = 0;
-    for (size_t i = 0; i < ranks->count; i++) {
-        struct pw_rank_sampler *sampler = ranks->each[i];
-        if (i % PREFETCHED_RANKS == 0)
-            prefetch_ranks(ranks->each + i, MIN(ranks->count - i, PREFETCHED_RANKS));
-        bool has_run = pw_rank_sampler_read(sampler, sampling, &ranks->gains, phase_limit);
-        if (!ranks->is_all_in_focus)
-            continue;
-        ranks->cpu_entries[i] = 0;
-        if (has_run && sampler->share > 0) {
-            pw_time_list_add(&sampling->times, sampler->rank_index, PW_CPU_TIME, 0);
-            ranks->cpu_entries[i] = sampling->times.count;
-        }
-    }
+    return (struct pw_ranks_sample){pw_page_cursors_advance(&sampling->cursors, &sampling->now,
+                                                            least_seconds(ranks, closes_window)),
+                                    ranks->reading_count, closes_window};
 }
 
-static void measure_focus(struct pw_socket_ranks *ranks, struct pw_sampling *sampling,
-                          struct pw_use *focus)
+static void read_focus(struct pw_socket_ranks *ranks, int socket)
 {
-    for (size_t at = 0; at < ranks->focus_count; at++) {
-        size_t i = ranks->focused[at];
-        double before = focus->values[PW_RANK_CPU_S];
-        pw_rank_sampler_measure(ranks->each[i], sampling, focus);
-        if (ranks->is_all_in_focus && ranks->cpu_entries[i])
-            sampling->times.entries[ranks->cpu_entries[i] - 1].seconds =
-                (float)(focus->values[PW_RANK_CPU_S] - before);
-    }
-}
-
-static void measure_others(struct pw_socket_ranks *ranks, struct pw_sampling *sampling,
-                           bool closes_window)
-{
-    struct pw_use unused = {0};
-    for (size_t i = 0; i < ranks->count; i++) {
-        struct pw_rank_sampler *sampler = ranks->each[i];
-        if (!sampler->is_in_focus &&
-            (closes_window || sampler->share != sampler->local->placement.shares[sampling->socket]))
-            pw_rank_sampler_measure(sampler, sampling, &unused);
-    }
-    ranks->has_new_shares = false;
+    PW_RESERVE(ranks->readings, ranks->reading_capacity, ranks->reading_count + ranks->focus_count);
+    for (size_t at = 0; at < ranks->focus_count; at++)
+        pw_rank_sampler_read(ranks->each[ranks->focused[at]], socket,
+                             &ranks->readings[ranks->reading_count++]);
 }
 
 /* Draining a rank costs mostly cache misses, however little it has. On a full socket that is left
  * to the next save, unless a ring is filling or ranks have come or gone. */
-static void drain_calls(struct pw_socket_ranks *ranks, const struct pw_sampling *sampling,
+static void drain_calls(struct pw_socket_ranks *ranks, struct pw_sampling *sampling,
                         bool closes_window)
 {
     bool drains_all =
         closes_window && (ranks->is_all_in_focus || sampling->now.ns >= ranks->all_due_ns);
-    for (size_t i = 0; i < ranks->count; i++)
-        if (drains_all || pw_rank_sampler_has_many_calls(ranks->each[i]))
-            pw_rank_sampler_drain_calls(ranks->each[i], sampling);
     ranks->drained_ns = sampling->now.ns;
     if (drains_all)
         ranks->all_due_ns = sampling->now.ns + DRAIN_ALL_NS;
+    else if (!pw_page_cursors_any_has_many_calls(&sampling->cursors))
+        return;
+    for (size_t i = 0; i < ranks->count; i++) {
+        int32_t lead = ranks->each[i]->lead_cursor;
+        if (drains_all ||
+            (lead >= 0 && pw_page_cursors_has_many_calls(&sampling->cursors, (uint32_t)lead)))
+            pw_rank_sampler_drain_calls(ranks->each[i], sampling);
+    }
 }
 
-/* Gauges and GPUs go by them. Measuring a rank brings them up to date too. */
-static void keep_totals(struct pw_socket_ranks *ranks, struct pw_sampling *sampling)
+PW_HOT void pw_socket_ranks_read_rest(struct pw_socket_ranks *ranks, struct pw_sampling *sampling,
+                                      struct pw_ranks_sample *sample)
 {
-    const struct pw_recording *recording = sampling->recording;
-    bool is_due = recording->record->node.gauges->len > 0 &&
-                  sampling->now.ns - ranks->totalled_ns >= TOTALS_NS;
-    if (!is_due && !recording->may_have_gpus)
+    bool is_urgent = sample->closes_window || ranks->is_all_in_focus || ranks->has_changed;
+    bool drains = is_urgent || sampling->now.ns - ranks->drained_ns >= DRAIN_NS;
+    if (is_urgent)
+        pw_sampling_lock(sampling);
+    if (!(drains || ranks->focus_count > 0 || ranks->has_several_pages) ||
+        !pw_sampling_try_lock(sampling))
+        return;
+    read_focus(ranks, sampling->socket);
+    sample->has_readings = true;
+    if (drains)
+        drain_calls(ranks, sampling, sample->closes_window);
+    for (size_t i = 0; ranks->has_several_pages && i < ranks->count; i++)
+        if (ranks->each[i]->page_count > 1)
+            pw_pages_share_pause(&ranks->each[i]->local->pages);
+}
+
+/* Gauges and GPUs go by the ranks' totals. Measuring a rank brings them up to date too. */
+static bool are_totals_due(const struct pw_socket_ranks *ranks, const struct pw_sampling *sampling)
+{
+    return sampling->recording->may_have_gpus ||
+           (ranks->has_gauges && sampling->now.ns - ranks->totalled_ns >= TOTALS_NS);
+}
+
+PW_HOT bool pw_socket_ranks_can_wait(const struct pw_socket_ranks *ranks,
+                                     const struct pw_sampling *sampling)
+{
+    size_t bytes = pw_page_cursors_gain_bytes(&sampling->cursors) +
+                   ranks->reading_count * sizeof *ranks->readings;
+    return !ranks->is_all_in_focus && !ranks->has_changed && bytes < BATCH_BYTES &&
+           !are_totals_due(ranks, sampling);
+}
+
+/* With few ranks, a sample also has each one's CPU time. */
+static void measure_in_focus(const struct pw_socket_ranks *ranks, struct pw_rank_sampler *sampler,
+                             struct pw_sampling *sampling, const struct pw_rank_reading *reading,
+                             bool has_run, struct pw_use *focus)
+{
+    double before = focus->values[PW_RANK_CPU_S];
+    bool has_entry = ranks->is_all_in_focus && has_run && sampler->share > 0;
+    pw_sampling_lock(sampling);
+    pw_rank_sampler_measure(sampler, sampling, reading, focus);
+    if (has_entry)
+        pw_time_list_add(&sampling->times, sampler->rank_index, PW_CPU_TIME,
+                         (float)(focus->values[PW_RANK_CPU_S] - before));
+}
+
+/* These are read only now, so the sample must be the latest. */
+static void measure_others(struct pw_socket_ranks *ranks, struct pw_sampling *sampling,
+                           bool closes_window)
+{
+    struct pw_use unused = {0};
+    pw_sampling_lock(sampling);
+    for (size_t i = 0; i < ranks->count; i++) {
+        struct pw_rank_sampler *sampler = ranks->each[i];
+        struct pw_rank_reading reading;
+        if (sampler->is_in_focus ||
+            (!closes_window &&
+             sampler->share == sampler->local->placement.shares[sampling->socket]))
+            continue;
+        pw_rank_sampler_read(sampler, sampling->socket, &reading);
+        pw_rank_sampler_measure(sampler, sampling, &reading, &unused);
+    }
+}
+
+/* Each loop loads, for all ranks, what the next will follow. */
+void pw_socket_ranks_begin_batch(const struct pw_socket_ranks *ranks)
+{
+    struct pw_rank_sampler *const *each = ranks->each, *const *end = each + ranks->count;
+    for (struct pw_rank_sampler *const *at = each; at < end; at++)
+        pw_load_lines(*at, offsetof(struct pw_rank_sampler, local));
+    for (struct pw_rank_sampler *const *at = each; at < end; at++) {
+        pw_load_lines((*at)->pages, (*at)->page_count > 0);
+        pw_load_lines((*at)->unseen.entries, (*at)->unseen.count > 0);
+        pw_load_lines((*at)->fresh_seconds, (*at)->fresh_count > 0);
+    }
+    for (struct pw_rank_sampler *const *at = each; at < end; at++)
+        if ((*at)->page_count > 0)
+            pw_load_lines((*at)->pages->phases, (*at)->pages->cell_count > 0);
+}
+
+void pw_socket_ranks_work_out(struct pw_socket_ranks *ranks, struct pw_sampling *sampling,
+                              const struct pw_ranks_sample *sample, struct pw_use *focus)
+{
+    *focus = (struct pw_use){0};
+    for (size_t event = 0; !ranks->is_all_in_focus && ranks->count && event < PW_MAX_EVENTS;
+         event++)
+        focus->values[PW_RANK_EVENTS + event] = NAN;
+    size_t phase_limit = CLAMP(TIMES_PER_SAMPLE / MAX(ranks->count, 1), LEAST_PHASES, MOST_PHASES);
+    sampling->page_gains = sampling->cursors.page_gains + sample->first_page_gain;
+    sampling->least_seconds = least_seconds(ranks, sample->closes_window);
+    sampling->times.count = 0;
+    for (size_t i = 0, reading = sample->first_reading; i < ranks->count; i++) {
+        struct pw_rank_sampler *sampler = ranks->each[i];
+        bool has_run = pw_rank_sampler_add_sample(sampler, sampling, &ranks->gains, phase_limit);
+        if (sampler->is_in_focus && sample->has_readings)
+            measure_in_focus(ranks, sampler, sampling, &ranks->readings[reading++], has_run, focus);
+    }
+    if (sample->closes_window || ranks->has_changed)
+        measure_others(ranks, sampling, sample->closes_window);
+    ranks->has_changed = false;
+}
+
+void pw_socket_ranks_end_batch(struct pw_socket_ranks *ranks, struct pw_sampling *sampling)
+{
+    pw_page_cursors_forget_gains(&sampling->cursors);
+    ranks->reading_count = 0;
+    if (!are_totals_due(ranks, sampling) || !pw_sampling_try_lock(sampling))
         return;
     for (size_t i = 0; i < ranks->count; i++)
         pw_rank_sampler_keep_totals(ranks->each[i], sampling);
     ranks->totalled_ns = sampling->now.ns;
 }
 
-PW_HOT void pw_socket_ranks_measure(struct pw_socket_ranks *ranks, struct pw_sampling *sampling,
-                                    bool closes_window, struct pw_use *focus)
+/* Ranks that cannot leave their socket seldom change, so they take turns, and the fewer at a time
+ * the less room they have to move. A window's first costs most, so most windows have none. */
+static size_t placement_turns(const struct pw_socket_ranks *ranks)
 {
-    *focus = (struct pw_use){0};
-    for (size_t event = 0; !ranks->is_all_in_focus && ranks->count && event < PW_MAX_EVENTS;
-         event++)
-        focus->values[PW_RANK_EVENTS + event] = NAN;
-    if (closes_window || ranks->is_all_in_focus || ranks->has_new_shares)
-        pw_sampling_lock(sampling);
-    if (!pw_sampling_try_lock(sampling))
-        return;
-    measure_focus(ranks, sampling, focus);
-    if (closes_window || ranks->has_new_shares)
-        measure_others(ranks, sampling, closes_window);
-    if (closes_window ||
-        sampling->now.ns - ranks->drained_ns >= (ranks->is_all_in_focus ? 0 : DRAIN_NS))
-        drain_calls(ranks, sampling, closes_window);
-    keep_totals(ranks, sampling);
-    for (size_t i = 0; ranks->has_several_pages && i < ranks->count; i++)
-        if (ranks->each[i]->cursor_count > 1)
-            pw_pages_share_pause(&ranks->each[i]->local->pages);
+    if (ranks->count <= FULL_SOCKET / RANKS_PLACED_TOGETHER)
+        return FULL_SOCKET / MAX(ranks->count, 1);
+    bool is_due = ranks->window_count % RANKS_PLACED_TOGETHER == RANKS_PLACED_TOGETHER / 2;
+    return is_due ? RANKS_PLACED_TOGETHER : 0;
 }
 
-/* Looking at where a rank runs costs more than a sample. Ranks that cannot leave their socket
- * seldom change, so they take turns, and the fewer at a time the less room they have to move. */
+/* Looking at where a rank runs costs more than a sample. */
 static void place(struct pw_socket_ranks *ranks, const struct pw_sampling *sampling)
 {
-    size_t left = MAX(FULL_SOCKET / MAX(ranks->count, 1), 1);
+    size_t left = placement_turns(ranks);
     for (size_t i = 0, first = ranks->placement_turn; i < ranks->count; i++) {
         struct pw_local_rank *local = ranks->each[(first + i) % ranks->count]->local;
         bool may_wait = local->placement.socket_count == 1 && local->next_placement_ns > 0;
@@ -211,7 +254,7 @@ static void move_focus(struct pw_socket_ranks *ranks)
     bool is_counted = has_counters(ranks);
     size_t count = is_counted ? RANKS_IN_FOCUS : RANKS_IN_SELDOM_FOCUS;
     size_t spacing = (ranks->count + count - 1) / count;
-    bool rests = !is_counted && ranks->window_count++ % WINDOWS_PER_SELDOM_FOCUS != 0;
+    bool rests = ranks->window_count++ % WINDOWS_PER_SELDOM_FOCUS != 0 && !is_counted;
     ranks->is_all_in_focus = ranks->count <= PW_FEW_RANKS;
     ranks->focus_turn += !rests;
     ranks->focus_count = 0;
@@ -233,9 +276,26 @@ void pw_socket_ranks_close_window(struct pw_socket_ranks *ranks, struct pw_sampl
         if (sampler->sampled_ns < sampler->end_ns)
             ranks->each[kept++] = sampler;
         else
-            pw_rank_sampler_destroy(sampler);
+            pw_rank_sampler_destroy(sampler, sampling);
     }
     ranks->count = kept;
+    ranks->has_gauges = sampling->recording->record->node.gauges->len > 0;
     place(ranks, sampling);
     move_focus(ranks);
+}
+
+void pw_socket_ranks_list_hot_lines(const struct pw_socket_ranks *ranks, struct pw_hot_lines *hot)
+{
+    for (size_t at = 0; at < ranks->focus_count; at++) {
+        struct pw_rank_sampler *const *sampler = &ranks->each[ranks->focused[at]];
+        const struct pw_local_rank *local = (*sampler)->local;
+        pw_hot_lines_add(hot, sampler, 1);
+        pw_hot_lines_add(hot, &(*sampler)->local, 1);
+        pw_hot_lines_add(hot, &local->ended, 1);
+        pw_hot_lines_add(hot, &local->processes, 1);
+        pw_hot_lines_add(hot, local->processes.live, 1);
+        pw_hot_lines_add(hot, local->processes.live->data, 1);
+        pw_hot_lines_add(hot, &local->perf.count, 1);
+        pw_hot_lines_add(hot, local->placement.shares, 1);
+    }
 }

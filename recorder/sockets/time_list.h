@@ -4,6 +4,15 @@
 
 #include "format/record/series.h"
 
+/* Makes room in an array that is kept as a pointer and a capacity. */
+#define PW_RESERVE(array, capacity, needed)                              \
+    do {                                                                 \
+        if (G_UNLIKELY((needed) > (capacity))) {                         \
+            (capacity) = (needed) + (needed) / 2;                        \
+            (array) = g_realloc_n((array), (capacity), sizeof *(array)); \
+        }                                                                \
+    } while (0)
+
 struct pw_time_list {
     struct pw_time *entries;
     uint32_t count, capacity;

@@ -44,8 +44,8 @@ struct pw_plausibility {
     size_t update_count;
     struct pw_update early; /* a standstill from before the meter's habits were known */
 
-    struct pw_faulty_stretch stretches[PW_KEPT_STRETCHES];
     size_t stretch_count;
+    struct pw_faulty_stretch stretches[PW_KEPT_STRETCHES];
 };
 
 /* What a counter's reading has come to. */

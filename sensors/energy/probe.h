@@ -35,10 +35,13 @@ struct pw_probe {
     int64_t awaited_until_ns; /* if it was opened by then, the job has not used the device before */
 
     atomic_flag is_locked; /* guards the rest, and is never held during a reading */
-    struct pw_plausibility plausibility;
     bool is_abandoned;
     _Atomic int64_t reading_since_ns; /* 0 between readings */
+    struct pw_plausibility plausibility;
 };
+
+/* How much of a probe a sound reading touches. */
+#define PW_PROBE_HOT_SIZE offsetof(struct pw_probe, plausibility.stretches)
 
 /* Opens the path, if any, and takes the first reading. root_fd must outlive the probe. */
 int pw_probe_start(struct pw_probe *probe, int root_fd);
