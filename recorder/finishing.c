@@ -15,11 +15,10 @@
 #define EARLY_START_DELAY_NS (3 * PW_NS_PER_MS)
 
 static struct {
-    bool is_planned;
-    int64_t due_ns;
-    pid_t pid; /* 0 unless it has started */
+    int64_t due_ns; /* 0 until it is planned, and INT64_MAX once that has passed */
+    pid_t pid;      /* 0 unless it has started */
     int socket_fd;
-} early = {.due_ns = INT64_MAX};
+} early;
 
 struct command {
     char path[PATH_MAX];
@@ -69,13 +68,14 @@ static void start_early(const struct pw_recorder *recorder)
 
 void pw_finisher_plan_early_start(void)
 {
-    if (!early.is_planned)
+    if (!early.due_ns)
         early.due_ns = pw_now_ns() + EARLY_START_DELAY_NS;
-    early.is_planned = true;
 }
 
 int64_t pw_finisher_start_if_due(const struct pw_recorder *recorder)
 {
+    if (!early.due_ns)
+        return INT64_MAX;
     if (pw_now_ns() >= early.due_ns) {
         early.due_ns = INT64_MAX;
         start_early(recorder);
