@@ -11,7 +11,7 @@
 #include "format/record/folder/run_folder.h"
 #include "recorder/heap.h"
 #include "recorder/ranks/snapshot_log.h"
-#include "tests/support/simulation.h"
+#include "tests/support/simulation/score.h"
 
 #include <stdio.h>
 #include <stdlib.h>

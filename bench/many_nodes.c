@@ -7,7 +7,7 @@
 #include "bench/made_up_calls.h"
 #include "format/hdf5/node_file.h"
 #include "format/record/folder/run_folder.h"
-#include "tests/support/simulation.h"
+#include "tests/support/simulation/simulation.h"
 
 #include <errno.h>
 #include <stdio.h>

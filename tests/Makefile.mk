@@ -13,7 +13,11 @@ EXTRA_DIST += $(patsubst $(srcdir)/%,%,$(wildcard $(srcdir)/tests/*.py $(srcdir)
 EXTRA_DIST += $(SIDE_BY_SIDE_TEST_FILES) $(SYSTEM_TEST_FILES)
 
 EXTRA_LTLIBRARIES += libsimulation.la
-libsimulation_la_SOURCES = tests/support/simulation.c tests/support/simulation.h
+libsimulation_la_SOURCES = \
+	tests/support/simulation/score.c \
+	tests/support/simulation/score.h \
+	tests/support/simulation/simulation.c \
+	tests/support/simulation/simulation.h
 CLEANFILES += libsimulation.la
 noinst_HEADERS = tests/support/unit.h
 EXTRA_DIST += tests/support/leaks.supp

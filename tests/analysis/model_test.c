@@ -2,7 +2,7 @@
  * docs/reference/figures.md.
  */
 #include "analysis/model/model.h"
-#include "tests/support/simulation.h"
+#include "tests/support/simulation/score.h"
 #include "tests/support/unit.h"
 
 #include <stdio.h>

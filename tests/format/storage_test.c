@@ -4,7 +4,7 @@
 #include "format/hdf5/rank_file.h"
 #include "format/record/folder/run_folder.h"
 #include "tests/fuzz/seal.h"
-#include "tests/support/simulation.h"
+#include "tests/support/simulation/simulation.h"
 #include "tests/support/unit.h"
 
 #include <glib/gstdio.h>

@@ -1,6 +1,5 @@
-#include "tests/support/simulation.h"
+#include "tests/support/simulation/simulation.h"
 
-#include "analysis/aggregate/aggregate.h"
 #include "recorder/sockets/series_limits.h"
 
 #include <math.h>
@@ -449,57 +448,16 @@ void pw_simulation_run(struct pw_simulation *simulation, double until_seconds)
     }
 }
 
-/* Judging. */
-
-struct pw_job *pw_simulation_merge(const struct pw_simulation *simulation, const char *model)
+double pw_simulation_true_joules(const struct pw_simulation *simulation, int rank, int region)
 {
-    struct pw_aggregate *aggregate = pw_aggregate_create(model);
-    pw_aggregate_add_node(aggregate, simulation->record);
-    return pw_aggregate_finish(aggregate);
-}
-
-static double truth_of(const struct pw_simulation *simulation, const struct pw_job *job,
-                       const struct pw_job_phase *phase)
-{
-    long index =
-        phase->region < 0
-            ? simulation->barrier
-            : strtol(PW_ROW(struct pw_job_region, job->regions, phase->region)->name, NULL, 10);
     double joules = 0;
     EACH_RUNNER(runner, simulation)
-    joules += phase->rank < 0 || phase->rank == runner->rank->rank ? runner->true_joules[index] : 0;
+    if (rank < 0 || rank == runner->rank->rank)
+        joules += runner->true_joules[region < 0 ? simulation->barrier : region];
     return joules;
 }
 
-struct pw_score pw_simulation_score(const struct pw_simulation *simulation,
-                                    const struct pw_job *job)
+double pw_simulation_other_joules(const struct pw_simulation *simulation)
 {
-    struct pw_score score = {.error = fabs(job->other_joules - simulation->other_joules),
-                             .least_joules = MIN(job->idle_joules, job->other_joules),
-                             .other_joules = simulation->other_joules};
-    double truth = simulation->other_joules, attributed = job->idle_joules + job->other_joules,
-           metered = 0;
-    PW_EACH (const struct pw_job_phase, phase, job->rank_phases) {
-        double joules = truth_of(simulation, job, phase);
-        truth += joules;
-        attributed += phase->joules;
-        score.error += fabs(phase->joules - joules);
-        score.width += phase->joules_error;
-        score.least_joules = MIN(score.least_joules, MIN(phase->joules, phase->joules_error));
-        score.cells += joules > 0;
-        score.covered += joules > 0 && fabs(phase->joules - joules) <= phase->joules_error;
-    }
-    PW_EACH (const struct pw_job_phase, phase, job->phases) {
-        double joules = truth_of(simulation, job, phase);
-        score.sums += joules > 0;
-        score.sums_covered += joules > 0 && fabs(phase->joules - joules) <= phase->joules_error;
-    }
-    PW_EACH (const struct pw_domain, domain, simulation->record->node.domains)
-        metered +=
-            1e-6 * pw_series_sum(&pw_record_socket(simulation->record, domain->socket)->timeline,
-                                 domain->column);
-    score.imbalance = MAX(fabs(attributed - metered), fabs(job->joules - metered)) / metered;
-    score.error /= truth;
-    score.width /= truth;
-    return score;
+    return simulation->other_joules;
 }

@@ -4,7 +4,7 @@
  * recorder's size limits and its imperfections: stale meters and coarse CPU clocks. */
 #pragma once
 
-#include "format/job/job.h"
+#include "format/record/record.h"
 
 enum pw_power_law { PW_LINEAR, PW_TURBO, PW_CAPPED };
 
@@ -37,16 +37,6 @@ void pw_simulation_run(struct pw_simulation *simulation, double until_seconds);
 
 struct pw_record *pw_simulation_record(const struct pw_simulation *simulation);
 
-struct pw_score {
-    double error;     /* the sum of all errors, over the true energy */
-    double width;     /* the sum of all bars, likewise */
-    double imbalance; /* by which the shares miss the total, over the total */
-    double least_joules;
-    int cells, covered;
-    int sums, sums_covered; /* phases over all ranks */
-    double other_joules;    /* the true figure */
-};
-
-struct pw_job *pw_simulation_merge(const struct pw_simulation *simulation, const char *model);
-struct pw_score pw_simulation_score(const struct pw_simulation *simulation,
-                                    const struct pw_job *job);
+/* A rank below 0 stands for all, and a region below 0 for the barrier. */
+double pw_simulation_true_joules(const struct pw_simulation *simulation, int rank, int region);
+double pw_simulation_other_joules(const struct pw_simulation *simulation);
