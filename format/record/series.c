@@ -62,20 +62,27 @@ static guint samples_before(const struct pw_series *series, int64_t ns)
     return low;
 }
 
-struct pw_row pw_series_row(const struct pw_series *series, size_t index)
+struct pw_row pw_series_rows(const struct pw_series *series, size_t first, size_t end)
 {
-    const struct pw_span *span = PW_ROW(struct pw_span, series->spans, index);
+    const struct pw_span *span = PW_ROW(struct pw_span, series->spans, first);
+    const struct pw_span *last = PW_ROW(struct pw_span, series->spans, end - 1);
+    size_t time_count = (size_t)(last->first_time - span->first_time) + (size_t)last->time_count;
     guint first_sample = samples_before(series, span->start_ns);
-    guint sample_count = samples_before(series, span->end_ns) - first_sample;
+    guint sample_count = samples_before(series, last->end_ns) - first_sample;
     return (struct pw_row){
         .start_ns = span->start_ns,
-        .end_ns = span->end_ns,
-        .values = PW_ROW(double, series->values, index *(size_t)series->width),
-        .times = span->time_count ? PW_ROW(struct pw_time, series->times, span->first_time) : NULL,
-        .time_count = (size_t)span->time_count,
+        .end_ns = last->end_ns,
+        .values = PW_ROW(double, series->values, first *(size_t)series->width),
+        .times = time_count ? PW_ROW(struct pw_time, series->times, span->first_time) : NULL,
+        .time_count = time_count,
         .samples = sample_count ? PW_ROW(struct pw_sample, series->samples, first_sample) : NULL,
         .sample_count = sample_count,
     };
+}
+
+struct pw_row pw_series_row(const struct pw_series *series, size_t index)
+{
+    return pw_series_rows(series, index, index + 1);
 }
 
 void pw_series_append(struct pw_series *series, const struct pw_row *row)

@@ -71,6 +71,8 @@ void pw_series_init(struct pw_series *series, int width);
 void pw_series_clear(struct pw_series *series);
 
 struct pw_row pw_series_row(const struct pw_series *series, size_t index);
+/* At least one row, as if they were one. Their values follow each other. */
+struct pw_row pw_series_rows(const struct pw_series *series, size_t first, size_t end);
 void pw_series_append(struct pw_series *series, const struct pw_row *row);
 /* Adds a column of zeros, if there is room. */
 bool pw_series_widen(struct pw_series *series);

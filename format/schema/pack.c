@@ -19,18 +19,23 @@ static bool is_plain(const struct pw_schema *schema)
             return false;
         size += pw_field_size(field);
     }
-    return size == schema->size;
+    return size == schema->size && size % sizeof(guint32) == 0;
 }
 
-/* A full socket's samples are tens of thousands of such rows a second. */
+/* A full socket's samples are tens of thousands of such rows a second. They are so short that a
+ * call of memcpy would cost more than the copying. */
 static void pack_plain_rows(GByteArray *packed, const GArray *table, const struct pw_schema *rows)
 {
     guint32 count = (guint32)rows->field_count;
-    size_t at = packed->len;
-    g_byte_array_set_size(packed, (guint)(at + table->len * (sizeof count + rows->size)));
-    for (size_t i = 0; i < table->len; i++, at += sizeof count + rows->size) {
-        memcpy(packed->data + at, &count, sizeof count);
-        memcpy(packed->data + at + sizeof count, table->data + i * rows->size, rows->size);
+    size_t at = packed->len, size = rows->size;
+    g_byte_array_set_size(packed, (guint)(at + table->len * (sizeof count + size)));
+    guint8 *to = packed->data + at;
+    for (const char *from = table->data, *end = from + table->len * size; from < end;) {
+        memcpy(to, &count, sizeof count);
+        to += sizeof count;
+        for (const char *row_end = from + size; from < row_end;
+             from += sizeof count, to += sizeof count)
+            memcpy(to, from, sizeof count);
     }
 }
 

@@ -12,7 +12,7 @@ enum {
 /* Few ranks start with a snapshot every millisecond. More share 2,000 a second, until each has one
  * every 67 ms. More would be dropped a few seconds later, and meanwhile cost more than samples. */
 enum { FEW_RANKS = 4, SHARING_RANKS = 2, HIGHEST_FIRST_LEVEL = 26 };
-enum { FIRST_SLOTS = 32 };
+enum { FIRST_SLOTS = 32, REMEMBERED_CELLS = 16 };
 enum { MOST_SYNCS = 128 };
 
 /* A note lies ahead of the recorder if the clock has since been set back. */
@@ -24,6 +24,10 @@ struct drain {
     struct pw_snapshots *snapshots;
     guint capacity;
     int64_t unix_ns;
+    struct remembered {
+        uint16_t cell;
+        int activity; /* plus 1 */
+    } * outside;      /* by cell: the activities that have no call and no I/O, as most have */
 };
 
 guint pw_snapshot_capacity(int local_ranks, int job_ranks)
@@ -174,7 +178,7 @@ static void end_time_outside(const struct drain *drain, const struct pw_wait_not
     drain->log->awaited_unix_ns = 0;
 }
 
-static int activity_of(const struct drain *drain, const struct pw_wait_note *note)
+static int find_activity(const struct drain *drain, const struct pw_wait_note *note)
 {
     struct pw_page_reader *reader = drain->reader;
     bool is_call = note->call.flags & PW_IN_CALL;
@@ -183,6 +187,16 @@ static int activity_of(const struct drain *drain, const struct pw_wait_note *not
                                     note->io ? pw_io_reader_row(&reader->io, note->io - 1U) : -1,
                                     is_call ? pw_site_reader_row(reader->sites, note->site) : -1,
                                     is_call ? note->call : (struct pw_call_partners){0}});
+}
+
+static int activity_of(const struct drain *drain, const struct pw_wait_note *note)
+{
+    if (note->call.flags & PW_IN_CALL || note->io)
+        return find_activity(drain, note);
+    struct remembered *known = &drain->outside[note->cell % REMEMBERED_CELLS];
+    if (!known->activity || known->cell != note->cell)
+        *known = (struct remembered){note->cell, 1 + find_activity(drain, note)};
+    return known->activity - 1;
 }
 
 static void add_snapshots(const struct drain *drain, const struct pw_wait_note *note)
@@ -226,9 +240,12 @@ void pw_snapshot_log_drain(struct pw_snapshot_log *log, struct pw_page_reader *r
     struct pw_wait_notes *notes = &((struct pw_page *)reader->page)->waits;
     int local_ranks = (int)recording->local_ranks->len;
     uint64_t count = notes->count, first = notes->first, read = notes->read_count;
-    struct drain drain = {log, reader, &reader->index->rank->snapshots,
+    struct drain drain = {log,
+                          reader,
+                          &reader->index->rank->snapshots,
                           pw_snapshot_capacity(local_ranks, recording->record->run.ranks),
-                          pw_clock_ns(CLOCK_REALTIME)};
+                          pw_clock_ns(CLOCK_REALTIME),
+                          (struct remembered[REMEMBERED_CELLS]){{0}}};
     if (!log->start_unix_ns)
         log->start_unix_ns = drain.unix_ns;
     if (count > read && count - 1 - first < PW_MAX_NOTES) {

@@ -77,27 +77,39 @@ static void add_object(struct save *save, struct pw_entry_header header, const v
     end_entry(save, start);
 }
 
+/* As a series of their own. Only their spans are copied for that, since they count from its start.
+ */
+static void pack_rows(GByteArray *packed, const struct pw_series *series, guint first, guint end)
+{
+    struct pw_row rows = pw_series_rows(series, first, end);
+    const struct pw_span *start = PW_ROW(struct pw_span, series->spans, first);
+    g_autoptr(GArray) spans = g_array_append_vals(PW_ARRAY_OF(struct pw_span), start, end - first);
+    PW_EACH (struct pw_span, span, spans)
+        span->first_time -= start->first_time;
+    GArray times = {(gchar *)rows.times, (guint)rows.time_count};
+    GArray samples = {(gchar *)rows.samples, (guint)rows.sample_count};
+    pw_pack_object(packed, &(struct pw_series){spans, &times, .samples = &samples},
+                   &pw_series_schema);
+    g_byte_array_append(packed, (const guint8 *)rows.values,
+                        spans->len * (guint)series->width * (guint)sizeof *rows.values);
+}
+
 /* Adds rows that are not saved yet, until they fill most_bytes. Returns whether any are left. */
 static bool add_rows(struct save *save, struct pw_entry_header header, struct pw_series *series,
                      size_t most_bytes)
 {
-    if (series->saved_rows == series->spans->len)
+    guint first = series->saved_rows;
+    if (first == series->spans->len)
         return false;
-    struct pw_series rows;
-    pw_series_init(&rows, series->width);
-    header.whole = series->saved_rows == 0;
+    header.whole = first == 0;
     for (size_t bytes = 0; series->saved_rows < series->spans->len && bytes < most_bytes;) {
         struct pw_row row = pw_series_row(series, series->saved_rows++);
-        pw_series_append(&rows, &row);
-        bytes += sizeof(struct pw_span) + (size_t)rows.width * sizeof *row.values +
+        bytes += sizeof(struct pw_span) + (size_t)series->width * sizeof *row.values +
                  row.time_count * sizeof *row.times + row.sample_count * sizeof *row.samples;
     }
     size_t start = begin_entry(save, header);
-    pw_pack_object(save->packed, &rows, &pw_series_schema);
-    g_byte_array_append(save->packed, (const guint8 *)rows.values->data,
-                        rows.values->len * (guint)sizeof(double));
+    pack_rows(save->packed, series, first, series->saved_rows);
     end_entry(save, start);
-    pw_series_clear(&rows);
     return series->saved_rows < series->spans->len;
 }
 
