@@ -8,6 +8,7 @@
  *     rank was preempted
  *   work SECONDS: computes and communicates, then prints its peak memory in kB
  *   phases SECONDS: the same, but mostly asleep, so that hundreds of ranks can all move on few CPUs
+ *   calling SECONDS: as phases, with 20,000 MPI calls a second, as ranks with a core each make
  *
  * The last two make the file "started" once all ranks run. */
 #include "bench/peak_memory.h"
@@ -26,6 +27,7 @@
 
 enum { BATCHES = 151, PAIRS = 1000, BURST_PAIRS = 100, STEPS = 100, FACES = 6 };
 enum { LONGEST_DELAY_NS = 500000, LONGEST_OWN_DELAY_NS = 4000, SETTLED_STRETCHES = 9 };
+enum { CALLS_OF_A_STEP = 260 };
 
 #define MEASURED_CALLS(each) each(Barrier) each(Wait) each(Testany) each(Sendrecv) each(Allreduce)
 
@@ -322,7 +324,7 @@ static void note_start(double seconds)
         fclose(file);
 }
 
-static double phases_kb(double seconds)
+static double phases_kb(double seconds, int more_calls)
 {
     static const char *const regions[] = {"assemble", "solve", "update"};
     note_start(seconds);
@@ -333,6 +335,10 @@ static double phases_kb(double seconds)
         pw_sleep_ms(10 + step % 7);
         pwrwrap_region_end(regions[step % 3]);
         MPI_Barrier(MPI_COMM_SELF);
+        for (int call = 0; call < more_calls; call += 2) {
+            MPI_Barrier(MPI_COMM_SELF);
+            MPI_Bcast(&call, 1, MPI_INT, 0, MPI_COMM_SELF);
+        }
     }
     return peak_memory_kb();
 }
@@ -360,7 +366,9 @@ static double measure(const char *what, double seconds)
     if (strcmp(what, "threads") == 0)
         return threads_ns();
     if (strcmp(what, "phases") == 0)
-        return phases_kb(seconds);
+        return phases_kb(seconds, 0);
+    if (strcmp(what, "calling") == 0)
+        return phases_kb(seconds, CALLS_OF_A_STEP);
     if (strcmp(what, "steps") == 0)
         return stretch_after(seconds, MPI_COMM_SELF);
     return strcmp(what, "lockstep") == 0 ? stretch_after(seconds, MPI_COMM_WORLD)

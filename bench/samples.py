@@ -18,10 +18,10 @@ class Target(NamedTuple):
     ranks: int
     samples_per_second: float
     share_of_core: float
-    seconds: float  # between two saves, so that one is measured
+    seconds: float  # most of the time in which the fit needs samples, with its saves
 
 
-TARGETS = (Target(64, 50, 0.005, 8), Target(256, 20, 0.01, 30))
+TARGETS = (Target(64, 50, 0.005, 24), Target(256, 20, 0.01, 30))
 
 
 class Cost(NamedTuple):
@@ -113,3 +113,4 @@ def measure(launcher: Launcher) -> None:
     for target in TARGETS:
         print_costs(launcher, target, "phases", "change phase between any two samples")
         print_costs(launcher, target, "work", "keep all CPUs busy")
+    print_costs(launcher, TARGETS[0], "calling", "each make 20,000 MPI calls a second")

@@ -71,7 +71,8 @@ static void add_stretches(struct pw_job *job, struct pw_job_rank *row, const str
     const struct pw_edge *marker = loop->marker;
     double iterations = loop->iterations_per_passage * (double)marker->stride;
     row->first_stretch = (int32_t)job->stretches->len;
-    row->stretch_count = (int32_t)((marker->count - 1) / marker->stride);
+    row->stretch_count =
+        loop->has_progress ? (int32_t)((pw_edge_passages(marker) - 1) / marker->stride) : 0;
     double before = joules_until(rank, pieces, marker->checkpoint_seconds[0]);
     for (int i = 0; i < row->stretch_count; i++) {
         double after = joules_until(rank, pieces, marker->checkpoint_seconds[i + 1]);
@@ -88,7 +89,7 @@ static void add_stretches(struct pw_job *job, struct pw_job_rank *row, const str
     double between = joules_until(rank, pieces, marker->last_seconds) -
                      joules_until(rank, pieces, marker->first_seconds);
     row->joules_per_iteration =
-        fmax(between, 0) / (loop->iterations_per_passage * (double)(marker->count - 1));
+        fmax(between, 0) / (loop->iterations_per_passage * (double)(pw_edge_passages(marker) - 1));
 }
 
 void pw_add_iterations(struct pw_job *job, const struct pw_rank *rank,

@@ -296,7 +296,18 @@ static struct pw_loop describe_outer(const GArray *sites, const struct pw_edge *
                                 fmin(find_site(sites, marker->to_site)->first_seconds, inner_start),
                             .end_seconds = find_site(sites, marker->from_site)->last_seconds,
                             .marker = marker,
+                            .has_progress = true,
                             .iterations_per_passage = 1};
+}
+
+/* How many passages were skipped for each that was seen. Older runs know that only for all calls
+ * together. */
+static double skipped_share(const struct pw_rank *rank, const struct pw_edge *marker)
+{
+    PW_EACH (const struct pw_edge, edge, rank->edges)
+        if (edge->skipped_count > 0)
+            return (double)marker->skipped_count / (double)marker->count;
+    return (double)rank->calls_skipped / (double)MAX(rank->calls_traced, 1);
 }
 
 bool pw_find_loop(const struct pw_rank *rank, struct pw_loop *loop)
@@ -308,15 +319,16 @@ bool pw_find_loop(const struct pw_rank *rank, struct pw_loop *loop)
         return false;
     g_autoptr(GArray) sites = sites_of(rank);
     int64_t steps = count_steps(rank, sites, &marker);
-    double unseen = (double)rank->calls_skipped / (double)MAX(rank->calls_traced, 1);
+    double unseen = skipped_share(rank, marker.edge);
     struct pw_loop found = {.iterations = llround((double)steps * (1 + unseen)),
                             .exact = rank->calls_skipped == 0 && support_of(sites, steps) > 0,
-                            .marker = marker.edge};
+                            .marker = marker.edge,
+                            .has_progress = unseen == 0 || marker.edge->skipped_count > 0};
     /* n passages span n - 1 steps, and the step that came by another way precedes them. */
     found.iterations_per_passage =
         (double)MAX(found.iterations - (count_passages(rank, &marker) > marker.edge->count ? 2 : 1),
                     1) /
-        (double)(marker.edge->count - 1);
+        (double)(pw_edge_passages(marker.edge) - 1);
     find_span(rank, &marker, &found);
     const struct pw_edge *outer = rank->calls_skipped ? NULL : outer_loop_of(rank, sites, &marker);
     if (!outer && !has_rhythm(rank, marker.edge))

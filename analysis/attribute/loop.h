@@ -12,7 +12,8 @@ struct pw_loop {
     int64_t iterations;
     bool exact; /* all calls were looked at, and some site was visited as often */
     double start_seconds, end_seconds;
-    const struct pw_edge *marker; /* its checkpoints tell the loop's progress */
+    const struct pw_edge *marker;
+    bool has_progress; /* in its marker's checkpoints; not where an older run has skipped calls */
     double iterations_per_passage;
 };
 

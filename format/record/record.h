@@ -188,11 +188,21 @@ struct pw_edge {
     double gap_seconds[PW_GAP_CLASSES];
     int64_t stride; /* checkpoint k is the time of passage number k * stride */
     float checkpoint_seconds[PW_CHECKPOINTS];
-    const char *call;     /* that is made at to_site */
-    int64_t uneven_count; /* passages after more or fewer calls than the one before took */
+    const char *call;      /* that is made at to_site */
+    int64_t uneven_count;  /* passages after more or fewer calls than the one before took */
+    int64_t skipped_count; /* an estimate of its passages among skipped calls; stride counts them */
 
-    int64_t last_call_number, last_period; /* not stored: the recorder's, to tell that */
+    /* Not stored: the recorder's. */
+    int64_t last_call_number, last_period;
+    double skipped; /* skipped_count, before rounding */
+    uint16_t checkpoint_count;
+    uint16_t next_row; /* of the edge that followed it last */
 };
+
+static inline int64_t pw_edge_passages(const struct pw_edge *edge)
+{
+    return edge->count + edge->skipped_count;
+}
 
 /* A phase's part of the energy of a GPU, in runs from before GPUs had evidence. */
 struct pw_gpu_energy {

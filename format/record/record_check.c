@@ -159,7 +159,8 @@ static bool has_valid_tables(const struct pw_rank *rank)
             return false;
     PW_EACH (const struct pw_edge, edge, rank->edges)
         if (edge->count < 1 || edge->stride < 1 ||
-            (edge->count - 1) / edge->stride >= PW_CHECKPOINTS)
+            !is_within(edge->skipped_count, 0, INT64_MAX - edge->count) ||
+            (pw_edge_passages(edge) - 1) / edge->stride >= PW_CHECKPOINTS)
             return false;
     PW_EACH (const struct pw_gpu_energy, energy, rank->gpu_energy)
         if (!pw_is_row(rank->phases, energy->phase))

@@ -102,13 +102,13 @@ static const struct pw_schema phase_schema = PW_SCHEMA(
 #undef PW_STRUCT
 
 #define PW_STRUCT struct pw_edge
-static const struct pw_schema edge_schema =
-    PW_SCHEMA(PW_FIELD("from_site", from_site, ""), PW_FIELD("to_site", to_site, ""),
-              PW_FIELD("count", count, ""), PW_FIELD("first_seconds", first_seconds, "s"),
-              PW_FIELD("last_seconds", last_seconds, "s"), PW_ARRAY("gap_count", gap_count, ""),
-              PW_ARRAY("gap_seconds", gap_seconds, "s"), PW_FIELD("stride", stride, ""),
-              PW_ARRAY("checkpoint_seconds", checkpoint_seconds, "s"), PW_FIELD("call", call, ""),
-              PW_FIELD("uneven_count", uneven_count, ""));
+static const struct pw_schema edge_schema = PW_SCHEMA(
+    PW_FIELD("from_site", from_site, ""), PW_FIELD("to_site", to_site, ""),
+    PW_FIELD("count", count, ""), PW_FIELD("first_seconds", first_seconds, "s"),
+    PW_FIELD("last_seconds", last_seconds, "s"), PW_ARRAY("gap_count", gap_count, ""),
+    PW_ARRAY("gap_seconds", gap_seconds, "s"), PW_FIELD("stride", stride, ""),
+    PW_ARRAY("checkpoint_seconds", checkpoint_seconds, "s"), PW_FIELD("call", call, ""),
+    PW_FIELD("uneven_count", uneven_count, ""), PW_FIELD("skipped_count", skipped_count, ""));
 #undef PW_STRUCT
 
 #define PW_STRUCT struct pw_gpu_energy

@@ -14,7 +14,6 @@
 enum {
     MAX_PAGES = 16384, /* at once; those that have ended count until they are read */
     RESERVED_DESCRIPTORS = 256,
-    TRACED_CALLS_PER_SECOND = 200000, /* for the node */
 };
 
 static void place_first(struct pw_local_rank *local, const struct pw_moment *now)
@@ -105,21 +104,28 @@ static void drain_notes(struct pw_local_rank *local, const struct pw_moment *now
         pw_snapshot_log_drain(&local->snapshots, local->pages.lead, local->recording, now);
 }
 
-void pw_local_rank_drain(struct pw_local_rank *local)
+static int64_t drain_calls(struct pw_local_rank *local, const struct pw_moment *now, bool is_last)
+{
+    return pw_call_graph_drain(&local->graph, local->pages.lead->page, now,
+                               (int)local->recording->local_ranks->len, is_last);
+}
+
+int64_t pw_local_rank_drain(struct pw_local_rank *local)
 {
     if (!local->pages.lead)
-        return;
+        return 0;
     struct pw_moment now = pw_recording_now(local->recording);
-    pw_call_graph_drain(&local->graph, local->pages.lead->page, &now,
-                        (double)TRACED_CALLS_PER_SECOND / local->recording->local_ranks->len);
+    int64_t next_ns = drain_calls(
+        local, &now, !has_live_lead(local) || pw_local_rank_stage(local) == PW_AFTER_MPI);
     drain_notes(local, &now);
+    return next_ns;
 }
 
 static void set_lead(struct pw_local_rank *local, struct pw_page_reader *reader)
 {
     struct pw_moment now = pw_recording_now(local->recording);
     if (local->pages.lead)
-        pw_call_graph_drain(&local->graph, local->pages.lead->page, &now, 0);
+        drain_calls(local, &now, true);
     drain_notes(local, &now);
     local->pages.lead = reader;
     drain_notes(local, &now);

@@ -75,8 +75,9 @@ void pw_local_rank_toggle_period(struct pw_local_rank *local);
 /* Looks again at where it runs, if that is due. */
 void pw_local_rank_place(struct pw_local_rank *local, const struct pw_moment *now);
 
-/* Takes in its trace of calls, and what it has noted about waiting. */
-void pw_local_rank_drain(struct pw_local_rank *local);
+/* Takes in its trace of calls, and what it has noted about waiting. Returns when it may take in
+ * more calls, or 0 if it may now. */
+int64_t pw_local_rank_drain(struct pw_local_rank *local);
 
 /* Brings up to date what samples do not: calls, warnings, the state of counters. */
 void pw_local_rank_collect(struct pw_local_rank *local);

@@ -18,7 +18,7 @@ struct pw_page_cursor {
     float deferred_seconds;
     uint64_t open_clock;
     uint16_t first_owner;
-    bool has_threads, has_stayed, is_lead;
+    bool has_threads, has_stayed, is_traced;
 };
 
 /* Of one page. */
@@ -29,7 +29,7 @@ struct advance {
     struct pw_cell_gain *next_gain;
     uint64_t now_ticks, until_ticks; /* the second is earlier for a process that has ended */
     int64_t least_ticks, deferred_ticks;
-    double seconds_per_tick;
+    float seconds_per_tick;
 };
 
 uint32_t pw_page_cursors_add(struct pw_page_cursors *cursors, struct pw_page *page)
@@ -59,7 +59,7 @@ void pw_page_cursors_remove(struct pw_page_cursors *cursors, uint32_t cursor)
 {
     drop_head(&cursors->each[cursor]);
     cursors->each[cursor].page = NULL;
-    cursors->each[cursor].is_lead = false;
+    cursors->each[cursor].is_traced = false;
     cursors->first_free = MIN(cursors->first_free, cursor);
     while (cursors->count > 0 && !cursors->each[cursors->count - 1].page)
         cursors->count--;
@@ -75,11 +75,10 @@ void pw_page_cursors_clear(struct pw_page_cursors *cursors)
     *cursors = (struct pw_page_cursors){.heads = cursors->heads};
 }
 
-void pw_page_cursors_follow(struct pw_page_cursors *cursors, uint32_t cursor, uint64_t frozen_ticks,
-                            bool is_lead)
+void pw_page_cursors_follow(struct pw_page_cursors *cursors, uint32_t cursor, uint64_t frozen_ticks)
 {
     cursors->each[cursor].frozen_ticks = frozen_ticks;
-    cursors->each[cursor].is_lead = is_lead;
+    cursors->each[cursor].is_traced = false;
     cursors->each[cursor].open_cell = 0;
 }
 
@@ -117,11 +116,11 @@ static inline __attribute__((always_inline)) void advance_cell(struct advance *a
     int64_t age_ticks = (int64_t)(advance->now_ticks - cell->opened_ticks);
     int64_t calls = (int64_t)cell->calls;
     advance->seen_ticks[index] = ticks;
-    *advance->next_gain++ = (struct pw_cell_gain){
-        (float)((double)(ticks - seen_ticks) * advance->seconds_per_tick),
-        (float)((double)MAX(age_ticks, 0) * advance->seconds_per_tick),
-        (float)((double)ticks * advance->seconds_per_tick / (double)MAX(calls, 1)), (uint16_t)index,
-        (uint16_t)(owner - 1) % PW_MAX_THREADS};
+    *advance->next_gain++ =
+        (struct pw_cell_gain){(float)(ticks - seen_ticks) * advance->seconds_per_tick,
+                              (float)MAX(age_ticks, 0) * advance->seconds_per_tick,
+                              (float)ticks * advance->seconds_per_tick / (float)MAX(calls, 1),
+                              (uint16_t)index, (uint16_t)(owner - 1) % PW_MAX_THREADS};
 }
 
 /* An untimed call that holds a sample has the time since the last timed change of phase. Returns
@@ -204,7 +203,7 @@ static struct pw_page_gain advance_page(struct pw_page_cursors *cursors,
                               now->ticks,
                               cursor->frozen_ticks ? cursor->frozen_ticks : now->ticks,
                               least_ticks,
-                              .seconds_per_tick = now->seconds_per_tick};
+                              .seconds_per_tick = (float)now->seconds_per_tick};
     advance_cells(&advance, cursor->has_stayed ? cursor->open_cell : 0,
                   cursor->has_stayed ? cursor->open_cell + 1 : cursor->cell_count);
     if (!cursor->has_stayed)
@@ -253,7 +252,7 @@ PW_HOT size_t pw_page_cursors_advance(struct pw_page_cursors *cursors, const str
 bool pw_page_cursors_has_many_calls(const struct pw_page_cursors *cursors, uint32_t cursor)
 {
     const struct pw_page_cursor *at = &cursors->each[cursor];
-    return at->is_lead &&
+    return at->is_traced &&
            (uint32_t)at->page->trace_count - at->drained_calls > PW_TRACE_LENGTH / 16;
 }
 
@@ -263,6 +262,11 @@ PW_HOT bool pw_page_cursors_any_has_many_calls(const struct pw_page_cursors *cur
     for (uint32_t i = 0; i < cursors->count; i++)
         has_many |= pw_page_cursors_has_many_calls(cursors, i);
     return has_many;
+}
+
+void pw_page_cursors_trace(struct pw_page_cursors *cursors, uint32_t cursor, bool is_traced)
+{
+    cursors->each[cursor].is_traced = is_traced;
 }
 
 void pw_page_cursors_note_drain(struct pw_page_cursors *cursors, uint32_t cursor)

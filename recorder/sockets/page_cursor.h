@@ -41,9 +41,9 @@ uint32_t pw_page_cursors_add(struct pw_page_cursors *cursors, struct pw_page *pa
 void pw_page_cursors_remove(struct pw_page_cursors *cursors, uint32_t cursor);
 void pw_page_cursors_clear(struct pw_page_cursors *cursors);
 
-/* frozen_ticks is when its process ended, or 0. Only a rank's leading page has its calls traced. */
-void pw_page_cursors_follow(struct pw_page_cursors *cursors, uint32_t cursor, uint64_t frozen_ticks,
-                            bool is_lead);
+/* frozen_ticks is when its process ended, or 0. The page is then not traced. */
+void pw_page_cursors_follow(struct pw_page_cursors *cursors, uint32_t cursor,
+                            uint64_t frozen_ticks);
 
 /* Appends one page gain for each cursor, in order, and returns where they begin. A closed cell
  * that has gained less than least_seconds keeps that for later, unless its process has ended. */
@@ -61,7 +61,9 @@ static inline void pw_page_cursors_forget_gains(struct pw_page_cursors *cursors)
     cursors->page_gain_count = cursors->cell_gain_count = 0;
 }
 
-/* Whether a page's ring of calls might overflow unless it is drained soon. */
+void pw_page_cursors_trace(struct pw_page_cursors *cursors, uint32_t cursor, bool is_traced);
+
+/* Whether a traced page's ring of calls might overflow unless it is drained soon. */
 bool pw_page_cursors_has_many_calls(const struct pw_page_cursors *cursors, uint32_t cursor);
 bool pw_page_cursors_any_has_many_calls(const struct pw_page_cursors *cursors);
 void pw_page_cursors_note_drain(struct pw_page_cursors *cursors, uint32_t cursor);

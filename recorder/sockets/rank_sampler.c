@@ -67,8 +67,7 @@ static void follow_pages(struct pw_rank_sampler *sampler, struct pw_sampling *sa
         struct pw_followed_page *followed = &sampler->pages[at++];
         bool is_lead = page->reader == pages->lead;
         pw_followed_page_update(followed);
-        pw_page_cursors_follow(&sampling->cursors, followed->cursor, page->reader->frozen_ticks,
-                               is_lead);
+        pw_page_cursors_follow(&sampling->cursors, followed->cursor, page->reader->frozen_ticks);
         followed->is_done = page->unread && !is_lead;
         sampler->has_done_pages |= followed->is_done;
         if (is_lead)
@@ -76,10 +75,19 @@ static void follow_pages(struct pw_rank_sampler *sampler, struct pw_sampling *sa
     }
 }
 
+static void trace_if_allowed(const struct pw_rank_sampler *sampler, struct pw_sampling *sampling)
+{
+    if (sampler->lead_cursor >= 0)
+        pw_page_cursors_trace(&sampling->cursors, (uint32_t)sampler->lead_cursor,
+                              sampling->socket == sampler->local->home &&
+                                  sampling->now.ns >= sampler->next_drain_ns);
+}
+
 void pw_rank_sampler_follow(struct pw_rank_sampler *sampler, struct pw_sampling *sampling)
 {
     const struct pw_local_rank *local = sampler->local;
     follow_pages(sampler, sampling);
+    trace_if_allowed(sampler, sampling);
     sampler->end_ns = local->ended ? local->rank->end_ns : INT64_MAX;
     sampler->is_paused =
         local->is_outside_period || (!local->pages.lead && local->recording->options.start_paused);
@@ -265,7 +273,8 @@ void pw_rank_sampler_drain_calls(struct pw_rank_sampler *sampler, struct pw_samp
     if (sampler->lead_cursor >= 0)
         pw_page_cursors_note_drain(&sampling->cursors, (uint32_t)sampler->lead_cursor);
     if (sampling->socket == sampler->local->home)
-        pw_local_rank_drain(sampler->local);
+        sampler->next_drain_ns = pw_local_rank_drain(sampler->local);
+    trace_if_allowed(sampler, sampling);
 }
 
 void pw_rank_sampler_read(const struct pw_rank_sampler *sampler, int socket,
@@ -345,7 +354,7 @@ void pw_rank_sampler_measure(struct pw_rank_sampler *sampler, struct pw_sampling
     sampler->share = reading->share;
 }
 
-void pw_rank_sampler_close_window(struct pw_rank_sampler *sampler, int socket,
+void pw_rank_sampler_close_window(struct pw_rank_sampler *sampler, struct pw_sampling *sampling,
                                   struct pw_span window)
 {
     struct pw_row row = {window.start_ns, window.end_ns, sampler->window.values,
@@ -353,7 +362,8 @@ void pw_rank_sampler_close_window(struct pw_rank_sampler *sampler, int socket,
     struct pw_timeline_limits limits =
         pw_rank_bins_limits(&sampler->local->recording->record->node);
     if (row.time_count > 0)
-        pw_timeline_add(pw_rank_timeline(sampler->local->rank, socket), &row, &limits);
+        pw_timeline_add(pw_rank_timeline(sampler->local->rank, sampling->socket), &row, &limits);
+    trace_if_allowed(sampler, sampling);
     sampler->window_times.count = 0;
     sampler->window = (struct pw_use){0};
     sampler->window_seconds = 0;

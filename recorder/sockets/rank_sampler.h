@@ -42,7 +42,7 @@ struct pw_rank_sampler {
     bool is_in_focus; /* measured at every sample */
     struct pw_local_rank *local;
     struct pw_time_list times; /* totalled since it was last measured */
-    int64_t measured_ns, cpu_ns;
+    int64_t measured_ns, cpu_ns, next_drain_ns;
     struct pw_time_list window_times;
     double window_seconds;
     struct pw_use window;
@@ -78,5 +78,5 @@ void pw_rank_sampler_measure(struct pw_rank_sampler *sampler, struct pw_sampling
                              const struct pw_rank_reading *reading, struct pw_use *use);
 
 /* Adds what has been measured since the last window to the rank's timeline. */
-void pw_rank_sampler_close_window(struct pw_rank_sampler *sampler, int socket,
+void pw_rank_sampler_close_window(struct pw_rank_sampler *sampler, struct pw_sampling *sampling,
                                   struct pw_span window);

@@ -5,6 +5,7 @@
  * brief phases in different mixes. */
 #pragma once
 
+#include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -31,6 +32,13 @@ void pw_sample_rate_adapt(struct pw_sample_rate *rate, const struct pw_sample_lo
  * the period of a loop. All samplers with about the same mean soon pick the same times. So ranks in
  * lockstep are held up once for all sockets and nodes, and not by each in turn. */
 int64_t pw_next_sample_ns(int64_t unix_ns, double mean_ns);
+
+/* A wait counts from when the last sample was due, or a sampler that has to wait for a CPU would
+ * take fewer samples, and at other times than the rest. But it does not catch up in a burst. */
+static inline int64_t pw_wait_start_ns(int64_t due_unix_ns, int64_t unix_ns, double mean_ns)
+{
+    return CLAMP(due_unix_ns, unix_ns - (int64_t)(mean_ns / 4), unix_ns);
+}
 
 /* How long a window of samples lasts. Closing one takes system calls for each rank. But
  * only a window tells what other processes use, so it is shorter beside them. */

@@ -45,9 +45,10 @@ static void close_window(const struct sampler *sampler, struct window *window,
     struct pw_recording *recording = sampler->all->recording;
     int cpus = hwloc_bitmap_weight(pw_socket_cpus(&recording->topology, sampler->socket));
     struct window next = {pw_now_ns(), pw_clock_ns(CLOCK_THREAD_CPUTIME_ID)};
+    int64_t cpu_ns = next.start_cpu_ns - window->start_cpu_ns;
     struct pw_sample_load load = {
         .ns = next.start_ns - window->start_ns,
-        .cpu_ns = next.start_cpu_ns - window->start_cpu_ns,
+        .cpu_ns = cpu_ns - pw_socket_log_take_drain_cpu_ns(sampler->log),
         .samples = window->samples,
         .ranks = pw_socket_log_rank_count(sampler->log),
         .has_new_phases = pw_socket_log_has_new_phases(sampler->log),
@@ -56,8 +57,7 @@ static void close_window(const struct sampler *sampler, struct window *window,
     pw_sample_rate_adapt(rate, &load);
     *window = next;
     g_mutex_lock(&recording->lock);
-    pw_record_socket(recording->record, sampler->socket)->sampler_cpu_seconds +=
-        pw_seconds(load.cpu_ns);
+    pw_record_socket(recording->record, sampler->socket)->sampler_cpu_seconds += pw_seconds(cpu_ns);
     g_mutex_unlock(&recording->lock);
 }
 
@@ -77,11 +77,12 @@ static void accept_wake_signal(void)
     pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
 }
 
-static bool wait_for_next(const struct sampler *sampler, double mean_ns,
+static bool wait_for_next(const struct sampler *sampler, double mean_ns, int64_t *due_unix_ns,
                           const struct pw_hot_lines *hot)
 {
     int64_t unix_ns = pw_clock_ns(CLOCK_REALTIME);
-    struct timespec wait = pw_timespec(pw_next_sample_ns(unix_ns, mean_ns) - unix_ns);
+    *due_unix_ns = pw_next_sample_ns(pw_wait_start_ns(*due_unix_ns, unix_ns, mean_ns), mean_ns);
+    struct timespec wait = pw_timespec(*due_unix_ns - unix_ns);
     if (!sampler->all->must_stop)
         clock_nanosleep(CLOCK_MONOTONIC, 0, &wait, NULL);
     pw_prefetch_hot(hot);
@@ -118,12 +119,14 @@ static PW_HOT void *run(void *argument)
     struct pw_sample_rate rate =
         pw_sample_rate_start(sampler->all->recording->options.interval_ms * 1e6);
     struct pw_hot_lines hot = {0};
+    int64_t due_unix_ns = INT64_MAX;
     accept_wake_signal();
     pthread_setname_np(pthread_self(), "pwrwrap-sampler");
     pin(sampler);
     struct window window = {pw_now_ns()};
     for (bool goes_on = true; goes_on;) {
-        goes_on = wait_for_next(sampler, pw_sample_rate_wait_ns(&rate, window.samples++), &hot);
+        goes_on = wait_for_next(sampler, pw_sample_rate_wait_ns(&rate, window.samples++),
+                                &due_unix_ns, &hot);
         if (!goes_on)
             pw_socket_meters_refresh(sampler->meters);
         else if (!pw_socket_meters_have_news(sampler->meters))

@@ -292,6 +292,13 @@ PW_HOT int64_t pw_socket_log_window_ns(const struct pw_socket_log *log)
     return pw_window_ns((int)log->ranks.count, log->sampled_ns < log->neighbours_until_ns);
 }
 
+int64_t pw_socket_log_take_drain_cpu_ns(struct pw_socket_log *log)
+{
+    int64_t cpu_ns = log->ranks.drain_cpu_ns;
+    log->ranks.drain_cpu_ns = 0;
+    return cpu_ns;
+}
+
 int pw_socket_log_rank_count(const struct pw_socket_log *log)
 {
     return (int)log->ranks.count;

@@ -26,6 +26,10 @@ bool pw_socket_log_has_new_phases(struct pw_socket_log *log);
 /* How long its window should last, at least. */
 int64_t pw_socket_log_window_ns(const struct pw_socket_log *log);
 
+/* The CPU time that has gone into the ranks' calls since the last call of this. They have an
+ * allowance of their own, and would cost as much with fewer samples. */
+int64_t pw_socket_log_take_drain_cpu_ns(struct pw_socket_log *log);
+
 /* How many ranks it follows now. */
 int pw_socket_log_rank_count(const struct pw_socket_log *log);
 

@@ -85,12 +85,14 @@ static void drain_calls(struct pw_socket_ranks *ranks, struct pw_sampling *sampl
         ranks->all_due_ns = sampling->now.ns + DRAIN_ALL_NS;
     else if (!pw_page_cursors_any_has_many_calls(&sampling->cursors))
         return;
+    int64_t start_cpu_ns = pw_clock_ns(CLOCK_THREAD_CPUTIME_ID);
     for (size_t i = 0; i < ranks->count; i++) {
         int32_t lead = ranks->each[i]->lead_cursor;
         if (drains_all ||
             (lead >= 0 && pw_page_cursors_has_many_calls(&sampling->cursors, (uint32_t)lead)))
             pw_rank_sampler_drain_calls(ranks->each[i], sampling);
     }
+    ranks->drain_cpu_ns += pw_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_cpu_ns;
 }
 
 PW_HOT void pw_socket_ranks_read_rest(struct pw_socket_ranks *ranks, struct pw_sampling *sampling,
@@ -272,7 +274,7 @@ void pw_socket_ranks_close_window(struct pw_socket_ranks *ranks, struct pw_sampl
     size_t kept = 0;
     for (size_t i = 0; i < ranks->count; i++) {
         struct pw_rank_sampler *sampler = ranks->each[i];
-        pw_rank_sampler_close_window(sampler, sampling->socket, window);
+        pw_rank_sampler_close_window(sampler, sampling, window);
         if (sampler->sampled_ns < sampler->end_ns)
             ranks->each[kept++] = sampler;
         else

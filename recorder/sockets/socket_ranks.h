@@ -20,6 +20,7 @@ struct pw_socket_ranks {
     unsigned seen_changes;
     size_t focused[PW_FEW_RANKS], focus_count; /* which of `each`, in order */
     int64_t totalled_ns, drained_ns, all_due_ns;
+    int64_t drain_cpu_ns;             /* that taking in their calls has lately cost */
     struct pw_rank_reading *readings; /* of the ranks in focus, for samples not yet worked out */
     size_t reading_count, reading_capacity;
 

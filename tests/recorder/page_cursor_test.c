@@ -186,18 +186,18 @@ TEST(a_process_that_has_ended_gains_nothing_after_that_and_defers_nothing)
         pass(50);
         assert_near(take(ranks, advance(10)), 2 * round, 0);
     }
-    pw_page_cursors_follow(&cursors, ranks->cursor, ticks + 7, true);
+    pw_page_cursors_follow(&cursors, ranks->cursor, ticks + 7);
     pass(1000);
     assert_near(take(ranks, advance(10)), 0, 0);
     assert_near(ranks->told[brief], 4, 0);
     assert_near(ranks->told[last], 107, 0);
 }
 
-TEST(only_a_leading_page_asks_for_its_calls_to_be_drained)
+TEST(only_a_traced_page_asks_for_its_calls_to_be_drained)
 {
     ranks->page->trace_count = UINT32_MAX - 5;
     assert_false(pw_page_cursors_any_has_many_calls(&cursors));
-    pw_page_cursors_follow(&cursors, ranks->cursor, 0, true);
+    pw_page_cursors_trace(&cursors, ranks->cursor, true);
     assert_true(pw_page_cursors_any_has_many_calls(&cursors));
     pw_page_cursors_note_drain(&cursors, ranks->cursor);
     ranks->page->trace_count += 100;
@@ -212,4 +212,4 @@ MAIN(WITH_A_PAGE(each_tick_is_told_or_deferred_whatever_pages_come_go_and_grow),
      WITH_A_PAGE(samples_that_wait_in_a_batch_keep_their_own_gains),
      WITH_A_PAGE(an_untimed_call_that_holds_a_sample_has_the_time_since_the_phase_opened),
      WITH_A_PAGE(a_process_that_has_ended_gains_nothing_after_that_and_defers_nothing),
-     WITH_A_PAGE(only_a_leading_page_asks_for_its_calls_to_be_drained))
+     WITH_A_PAGE(only_a_traced_page_asks_for_its_calls_to_be_drained))

@@ -1,4 +1,5 @@
 /* How often a sampler samples, with made-up costs and phases. */
+#include "recorder/saver.h"
 #include "recorder/sockets/phase_coverage.h"
 #include "recorder/sockets/sample_rate.h"
 #include "recorder/sockets/series_limits.h"
@@ -154,6 +155,23 @@ TEST(waits_vary_around_their_mean)
     }
 }
 
+TEST(a_sampler_that_wakes_late_keeps_its_rate_and_never_catches_up_in_a_burst)
+{
+    const double mean_ns = 2e7;
+    g_random_set_seed(4);
+    int64_t start_ns = random_start_ns(), ns = start_ns, due_ns = INT64_MAX;
+    for (int i = 0; i < WAITS; i++) {
+        due_ns = pw_next_sample_ns(pw_wait_start_ns(due_ns, ns, mean_ns), mean_ns);
+        ns = due_ns + g_random_int_range(0, 5000000);
+    }
+    assert_near((double)(ns - start_ns) / WAITS / mean_ns, 1, 0.025);
+    for (int jump = -100; jump <= 100; jump++) { /* of the clock, or a stop of the job */
+        ns = due_ns + jump * INT64_C(30000000);
+        int64_t wait_ns = pw_next_sample_ns(pw_wait_start_ns(due_ns, ns, mean_ns), mean_ns) - ns;
+        assert_in_range(wait_ns, 0.1 * mean_ns, 1.6 * mean_ns);
+    }
+}
+
 /* Of one sampler's samples. The other starts later, and each sample takes some time. */
 static double share_in_common(double mean_ns, double other_mean_ns)
 {
@@ -193,7 +211,20 @@ TEST(windows_soon_end_at_multiples_of_their_length)
     }
 }
 
-MAIN(CASE(windows_soon_end_at_multiples_of_their_length), CASE(waits_vary_around_their_mean),
+TEST(dear_saves_come_more_seldom_but_put_at_most_half_of_a_run_at_stake)
+{
+    const int64_t second = 1000000000, cheap_ns = 300000, dear_ns = 10000000;
+    assert_int_equal(pw_save_period_ns(20 * second, 2, cheap_ns), 2 * second);
+    assert_int_equal(pw_save_period_ns(300 * second, 2, cheap_ns), 10 * second);
+    assert_int_equal(pw_save_period_ns(2 * second, 64, dear_ns), 8 * second);
+    assert_int_equal(pw_save_period_ns(12 * second, 64, dear_ns), 12 * second);
+    assert_int_equal(pw_save_period_ns(60 * second, 64, dear_ns), 20 * second);
+    assert_int_equal(pw_save_period_ns(60 * second, 64, 100 * dear_ns), 30 * second);
+}
+
+MAIN(CASE(dear_saves_come_more_seldom_but_put_at_most_half_of_a_run_at_stake),
+     CASE(windows_soon_end_at_multiples_of_their_length), CASE(waits_vary_around_their_mean),
+     CASE(a_sampler_that_wakes_late_keeps_its_rate_and_never_catches_up_in_a_burst),
      CASE(samplers_soon_pick_the_same_times),
      CASE(the_series_of_ranks_shrink_on_a_full_node_but_never_vanish),
      CASE(it_slows_down_once_a_phase_has_samples_enough),
