@@ -2,6 +2,8 @@ noinst_LTLIBRARIES += libranks.la
 libranks_la_SOURCES = \
 	recorder/ranks/call_graph.c \
 	recorder/ranks/call_graph.h \
+	recorder/ranks/call_trace.c \
+	recorder/ranks/call_trace.h \
 	recorder/ranks/io/io_reader.c \
 	recorder/ranks/io/io_reader.h \
 	recorder/ranks/local_rank.c \

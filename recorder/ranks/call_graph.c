@@ -1,21 +1,12 @@
 #include "recorder/ranks/call_graph.h"
 
-#include "common/clock.h"
 #include "common/hash.h"
 #include "recorder/ranks/phase_index.h"
 
 enum {
     RECURRING = 4,
     EVEN_DIVISOR = 8, /* two periods within an eighth of each other are even */
-    SAFE_TRACE_LENGTH = PW_TRACE_LENGTH * 3 / 4, /* the writer goes on while it is copied */
-    STRETCH_CALLS = 2048,                        /* the fewest that stand for skipped ones */
 };
-
-/* The allowance: so many calls at first, and then so many a second. With many ranks that must fit
- * beside dear samples. */
-static const double FIRST_CALLS_OF_RANK = 1e6, FIRST_CALLS_OF_NODE = 4e6;
-static const double RATE_OF_FEW_RANKS = 200e3, RATE_OF_MANY_RANKS = 40e3, LEAST_RATE_OF_RANK = 150;
-enum { FEW_RANKS = 8 };
 
 static uint16_t *find_slot(struct pw_call_graph *graph, int32_t from, int32_t to)
 {
@@ -129,92 +120,28 @@ static inline void add_passage(struct pw_edge *edge, double seconds, double gap_
         add_checkpoint(edge, seconds);
 }
 
-static inline __attribute__((always_inline)) void
-add_call(struct pw_call_graph *graph, uint32_t site, double seconds, double gap_seconds)
+void pw_call_graph_add(struct pw_call_graph *graph, uint32_t site, double seconds,
+                       double gap_seconds)
 {
     struct pw_edge *edge = graph->has_gap ? NULL : next_edge(graph, (int32_t)site, seconds);
     if (edge) {
-        if (edge->count > 0 && graph->skipped_per_call > 0)
+        if (edge->count > 0 && graph->rank->calls_traced < graph->stretch_end)
             edge->skipped_count = (int64_t)(edge->skipped += graph->skipped_per_call);
         note_period(graph, edge);
         add_passage(edge, seconds, gap_seconds);
     }
     graph->rank->calls_traced++;
     graph->last_site = site;
-    graph->seen_seconds = seconds;
     graph->has_gap = false;
 }
 
-void pw_call_graph_add(struct pw_call_graph *graph, uint32_t site, double seconds,
-                       double gap_seconds)
+/* The first call after them follows an unknown site, so its edge is as good as skipped. */
+void pw_call_graph_skip(struct pw_call_graph *graph, int64_t calls, int64_t stretch_calls)
 {
-    add_call(graph, site, seconds, gap_seconds);
-}
-
-/* After a gap, they share its time as they share its calls. */
-static void add_events(struct pw_call_graph *graph, const struct pw_page *page, uint64_t count,
-                       const struct pw_moment *now)
-{
-    g_autofree uint64_t *events = g_new(uint64_t, count);
-    for (uint64_t i = 0; i < count; i++)
-        events[i] = atomic_load_explicit(&page->trace[(graph->read_count + i) % PW_TRACE_LENGTH],
-                                         memory_order_relaxed);
-    uint64_t copied_ticks = pw_ticks();
-    double tick_seconds = now->seconds_per_tick, shift_per_call = 0;
-    double copied_seconds =
-        pw_seconds(now->ns) + (double)(copied_ticks - now->ticks) * tick_seconds;
-    for (int64_t i = 0, left = (int64_t)count - 1; left >= 0; i++, left--) {
-        int64_t age_ticks = (int64_t)pw_trace_age_ticks(events[i], copied_ticks);
-        double seconds = copied_seconds - (double)age_ticks * tick_seconds;
-        double gap = pw_trace_gap_ticks(events[i]) * tick_seconds;
-        if (graph->has_gap)
-            shift_per_call = MAX(seconds - graph->seen_seconds, 0) / (double)count;
-        add_call(graph, pw_trace_site(events[i]), MAX(seconds - shift_per_call * (double)left, 0),
-                 gap > 0 && gap < copied_seconds ? gap : 0);
-    }
-    graph->read_count += count;
-    graph->spent_calls += (double)count;
-}
-
-/* Takes `count` of the waiting calls. The latest call is most often the one before a long
- * computation, so a stretch that always ended there would miss too many of those. */
-static void take_stretch(struct pw_call_graph *graph, const struct pw_page *page, uint64_t waiting,
-                         uint64_t count, const struct pw_moment *now, bool is_last)
-{
-    uint64_t left =
-        is_last ? 0 : pw_hash_number(graph->read_count) % MIN(waiting - count + 1, STRETCH_CALLS);
-    uint64_t skipped = waiting - count - left;
-    if (skipped > 0) {
-        graph->read_count += skipped;
-        graph->rank->calls_skipped += (int64_t)MIN(skipped, INT32_MAX);
-        graph->resumed_call_number = graph->rank->calls_traced + graph->rank->calls_skipped;
-        graph->has_gap = true;
-        graph->skipped_per_call = (double)(MIN(skipped, INT32_MAX) + 1) / (double)(count - 1);
-    }
-    add_events(graph, page, count, now);
-    graph->skipped_per_call = 0;
-}
-
-int64_t pw_call_graph_drain(struct pw_call_graph *graph, const struct pw_page *page,
-                            const struct pw_moment *now, int node_ranks, bool is_last)
-{
-    double rate =
-        MAX((node_ranks > FEW_RANKS ? RATE_OF_MANY_RANKS : RATE_OF_FEW_RANKS) / node_ranks,
-            LEAST_RATE_OF_RANK);
-    double first_calls =
-        MIN(FIRST_CALLS_OF_RANK, MAX(FIRST_CALLS_OF_NODE / node_ranks, 4 * STRETCH_CALLS));
-    graph->spent_calls =
-        CLAMP(graph->spent_calls - pw_seconds(now->ns - graph->drained_ns) * rate, 0, first_calls);
-    graph->drained_ns = now->ns;
-    uint64_t written = page->trace_count, waiting = written - MIN(graph->read_count, written);
-    uint64_t allowed = (uint64_t)MIN(first_calls - graph->spent_calls, SAFE_TRACE_LENGTH);
-    allowed = is_last ? MAX(allowed, STRETCH_CALLS) : allowed;
-    if (waiting <= allowed)
-        add_events(graph, page, waiting, now);
-    else if (allowed >= STRETCH_CALLS)
-        take_stretch(graph, page, waiting, allowed, now, is_last);
-    if (graph->read_count >= written)
-        graph->seen_seconds = pw_seconds(now->ns);
-    double lacking_calls = graph->spent_calls + STRETCH_CALLS - first_calls;
-    return lacking_calls > 0 ? now->ns + (int64_t)(lacking_calls / rate * 1e9) : 0;
+    struct pw_rank *rank = graph->rank;
+    rank->calls_skipped += calls;
+    graph->has_gap = true;
+    graph->resumed_call_number = rank->calls_traced + rank->calls_skipped;
+    graph->stretch_end = rank->calls_traced + stretch_calls;
+    graph->skipped_per_call = (double)(calls + 1) / (double)(stretch_calls - 1);
 }

@@ -71,7 +71,7 @@ struct pw_local_rank *pw_local_rank_create(struct pw_recording *recording,
     rank->command = g_intern_string(request->command);
     rank->identity_source = "launcher";
     local->recording = recording;
-    local->rank = local->graph.rank = rank;
+    local->rank = local->trace.graph.rank = rank;
     local->process = process;
     local->process.proc_fd = process.proc_fd < 0 ? -1 : fcntl(process.proc_fd, F_DUPFD_CLOEXEC, 0);
     local->pid_fd = pw_process_open_pid_fd(process.pid);
@@ -106,7 +106,7 @@ static void drain_notes(struct pw_local_rank *local, const struct pw_moment *now
 
 static int64_t drain_calls(struct pw_local_rank *local, const struct pw_moment *now, bool is_last)
 {
-    return pw_call_graph_drain(&local->graph, local->pages.lead->page, now,
+    return pw_call_trace_drain(&local->trace, local->pages.lead->page, now,
                                (int)local->recording->local_ranks->len, is_last);
 }
 
@@ -129,7 +129,7 @@ static void set_lead(struct pw_local_rank *local, struct pw_page_reader *reader)
     drain_notes(local, &now);
     local->pages.lead = reader;
     drain_notes(local, &now);
-    local->graph.read_count = 0;
+    local->trace.read_count = 0;
     pw_recording_note_change(local->recording);
 }
 

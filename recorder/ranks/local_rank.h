@@ -1,7 +1,7 @@
 /* local_rank.h - one rank of this node, from joining to its end. Callers hold the lock. */
 #pragma once
 
-#include "recorder/ranks/call_graph.h"
+#include "recorder/ranks/call_trace.h"
 #include "recorder/ranks/pages.h"
 #include "recorder/ranks/program.h"
 #include "recorder/ranks/snapshot_log.h"
@@ -23,7 +23,7 @@ struct pw_local_rank {
     struct pw_phase_index index;
     struct pw_pages pages;
     struct pw_unrecorded_state unrecorded;
-    struct pw_call_graph graph;
+    struct pw_call_trace trace;
     struct pw_snapshot_log snapshots;
 
     struct pw_processes processes;

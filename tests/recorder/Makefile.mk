@@ -1,6 +1,6 @@
 UNIT_TEST_LIST += tests/recorder/gpu_energy_test tests/recorder/sample_rate_test \
 	tests/recorder/update_clock_test tests/recorder/sampling_test tests/recorder/unwinder_test \
-	tests/recorder/page_cursor_test tests/recorder/call_graph_test
+	tests/recorder/page_cursor_test tests/recorder/call_trace_test
 
 SIDE_BY_SIDE_TEST_FILES += tests/recorder/test_survival.py
 

@@ -99,3 +99,13 @@ def test_few_ranks_are_measured_at_every_sample(sandbox, crowd):
     assert sum(values["instructions"] for _, _, values in rows) == pytest.approx(
         sum(values["instructions"] for values in timeline)
     )
+
+
+def test_many_ranks_share_one_allowance_of_traced_calls_and_still_count_their_loops(sandbox):
+    report = sandbox.profile(sandbox.compile("mpi/calls.c"), "flood", ranks=12)
+    traced = 0
+    for rank in report["ranks"]:
+        assert rank["iterations"] == pytest.approx(3000000, rel=0.01)
+        with h5py.File(sandbox.folder / f"run/rank-{rank['rank']}.h5") as file:
+            traced += file["rank"].attrs["calls_traced"]
+    assert traced <= 4e6 + 40e3 * report["job"]["seconds"] + 12 * 2048

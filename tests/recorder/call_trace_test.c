@@ -1,7 +1,7 @@
 /* Main loops on full nodes, whose ranks make far more calls than the recorder looks at. */
 #include "analysis/attribute/loop.h"
 #include "common/clock.h"
-#include "recorder/ranks/call_graph.h"
+#include "recorder/ranks/call_trace.h"
 #include "tests/support/unit.h"
 
 static const double DRAIN_SECONDS = 0.25, SETUP_SECONDS = 3, TEARDOWN_SECONDS = 5;
@@ -12,24 +12,24 @@ static struct call {
     double seconds, gap_seconds;
 } calls[PW_TRACE_LENGTH];
 static struct pw_record *record;
-static struct pw_call_graph graph;
+static struct pw_call_trace trace;
 static GRand *noise;
 static double now, next_drain_seconds;
 static int node_ranks;
 
-/* The graph reads the real clock, so the trace is dated back from that. A tick is a nanosecond. */
+/* A drain reads the real clock, so the trace is dated back from that. A tick is a nanosecond. */
 static void drain(bool is_last)
 {
     struct pw_moment moment = {
         .ns = (int64_t)(now * 1e9), .ticks = pw_ticks(), .seconds_per_tick = 1e-9};
     uint64_t count = page.trace_count;
-    for (uint64_t i = MAX(graph.read_count, count - MIN(count, PW_TRACE_LENGTH)); i < count; i++) {
+    for (uint64_t i = MAX(trace.read_count, count - MIN(count, PW_TRACE_LENGTH)); i < count; i++) {
         const struct call *call = &calls[i % PW_TRACE_LENGTH];
         page.trace[i % PW_TRACE_LENGTH] =
             pw_trace_event(call->site, moment.ticks - (uint64_t)((now - call->seconds) * 1e9),
                            (int64_t)(call->gap_seconds * 1e9));
     }
-    int64_t allowed_ns = pw_call_graph_drain(&graph, &page, &moment, node_ranks, is_last);
+    int64_t allowed_ns = pw_call_trace_drain(&trace, &page, &moment, node_ranks, is_last);
     next_drain_seconds = MAX(now + DRAIN_SECONDS, pw_seconds(allowed_ns));
 }
 
@@ -87,7 +87,7 @@ static void step_of_nested_solvers(G_GNUC_UNUSED int step)
 static int play(void (*step)(int), int ranks, double loop_seconds, guint32 seed)
 {
     record = pw_record_create();
-    graph = (struct pw_call_graph){.rank = pw_record_rank(record, 0)};
+    trace = (struct pw_call_trace){.graph.rank = pw_record_rank(record, 0)};
     noise = g_rand_new_with_seed(seed);
     page.trace_count = 0;
     now = next_drain_seconds = 0;
@@ -104,8 +104,9 @@ static int play(void (*step)(int), int ranks, double loop_seconds, guint32 seed)
     call(903, 0);
     drain(true);
     g_rand_free(noise);
-    assert_true(pw_rank_is_valid(record, graph.rank));
-    assert_int_equal(graph.rank->calls_traced + graph.rank->calls_skipped, page.trace_count);
+    assert_true(pw_rank_is_valid(record, trace.graph.rank));
+    assert_int_equal(trace.graph.rank->calls_traced + trace.graph.rank->calls_skipped,
+                     page.trace_count);
     return steps;
 }
 
@@ -128,12 +129,12 @@ TEST(stretches_of_calls_give_the_count_span_and_progress_of_a_loop)
         double tolerance = seed % 3 == 2 ? 0.1 : 0.02; /* a stretch has seven such steps */
         int count = play(steps[seed % 3], ranks, seconds, seed);
         struct pw_loop loop;
-        assert_true(pw_find_loop(graph.rank, &loop) && !loop.exact && loop.has_progress);
+        assert_true(pw_find_loop(trace.graph.rank, &loop) && !loop.exact && loop.has_progress);
         assert_near((double)loop.iterations / count, 1, tolerance);
         assert_near(loop.start_seconds, SETUP_SECONDS, 0.1);
         assert_near(loop.end_seconds, SETUP_SECONDS + seconds, 0.2);
         assert_steady_progress(loop.marker, seconds, tolerance);
-        assert_true((double)graph.rank->calls_traced < (4e6 + 40e3 * now) / ranks + 2048);
+        assert_true((double)trace.graph.rank->calls_traced < (4e6 + 40e3 * now) / ranks + 2048);
         pw_record_destroy(record);
     }
 }
@@ -142,7 +143,7 @@ TEST(a_loop_within_the_allowance_is_exact)
 {
     int count = play(step_with_rebuilt_lists, 64, 3, 1);
     struct pw_loop loop;
-    assert_true(pw_find_loop(graph.rank, &loop) && loop.exact);
+    assert_true(pw_find_loop(trace.graph.rank, &loop) && loop.exact);
     assert_int_equal(loop.iterations, count);
     pw_record_destroy(record);
 }
@@ -151,17 +152,17 @@ TEST(gaps_give_no_rhythm_to_nested_solvers)
 {
     struct pw_loop loop;
     play(step_of_nested_solvers, 64, 600, 2);
-    assert_true(graph.rank->calls_skipped > graph.rank->calls_traced);
-    assert_false(pw_find_loop(graph.rank, &loop));
+    assert_true(trace.graph.rank->calls_skipped > trace.graph.rank->calls_traced);
+    assert_false(pw_find_loop(trace.graph.rank, &loop));
     pw_record_destroy(record);
 }
 
 TEST(an_older_run_that_skipped_calls_has_a_scaled_count_and_no_progress)
 {
     int count = play(step_with_rebuilt_lists, 64, 3, 1);
-    graph.rank->calls_skipped = 2 * graph.rank->calls_traced;
+    trace.graph.rank->calls_skipped = 2 * trace.graph.rank->calls_traced;
     struct pw_loop loop;
-    assert_true(pw_find_loop(graph.rank, &loop) && !loop.exact && !loop.has_progress);
+    assert_true(pw_find_loop(trace.graph.rank, &loop) && !loop.exact && !loop.has_progress);
     assert_int_equal(loop.iterations, 3 * count);
     pw_record_destroy(record);
 }
