@@ -5,10 +5,9 @@
 
 struct pw_saver {
     struct pw_recorder *recorder;
-    GThreadPool *thread; /* NULL until it has started */
-    int64_t due_ns;
-    _Atomic int64_t cost_ns;
-        /* the CPU time of the last save */ /* of the next save; set it to 0 for one at once */
+    GThreadPool *thread;     /* NULL until it has started */
+    int64_t due_ns;          /* of the next save; set it to 0 for one at once */
+    _Atomic int64_t cost_ns; /* the CPU time of the last save */
 };
 
 int pw_saver_start(struct pw_saver *saver, struct pw_recorder *recorder, struct pw_error *error);

@@ -314,7 +314,8 @@ void pw_socket_log_list_hot_lines(const struct pw_socket_log *log, struct pw_hot
     const struct pw_recording *recording = log->sampling.recording;
     pw_hot_lines_add(hot, log, offsetof(struct pw_socket_log, batch));
     pw_hot_lines_add(hot, &recording->options.delay_seconds, 1);
-    pw_hot_lines_add(hot, &recording->may_have_gpus, 2 * PW_CACHE_LINE);
+    pw_hot_lines_add(hot, &recording->may_have_gpus, 1);
+    pw_hot_lines_add(hot, &recording->lock, 1);
     pw_hot_lines_add(hot, log->window_values, 1);
     pw_hot_lines_add(hot, log->batch_values, 1);
     pw_hot_lines_add(hot, log->sampling.cursors.each, 1);
