@@ -1,9 +1,11 @@
 noinst_LTLIBRARIES += libranks.la
 libranks_la_SOURCES = \
-	recorder/ranks/call_graph.c \
-	recorder/ranks/call_graph.h \
-	recorder/ranks/call_trace.c \
-	recorder/ranks/call_trace.h \
+	recorder/ranks/calls/call_graph.c \
+	recorder/ranks/calls/call_graph.h \
+	recorder/ranks/calls/call_names.c \
+	recorder/ranks/calls/call_names.h \
+	recorder/ranks/calls/call_trace.c \
+	recorder/ranks/calls/call_trace.h \
 	recorder/ranks/io/io_reader.c \
 	recorder/ranks/io/io_reader.h \
 	recorder/ranks/local_rank.c \

@@ -1,7 +1,7 @@
 /* local_rank.h - one rank of this node, from joining to its end. Callers hold the lock. */
 #pragma once
 
-#include "recorder/ranks/call_trace.h"
+#include "recorder/ranks/calls/call_trace.h"
 #include "recorder/ranks/pages.h"
 #include "recorder/ranks/program.h"
 #include "recorder/ranks/snapshot_log.h"

@@ -1,18 +1,6 @@
 #include "recorder/ranks/phase_index.h"
 
-static const char *const call_names[PW_CALL_COUNT] = {
-    [PW_NO_CALL] = "",
-#define PW_CALL(name, ...) [PW_MPI_##name] = "MPI_" #name,
-#define PW_LIFECYCLE PW_CALL
-#include "format/live/mpi_calls.def"
-#define PW_GPU_WAIT(name) [PW_WAIT_##name] = #name,
-#include "format/live/gpu_waits.def"
-};
-
-const char *pw_call_name(enum pw_call call)
-{
-    return call_names[call];
-}
+#include "recorder/ranks/calls/call_names.h"
 
 void pw_phase_index_init(struct pw_phase_index *index, struct pw_rank *rank, GHashTable *node_keys)
 {
@@ -54,7 +42,7 @@ static int find_phase(struct pw_phase_index *index, int region, const char *call
 
 int pw_index_phase(struct pw_phase_index *index, int region, enum pw_call call)
 {
-    return find_phase(index, region, call_names[call], "");
+    return find_phase(index, region, pw_call_name(call), "");
 }
 
 int pw_index_unmarked(struct pw_phase_index *index, enum pw_stage stage, bool paused)

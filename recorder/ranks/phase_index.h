@@ -12,8 +12,6 @@ struct pw_phase_index {
     GArray *region_keys;
 };
 
-const char *pw_call_name(enum pw_call call);
-
 void pw_phase_index_init(struct pw_phase_index *index, struct pw_rank *rank, GHashTable *node_keys);
 
 /* parent and region are rows, or -1 for none. */
@@ -25,5 +23,3 @@ int pw_index_unmarked(struct pw_phase_index *index, enum pw_stage stage, bool pa
 
 /* Adds to the rank's row for that phase, which may be -1, and unit. */
 void pw_index_work(struct pw_phase_index *index, int phase, const char *unit, double amount);
-
-const char *pw_call_name(enum pw_call call);

@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 #include "format/record/module_file.h"
+#include "recorder/ranks/calls/call_names.h"
 #include "recorder/state/recording.h"
 
 #include <fcntl.h>

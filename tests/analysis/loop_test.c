@@ -1,7 +1,7 @@
 /* Finding the main loop, from made-up traces through the recorder's call graph. */
 #include "analysis/attribute/iterations.h"
 #include "analysis/attribute/loop.h"
-#include "recorder/ranks/call_graph.h"
+#include "recorder/ranks/calls/call_graph.h"
 #include "tests/support/unit.h"
 
 static struct pw_record *record;

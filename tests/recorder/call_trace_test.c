@@ -1,7 +1,7 @@
 /* Main loops on full nodes, whose ranks make far more calls than the recorder looks at. */
 #include "analysis/attribute/loop.h"
 #include "common/clock.h"
-#include "recorder/ranks/call_trace.h"
+#include "recorder/ranks/calls/call_trace.h"
 #include "tests/support/unit.h"
 
 static const double DRAIN_SECONDS = 0.25, SETUP_SECONDS = 3, TEARDOWN_SECONDS = 5;

@@ -2,7 +2,7 @@
  * the analysis finds the main loop. Its memory is bounded. */
 #pragma once
 
-#include "recorder/ranks/page_reader.h"
+#include "format/record/record.h"
 
 enum { PW_MAX_EDGES = 512 };
 

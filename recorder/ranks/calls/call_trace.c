@@ -1,4 +1,4 @@
-#include "recorder/ranks/call_trace.h"
+#include "recorder/ranks/calls/call_trace.h"
 
 #include "common/clock.h"
 #include "common/hash.h"

@@ -4,7 +4,9 @@
  * stand for those that were skipped before them. */
 #pragma once
 
-#include "recorder/ranks/call_graph.h"
+#include "format/live/page.h"
+#include "recorder/ranks/calls/call_graph.h"
+#include "recorder/state/recording.h"
 
 /* Starts as zero but for the graph's rank. */
 struct pw_call_trace {

@@ -1,7 +1,7 @@
-#include "recorder/ranks/call_graph.h"
+#include "recorder/ranks/calls/call_graph.h"
 
 #include "common/hash.h"
-#include "recorder/ranks/phase_index.h"
+#include "recorder/ranks/calls/call_names.h"
 
 enum {
     RECURRING = 4,
