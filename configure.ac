@@ -39,6 +39,11 @@ for flag in -z,undefs -z,nopack-relative-relocs --pack-dyn-relocs=none -z,nomark
 done
 AC_SUBST([OLD_LOADER_LDFLAGS])
 
+# So does the Slurm plugin with the symbols of the program that loads it.
+PLUGIN_LDFLAGS=
+PW_ADD_FLAG([PLUGIN_LDFLAGS], [-Wl,-z,undefs])
+AC_SUBST([PLUGIN_LDFLAGS])
+
 # What undoes -ffast-math and its parts, and the default of Intel's compilers. See Makefile.am.
 EXACT_MATH_CFLAGS=
 saved_CFLAGS=$CFLAGS

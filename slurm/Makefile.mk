@@ -19,7 +19,7 @@ spank_pwrwrap_la_SOURCES = \
 spank_pwrwrap_la_CPPFLAGS = $(AM_CPPFLAGS) $(SLURM_CFLAGS)
 spank_pwrwrap_la_LDFLAGS = $(AM_LDFLAGS) -module -avoid-version \
 	-export-symbols-regex '^(slurm_spank_|plugin_|spank_plugin_)'
-spank_pwrwrap_la_LIBADD = liblink.la libcommon.la
+spank_pwrwrap_la_LIBADD = liblink.la libcommon.la $(PLUGIN_LDFLAGS)
 
 pwrwrap_allocation_SOURCES = slurm/job_processes.c slurm/job_processes.h slurm/pwrwrap-allocation.c
 pwrwrap_allocation_LDADD = $(RECORDER_LIBS) libh5files.la $(RECORD_LIBS)
