@@ -107,8 +107,8 @@ void pw_aggregate_add_result(struct pw_aggregate *aggregate, const struct pw_nod
 {
     describe_job(aggregate, result->job);
     add_time(aggregate, result->job);
-    pw_join(&aggregate->job_index, &aggregate->function_index, aggregate->kernels, aggregate->power,
-            result->job);
+    pw_join_node_job(&aggregate->job_index, &aggregate->function_index, aggregate->kernels,
+                     aggregate->power, result->job);
     pw_site_totals_add(aggregate->sites, result->job);
     pw_wait_totals_add(aggregate->waits, &aggregate->job_index, aggregate->sites, result);
     g_array_append_vals(aggregate->warnings, result->warnings->data, result->warnings->len);

@@ -73,9 +73,9 @@ static void join_ranks(struct pw_job *job, const struct pw_job *node_job, const 
     append_all(job->levels, node_job->levels);
 }
 
-void pw_join(struct pw_job_index *job_index, struct pw_function_index *function_index,
-             struct pw_kernel_totals *kernels, struct pw_power_grid *power,
-             const struct pw_job *node_job)
+void pw_join_node_job(struct pw_job_index *job_index, struct pw_function_index *function_index,
+                      struct pw_kernel_totals *kernels, struct pw_power_grid *power,
+                      const struct pw_job *node_job)
 {
     struct pw_job *job = job_index->job;
     g_autofree int *region_rows = g_new0(int, node_job->regions->len + 1);

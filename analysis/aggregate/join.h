@@ -6,9 +6,9 @@
 #include "analysis/attribute/rows/job_index.h"
 #include "analysis/symbols/function_index.h"
 
-void pw_join(struct pw_job_index *job_index, struct pw_function_index *function_index,
-             struct pw_kernel_totals *kernels, struct pw_power_grid *power,
-             const struct pw_job *node_job);
+void pw_join_node_job(struct pw_job_index *job_index, struct pw_function_index *function_index,
+                      struct pw_kernel_totals *kernels, struct pw_power_grid *power,
+                      const struct pw_job *node_job);
 
 /* Gives each phase the counts, levels and idle GPUs of its ranks together, once all nodes are in.
  */
