@@ -46,12 +46,12 @@ AC_SUBST([PLUGIN_LDFLAGS])
 
 # What undoes -ffast-math and its parts, and the default of Intel's compilers. See Makefile.am.
 EXACT_MATH_CFLAGS=
-saved_CFLAGS=$CFLAGS
-CFLAGS=
+saved_CFLAGS=$CFLAGS saved_LDFLAGS=$LDFLAGS
+CFLAGS= LDFLAGS= # clang warns of undoing a -ffast-math in these, which the build leaves out
 for flag in -fp-model=precise -fno-fast-math; do
     PW_ADD_FLAG([EXACT_MATH_CFLAGS], [$flag])
 done
-CFLAGS=$saved_CFLAGS
+CFLAGS=$saved_CFLAGS LDFLAGS=$saved_LDFLAGS
 AC_SUBST([EXACT_MATH_CFLAGS])
 
 # PW_USE(VAR): the library's headers raise no warnings, and it is found without LD_LIBRARY_PATH.
