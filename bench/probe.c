@@ -10,7 +10,7 @@
  *   phases SECONDS: the same, but mostly asleep, so that hundreds of ranks can all move on few CPUs
  *   calling SECONDS: as phases, with 20,000 MPI calls a second, as ranks with a core each make
  *
- * The last two make the file "started" once all ranks run. */
+ * The last three make the file "started" once all ranks run. */
 #include "bench/peak_memory.h"
 #include "common/clock.h"
 

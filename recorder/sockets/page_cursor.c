@@ -63,7 +63,6 @@ void pw_page_cursors_remove(struct pw_page_cursors *cursors, uint32_t cursor)
     cursors->first_free = MIN(cursors->first_free, cursor);
     while (cursors->count > 0 && !cursors->each[cursors->count - 1].page)
         cursors->count--;
-    cursors->first_free = MIN(cursors->first_free, cursors->count);
 }
 
 void pw_page_cursors_clear(struct pw_page_cursors *cursors)

@@ -65,8 +65,8 @@ static void do_nothing(G_GNUC_UNUSED int signal)
 {
 }
 
-/* Waking is a third of a full socket's sample, and is cheapest from a plain sleep. So a signal ends
- * that early. */
+/* Waking is a quarter of a full socket's sample, and is cheapest from a plain sleep. So a signal
+ * ends that early. */
 static void accept_wake_signal(void)
 {
     sigset_t signals;

@@ -256,7 +256,7 @@ static void move_focus(struct pw_socket_ranks *ranks)
     bool is_counted = has_counters(ranks);
     size_t count = is_counted ? RANKS_IN_FOCUS : RANKS_IN_SELDOM_FOCUS;
     size_t spacing = (ranks->count + count - 1) / count;
-    bool rests = ranks->window_count++ % WINDOWS_PER_SELDOM_FOCUS != 0 && !is_counted;
+    bool rests = !is_counted && ranks->window_count % WINDOWS_PER_SELDOM_FOCUS != 0;
     ranks->is_all_in_focus = ranks->count <= PW_FEW_RANKS;
     ranks->focus_turn += !rests;
     ranks->focus_count = 0;
@@ -284,6 +284,7 @@ void pw_socket_ranks_close_window(struct pw_socket_ranks *ranks, struct pw_sampl
     ranks->has_gauges = sampling->recording->record->node.gauges->len > 0;
     place(ranks, sampling);
     move_focus(ranks);
+    ranks->window_count++;
 }
 
 void pw_socket_ranks_list_hot_lines(const struct pw_socket_ranks *ranks, struct pw_hot_lines *hot)

@@ -2,12 +2,6 @@
 
 #include <string.h>
 
-void pw_time_list_grow(struct pw_time_list *list)
-{
-    list->capacity = MAX(2 * list->capacity, 8);
-    list->entries = g_renew(struct pw_time, list->entries, list->capacity);
-}
-
 void pw_time_slots_grow(struct pw_time_slots *slots, size_t phase)
 {
     g_autofree uint32_t *old = slots->by_phase;

@@ -24,14 +24,12 @@ struct pw_time_slots {
     size_t count;
 };
 
-void pw_time_list_grow(struct pw_time_list *list);
 void pw_time_slots_grow(struct pw_time_slots *slots, size_t phase);
 
 static inline void pw_time_list_add(struct pw_time_list *list, int32_t rank_index, int32_t phase,
                                     float seconds)
 {
-    if (G_UNLIKELY(list->count == list->capacity))
-        pw_time_list_grow(list);
+    PW_RESERVE(list->entries, list->capacity, list->count + 1);
     list->entries[list->count++] = (struct pw_time){rank_index, phase, seconds};
 }
 
