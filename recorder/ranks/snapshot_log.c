@@ -3,12 +3,7 @@
 #include "common/clock.h"
 
 /* Snapshots of 16 bytes: 2 MB in a recorder, and 40 MB in a merge. */
-enum {
-    MOST_OF_RANK = 4096,
-    LEAST_OF_RANK = 64,
-    MOST_OF_NODE = 128 << 10,
-    MOST_OF_JOB = 2560 << 10
-};
+enum { LEAST_OF_RANK = 64, MOST_OF_NODE = 128 << 10, MOST_OF_JOB = 2560 << 10 };
 /* Few ranks start with a snapshot every millisecond. More share 2,000 a second, until each has one
  * every 67 ms. More would be dropped a few seconds later, and meanwhile cost more than samples. */
 enum { FEW_RANKS = 4, SHARING_RANKS = 2, HIGHEST_FIRST_LEVEL = 26 };
@@ -32,7 +27,7 @@ struct drain {
 
 guint pw_snapshot_capacity(int local_ranks, int job_ranks)
 {
-    guint capacity = MOST_OF_RANK;
+    guint capacity = PW_MOST_SNAPSHOTS;
     while (capacity > LEAST_OF_RANK && ((int64_t)capacity * local_ranks > MOST_OF_NODE ||
                                         (int64_t)capacity * job_ranks > MOST_OF_JOB))
         capacity /= 2;
@@ -147,6 +142,7 @@ static void make_room(const struct drain *drain, int local_ranks)
         g_array_set_size(snapshots->rows, pw_thin_snapshots((void *)snapshots->rows->data,
                                                             snapshots->rows->len, strata));
     drop_unused_activities(drain);
+    snapshots->saved_rows = 0;
 }
 
 static float seconds_between(int64_t start_ns, int64_t end_ns)
@@ -171,6 +167,7 @@ static void end_time_outside(const struct drain *drain, const struct pw_wait_not
         activity.call = note->call;
         activity.call.flags &= ~PW_IN_CALL;
         int with_call = activity_row(drain, activity);
+        snapshots->saved_rows = MIN(snapshots->saved_rows, (guint)row);
         snapshot->activity = with_call < 0 ? snapshot->activity : with_call;
         snapshot->until_seconds =
             seconds_between(instant_of(strata.level, strata.first + row), note->since_ns);

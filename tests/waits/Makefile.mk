@@ -1,4 +1,4 @@
-UNIT_TEST_LIST += tests/waits/snapshots_test
+UNIT_TEST_LIST += tests/waits/snapshots_test tests/waits/saved_snapshots_test
 
 SIDE_BY_SIDE_TEST_FILES += \
 	tests/waits/test_io.py \

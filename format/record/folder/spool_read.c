@@ -55,6 +55,16 @@ static bool apply_object(struct pw_bytes bytes, void *object, const struct pw_sc
     return valid;
 }
 
+static bool apply_rank(struct pw_bytes bytes, struct pw_rank *rank)
+{
+    g_autoptr(GArray) earlier_rows = g_array_ref(rank->snapshots.rows);
+    struct pw_strata earlier = rank->snapshots.strata;
+    if (!apply_object(bytes, rank, &pw_rank_schema))
+        return false;
+    pw_snapshots_continue(&rank->snapshots, earlier_rows, earlier);
+    return true;
+}
+
 static void splice_rows(struct pw_series *series, const struct pw_series *parsed, bool whole)
 {
     size_t kept = whole ? 0 : series->spans->len;
@@ -111,7 +121,7 @@ static bool apply(struct replay *replay, const struct pw_entry_header *header,
     case PW_ENTRY_SOCKET_INTERVALS:
         return apply_series(bytes, &socket->intervals, header->whole);
     case PW_ENTRY_RANK:
-        return apply_object(bytes, pw_record_rank(record, header->rank_index), &pw_rank_schema);
+        return apply_rank(bytes, pw_record_rank(record, header->rank_index));
     case PW_ENTRY_RANK_INTERVALS:
         return apply_series(bytes, &pw_record_rank(record, header->rank_index)->intervals,
                             header->whole);

@@ -172,10 +172,24 @@ static void add_gpu(struct save *save, struct pw_gpu_evidence *evidence, uint16_
         add_series(save, ENTRY(PW_ENTRY_GPU_SERIES, domain, (uint16_t)i), &evidence->series[i]);
 }
 
+/* Snapshots soon outweigh the rest of it, so those that are saved already are left out. */
+static void add_rank_object(struct save *save, struct pw_rank *rank)
+{
+    GArray *rows = rank->snapshots.rows;
+    guint saved = save->whole ? 0 : rank->snapshots.saved_rows;
+    GArray later_rows = {saved ? (gchar *)PW_ROW(struct pw_snapshot, rows, saved) : rows->data,
+                         rows->len - saved};
+    struct pw_rank entry = *rank;
+    entry.snapshots.rows = &later_rows;
+    entry.snapshots.strata.first += saved;
+    add_object(save, ENTRY(PW_ENTRY_RANK, 0, (uint16_t)rank->rank_index), &entry, &pw_rank_schema);
+    rank->snapshots.saved_rows = rows->len;
+}
+
 static void add_rank(struct save *save, struct pw_rank *rank)
 {
     uint16_t rank_index = (uint16_t)rank->rank_index;
-    add_object(save, ENTRY(PW_ENTRY_RANK, 0, rank_index), rank, &pw_rank_schema);
+    add_rank_object(save, rank);
     add_series(save, ENTRY(PW_ENTRY_RANK_INTERVALS, 0, rank_index), &rank->intervals);
     for (guint socket = 0; socket < rank->timelines->len; socket++)
         if (rank->timelines->pdata[socket])

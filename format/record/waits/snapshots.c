@@ -46,3 +46,18 @@ guint pw_thin_snapshots(struct pw_snapshot *rows, guint count, struct pw_strata 
     }
     return kept;
 }
+
+void pw_snapshots_continue(struct pw_snapshots *snapshots, const GArray *earlier_rows,
+                           struct pw_strata earlier)
+{
+    uint64_t count = (uint64_t)snapshots->strata.first - (uint64_t)earlier.first;
+    if (earlier.level != snapshots->strata.level || earlier_rows->len == 0 ||
+        count > PW_MOST_SNAPSHOTS)
+        return;
+    g_autoptr(GArray) front = g_array_append_vals(
+        PW_ARRAY_OF(struct pw_snapshot), earlier_rows->data, MIN(earlier_rows->len, (guint)count));
+    while (front->len < count)
+        PW_APPEND(front, struct pw_snapshot, PW_UNKNOWN_ACTIVITY);
+    g_array_prepend_vals(snapshots->rows, front->data, front->len);
+    snapshots->strata = earlier;
+}

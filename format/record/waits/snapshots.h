@@ -29,6 +29,7 @@ struct pw_activity {
 };
 
 enum { PW_UNKNOWN_ACTIVITY = -1 };
+enum { PW_MOST_SNAPSHOTS = 4096 }; /* of a rank */
 
 struct pw_snapshot {
     int32_t activity;
@@ -54,10 +55,16 @@ struct pw_strata {
 struct pw_snapshots {
     struct pw_strata strata;
     GArray *rows, *activities, *syncs, *groups;
+    guint saved_rows; /* those that have not changed since the spool got them */
 };
 
 extern const struct pw_schema pw_io_schema, pw_activity_schema, pw_snapshot_schema, pw_sync_schema,
     pw_group_id_schema;
+
+/* Puts the earlier rows that come before its own in front of them, if both are of one level. Any
+ * between the two are unknown. */
+void pw_snapshots_continue(struct pw_snapshots *snapshots, const GArray *earlier_rows,
+                           struct pw_strata earlier);
 
 /* Keeps those of the next level, at the front. Returns their number. */
 guint pw_thin_snapshots(struct pw_snapshot *rows, guint count, struct pw_strata *strata);
