@@ -8,6 +8,8 @@
 
 /* Keeps the code of such functions in one piece. */
 #define PW_HOT __attribute__((section("pw_hot")))
+/* Keeps the code of one that they seldom call out of that piece. */
+#define PW_SELDOM __attribute__((noinline))
 
 enum { PW_CACHE_LINE = 64, PW_MOST_HOT_LINES = 128 };
 

@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 #include "recorder/ranks/phase_cursor.h"
+#include "sensors/polling/periodic_task.h"
 
 #include <math.h>
 
@@ -16,8 +17,8 @@ struct pw_gauge_log {
     struct pw_recording *recording;
     struct pw_gauge_set set;
     GArray *gauges, *cursors;
-    GPtrArray *level_rows; /* by rank index: by phase and gauge, 1 + a row of its levels */
-    int64_t logged_ns;
+    GPtrArray *level_rows;          /* by rank index: by phase and gauge, 1 + a row of its levels */
+    int64_t logged_ns, expected_ns; /* of the last reading, and the next */
 };
 
 static void describe(struct pw_gauge_log *log, struct pw_node_gauge gauge, int package, int gpu)
@@ -135,6 +136,9 @@ static void add_levels(struct pw_gauge_log *log, const double *levels, int64_t n
         g_ptr_array_add(log->level_rows, PW_ARRAY_OF(guint));
     for (guint i = 0; i < local_ranks->len; i++)
         add_to_phases(log, local_ranks->pdata[i], levels);
+    int64_t met_ns = MAX(now_ns, log->expected_ns);
+    log->expected_ns = pw_task_next_call_ns() - log->recording->origin_ns;
+    pw_recording_want_totals(log->recording, met_ns, log->expected_ns);
     log->logged_ns = now_ns;
 }
 

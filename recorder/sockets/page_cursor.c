@@ -81,8 +81,8 @@ void pw_page_cursors_follow(struct pw_page_cursors *cursors, uint32_t cursor, ui
     cursors->each[cursor].open_cell = 0;
 }
 
-static __attribute__((noinline)) void add_cells(struct pw_page_cursors *cursors,
-                                                struct pw_page_cursor *cursor, uint32_t count)
+static PW_SELDOM void add_cells(struct pw_page_cursors *cursors, struct pw_page_cursor *cursor,
+                                uint32_t count)
 {
     if (count > pw_page_head_cells())
         drop_head(cursor);
@@ -213,9 +213,13 @@ static struct pw_page_gain advance_page(struct pw_page_cursors *cursors,
         cursor->deferred_seconds, (uint8_t)pw_page_stage(cursor->page), cursor->page->paused != 0};
 }
 
-/* Misses overlap only if little lies between them, so this is for many pages at once. */
+/* Misses overlap only if few instructions lie between them. So the lines of many pages are listed
+ * first, and then loaded in a loop that does nothing else. */
 static void load_pages(const struct pw_page_cursors *cursors, size_t first)
 {
+    enum { CELLS_OF_LINE = PW_CACHE_LINE / sizeof(struct pw_cell) };
+    const volatile char *lines[LOADED_PAGES * (1 + MOST_LOADED_CELLS / CELLS_OF_LINE)],
+        **end = lines;
     const struct pw_page_cursor *each = cursors->each + first;
     size_t count = MIN(LOADED_PAGES, cursors->count - first);
     pw_load_lines(each, count * sizeof *each);
@@ -223,11 +227,14 @@ static void load_pages(const struct pw_page_cursors *cursors, size_t first)
         if (!at->page)
             continue;
         size_t cell = at->has_stayed ? at->open_cell : 0;
-        size_t cells = MIN(at->cell_count, at->has_stayed ? 1 : MOST_LOADED_CELLS);
-        pw_load_lines(at->page, 1);
-        pw_load_lines(at->page->cells + cell, cells * sizeof *at->page->cells);
-        pw_load_lines(cursors->seen_ticks + at->first_seen + cell, cells * sizeof(int64_t));
+        size_t end_cell = at->has_stayed ? cell + 1 : MIN(at->cell_count, MOST_LOADED_CELLS);
+        __builtin_prefetch(cursors->seen_ticks + at->first_seen + cell);
+        *end++ = (const char *)at->page;
+        for (; cell < end_cell; cell += CELLS_OF_LINE)
+            *end++ = (const char *)&at->page->cells[cell];
     }
+    for (const volatile char **line = lines; line < end; line++)
+        (void)**line;
 }
 
 PW_HOT size_t pw_page_cursors_advance(struct pw_page_cursors *cursors, const struct pw_moment *now,
@@ -248,18 +255,22 @@ PW_HOT size_t pw_page_cursors_advance(struct pw_page_cursors *cursors, const str
     return first;
 }
 
+static inline bool has_many_calls(const struct pw_page_cursor *cursor)
+{
+    return cursor->is_traced &&
+           (uint32_t)cursor->page->trace_count - cursor->drained_calls > PW_TRACE_LENGTH / 16;
+}
+
 bool pw_page_cursors_has_many_calls(const struct pw_page_cursors *cursors, uint32_t cursor)
 {
-    const struct pw_page_cursor *at = &cursors->each[cursor];
-    return at->is_traced &&
-           (uint32_t)at->page->trace_count - at->drained_calls > PW_TRACE_LENGTH / 16;
+    return has_many_calls(&cursors->each[cursor]);
 }
 
 PW_HOT bool pw_page_cursors_any_has_many_calls(const struct pw_page_cursors *cursors)
 {
     bool has_many = false;
     for (uint32_t i = 0; i < cursors->count; i++)
-        has_many |= pw_page_cursors_has_many_calls(cursors, i);
+        has_many |= has_many_calls(&cursors->each[i]);
     return has_many;
 }
 

@@ -1,5 +1,9 @@
 #include "recorder/sockets/rank_gains.h"
 
+#include "common/hot.h"
+
+#include <math.h>
+
 enum { UNSEEN = -2, LATEST_OPENINGS = 6 };
 
 /* A visit to a cell is unlikely to last longer than this many mean ones. */
@@ -8,8 +12,12 @@ static const float LONGEST_VISIT = 3;
 struct pw_thread_time {
     double marked_seconds;
     int count;
-    const struct pw_cell_gain *latest[LATEST_OPENINGS + 1]; /* youngest first */
+    const struct pw_cell_gain
+        *latest[LATEST_OPENINGS + 1];   /* since the meter moved, youngest first */
+    const struct pw_cell_gain *earlier; /* the youngest of the rest */
 };
+
+static const struct pw_cell_gain NO_OPENING = {.age_seconds = INFINITY};
 
 void pw_followed_page_update(struct pw_followed_page *page)
 {
@@ -18,8 +26,8 @@ void pw_followed_page_update(struct pw_followed_page *page)
     page->is_outside_period = page->reader->is_outside_period;
 }
 
-static __attribute__((noinline)) void learn_cell(struct pw_followed_page *page, uint32_t cell,
-                                                 struct pw_sampling *sampling)
+static PW_SELDOM void learn_cell(struct pw_followed_page *page, uint32_t cell,
+                                 struct pw_sampling *sampling)
 {
     if (cell >= page->cell_count)
         page->phases = g_renew(struct pw_phase_name, page->phases, cell + 1);
@@ -32,17 +40,27 @@ static __attribute__((noinline)) void learn_cell(struct pw_followed_page *page, 
         (struct pw_phase_name){row, row < 0 ? 0 : PW_ROW(struct pw_phase, phases, row)->key};
 }
 
-static inline void add_threads(struct pw_gains *gains, size_t count)
+static inline void clear_thread(struct pw_thread_time *thread)
 {
-    PW_RESERVE(gains->threads, gains->thread_capacity, count);
-    for (; gains->thread_count < count; gains->thread_count++) {
-        gains->threads[gains->thread_count].marked_seconds = 0;
-        gains->threads[gains->thread_count].count = 0;
-    }
+    thread->marked_seconds = 0;
+    thread->count = 0;
+    thread->earlier = &NO_OPENING;
 }
 
-static inline void note_opening(struct pw_thread_time *thread, const struct pw_cell_gain *gain)
+static PW_SELDOM void add_threads(struct pw_gains *gains, size_t count)
 {
+    PW_RESERVE(gains->threads, gains->thread_capacity, count);
+    while (gains->thread_count < count)
+        clear_thread(&gains->threads[gains->thread_count++]);
+}
+
+static inline void note_opening(struct pw_thread_time *thread, const struct pw_cell_gain *gain,
+                                float update_seconds)
+{
+    if (gain->age_seconds >= update_seconds) {
+        thread->earlier = gain->age_seconds < thread->earlier->age_seconds ? gain : thread->earlier;
+        return;
+    }
     int at = thread->count;
     for (; at > 0 && thread->latest[at - 1]->age_seconds > gain->age_seconds; at--)
         thread->latest[at] = thread->latest[at - 1];
@@ -50,64 +68,72 @@ static inline void note_opening(struct pw_thread_time *thread, const struct pw_c
     thread->count = MIN(thread->count + 1, LATEST_OPENINGS);
 }
 
-static void add_cell(struct pw_followed_page *page, const struct pw_cell_gain *gain,
-                     struct pw_sampling *sampling, struct pw_gains *gains)
+static void add_cells(struct pw_followed_page *page, struct pw_page_gain own,
+                      struct pw_sampling *sampling, struct pw_gains *gains)
 {
-    if (G_UNLIKELY(gain->cell >= page->cell_count || page->phases[gain->cell].row == UNSEEN))
-        learn_cell(page, gain->cell, sampling);
-    if (G_UNLIKELY(gain->thread >= gains->thread_count))
-        add_threads(gains, gain->thread + 1U);
-    struct pw_thread_time *thread = &gains->threads[gain->thread];
-    struct pw_phase_name phase = page->phases[gain->cell];
-    note_opening(thread, gain);
-    if (phase.row == PW_UNMARKED)
-        return;
-    thread->marked_seconds += gain->seconds;
-    gains->each[gains->count++] = (struct pw_gain){phase, gain->seconds};
+    const struct pw_cell_gain *gain = sampling->cursors.cell_gains + own.first_cell_gain;
+    struct pw_gain *next = gains->each + gains->count;
+    float update_seconds = (float)sampling->update_seconds;
+    for (uint32_t left = own.cell_gain_count; left > 0; left--, gain++) {
+        if (G_UNLIKELY(gain->cell >= page->cell_count || page->phases[gain->cell].row == UNSEEN))
+            learn_cell(page, gain->cell, sampling);
+        if (G_UNLIKELY(gain->thread >= gains->thread_count))
+            add_threads(gains, gain->thread + 1U);
+        struct pw_thread_time *thread = &gains->threads[gain->thread];
+        struct pw_phase_name phase = page->phases[gain->cell];
+        bool is_marked = phase.row != PW_UNMARKED;
+        note_opening(thread, gain, update_seconds);
+        thread->marked_seconds += gain->seconds * (float)is_marked;
+        *next = (struct pw_gain){phase, gain->seconds};
+        next += is_marked;
+    }
+    gains->count = (size_t)(next - gains->each);
 }
 
 /* A phase lasted from its last opening to the next one. A cell shows its last opening only, so an
  * earlier visit to another phase may hide in between: hence the limit. Visits that ended before
  * the meter last moved do not matter. */
-static void add_visits(const struct pw_followed_page *page, const struct pw_thread_time *thread,
-                       float weight, double update_seconds, struct pw_gains *gains)
+static void add_visits(const struct pw_followed_page *page, struct pw_thread_time *thread,
+                       float weight, struct pw_gains *gains)
 {
     PW_RESERVE(gains->visits, gains->visit_capacity, gains->visit_count + LATEST_OPENINGS);
+    int count = MIN(thread->count + (thread->earlier != &NO_OPENING), LATEST_OPENINGS);
     float next_age = 0;
-    for (int i = 0; i < thread->count; i++) {
+    thread->latest[thread->count] = thread->earlier;
+    for (int i = 0; i < count; i++) {
         const struct pw_cell_gain *gain = thread->latest[i];
         float age = gain->age_seconds;
         float end = i ? MAX(next_age, age - LONGEST_VISIT * gain->mean_visit_seconds) : 0;
         gains->visits[gains->visit_count++] =
             (struct pw_visit){page->phases[gain->cell], age, end, weight};
-        if ((next_age = age) >= update_seconds)
-            break;
+        next_age = age;
     }
 }
 
 static void scale(struct pw_gains *gains, size_t first, double factor)
 {
-    for (size_t i = first; factor < 1 && i < gains->count; i++)
+    for (size_t i = first; i < gains->count; i++)
         gains->each[i].seconds *= (float)factor;
 }
 
 /* For the page whose gains begin at `first`. Returns its marked time, which its visits' weights add
  * up to. */
 static double share_among_threads(const struct pw_followed_page *page, size_t first,
-                                  double update_seconds, struct pw_gains *gains)
+                                  struct pw_gains *gains)
 {
-    const struct pw_thread_time *threads = gains->threads;
-    double most = threads->marked_seconds, total = most;
+    struct pw_thread_time *threads = gains->threads;
+    double most = threads->marked_seconds, total = most, factor = 1;
     for (size_t i = 1; i < gains->thread_count; i++) {
         most = MAX(most, threads[i].marked_seconds);
         total += threads[i].marked_seconds;
     }
-    double factor = most < total ? most / total : 1;
-    scale(gains, first, factor);
+    if (G_UNLIKELY(most < total)) {
+        factor = most / total;
+        scale(gains, first, factor);
+    }
     for (size_t i = 0; i < gains->thread_count; i++)
         if (threads[i].marked_seconds > 0)
-            add_visits(page, &threads[i], (float)(threads[i].marked_seconds * factor),
-                       update_seconds, gains);
+            add_visits(page, &threads[i], (float)(threads[i].marked_seconds * factor), gains);
     return most;
 }
 
@@ -115,15 +141,14 @@ static double share_among_threads(const struct pw_followed_page *page, size_t fi
 static double add_page(struct pw_followed_page *page, struct pw_sampling *sampling,
                        struct pw_gains *gains)
 {
-    const struct pw_page_gain *own = &sampling->page_gains[page->cursor];
+    struct pw_page_gain own = sampling->page_gains[page->cursor];
     size_t first = gains->count;
-    PW_RESERVE(gains->each, gains->capacity, first + own->cell_gain_count + 1);
-    gains->thread_count = 0;
-    add_threads(gains, 1);
-    for (uint32_t i = 0; i < own->cell_gain_count; i++)
-        add_cell(page, &sampling->cursors.cell_gains[own->first_cell_gain + i], sampling, gains);
-    gains->deferred_seconds += own->deferred_seconds;
-    return share_among_threads(page, first, sampling->update_seconds, gains);
+    PW_RESERVE(gains->each, gains->capacity, first + own.cell_gain_count + 1);
+    gains->thread_count = 1;
+    clear_thread(gains->threads);
+    add_cells(page, own, sampling, gains);
+    gains->deferred_seconds += own.deferred_seconds;
+    return share_among_threads(page, first, gains);
 }
 
 void pw_find_gains(struct pw_followed_page *pages, size_t count, double seconds,
@@ -133,12 +158,14 @@ void pw_find_gains(struct pw_followed_page *pages, size_t count, double seconds,
     gains->count = gains->visit_count = 0;
     gains->deferred_seconds = 0;
     PW_RESERVE(gains->each, gains->capacity, 1);
+    PW_RESERVE(gains->threads, gains->thread_capacity, 1);
     for (size_t i = 0; i < count; i++) {
         double marked_seconds = add_page(&pages[i], sampling, gains);
         most = MAX(most, marked_seconds);
         total += marked_seconds;
     }
-    scale(gains, 0, total > most ? most / total : 1);
-    for (size_t i = 0; i < gains->visit_count; i++)
-        gains->visits[i].weight /= (float)total;
+    if (G_UNLIKELY(total > most))
+        scale(gains, 0, most / total);
+    gains->marked_seconds = MIN(total, most);
+    gains->total_weight = (float)total;
 }

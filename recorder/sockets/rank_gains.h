@@ -19,7 +19,7 @@ struct pw_gain {
 struct pw_visit {
     struct pw_phase_name phase;
     float start_age_seconds, end_age_seconds;
-    float weight; /* its thread's share of the rank */
+    float weight; /* over the total weight, it is its thread's share of the rank */
 };
 
 /* Of one rank, over all its pages. Starts as zero, and serves one rank after another. */
@@ -29,7 +29,9 @@ struct pw_gains {
     struct pw_thread_time *threads;
     size_t count, visit_count, thread_count;
     size_t capacity, visit_capacity, thread_capacity;
+    double marked_seconds;   /* of `each` together */
     double deferred_seconds; /* that the pages have kept for a later sample */
+    float total_weight;
 };
 
 /* A page as one sampler knows it. Starts as zero but for its reader and cursor. */

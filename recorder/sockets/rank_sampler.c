@@ -1,6 +1,7 @@
 #include "recorder/sockets/rank_sampler.h"
 
 #include "common/clock.h"
+#include "common/hot.h"
 #include "recorder/sockets/series_limits.h"
 
 #include <math.h>
@@ -135,15 +136,12 @@ static struct pw_phase_name unmarked_phase(struct pw_rank_sampler *sampler,
 static void add_unmarked(struct pw_rank_sampler *sampler, struct pw_gains *gains,
                          struct pw_phase_name unmarked, double seconds, double least_seconds)
 {
-    sampler->untold_seconds += seconds;
-    for (size_t i = 0; i < gains->count; i++)
-        sampler->untold_seconds -= gains->each[i].seconds;
-    double unmarked_seconds = sampler->untold_seconds - gains->deferred_seconds;
-    if (unmarked_seconds > least_seconds) {
-        gains->each[gains->count++] = (struct pw_gain){unmarked, (float)unmarked_seconds};
-        sampler->untold_seconds = gains->deferred_seconds;
-    }
-    sampler->untold_seconds = MAX(sampler->untold_seconds, -1);
+    double untold_seconds = sampler->untold_seconds + seconds - gains->marked_seconds;
+    double unmarked_seconds = untold_seconds - gains->deferred_seconds;
+    bool is_told = unmarked_seconds > least_seconds;
+    gains->each[gains->count] = (struct pw_gain){unmarked, (float)unmarked_seconds};
+    gains->count += is_told;
+    sampler->untold_seconds = is_told ? gains->deferred_seconds : MAX(untold_seconds, -1);
 }
 
 /* The meter's reading is up to update_seconds old, all ages alike. This is how much of the last
@@ -166,8 +164,9 @@ static void find_unseen(struct pw_rank_sampler *sampler, const struct pw_gains *
         const struct pw_visit *visit = &gains->visits[i];
         if (visit->end_age_seconds >= update_seconds)
             continue;
-        float unseen = visit->weight * (unseen_of_last(visit->start_age_seconds, update_seconds) -
-                                        unseen_of_last(visit->end_age_seconds, update_seconds));
+        float unseen = visit->weight / gains->total_weight *
+                       (unseen_of_last(visit->start_age_seconds, update_seconds) -
+                        unseen_of_last(visit->end_age_seconds, update_seconds));
         if (unseen > 0)
             pw_time_list_add(&sampler->unseen, sampler->rank_index,
                              visit->phase.row < 0 ? unmarked_key : visit->phase.key, unseen);
@@ -193,35 +192,33 @@ static bool is_steady(const struct pw_rank_sampler *sampler, const struct pw_gai
            sampler->unseen.entries->phase == gains->each->phase.key;
 }
 
-/* Adds the gains to the sample, shifted to what the meter has shown. */
-static void add_metered(struct pw_rank_sampler *sampler, struct pw_sampling *sampling,
-                        const struct pw_gains *gains, int32_t unmarked_key, float seconds)
+static PW_SELDOM void add_fresh_rows(struct pw_rank_sampler *sampler, uint32_t count)
+{
+    sampler->fresh_seconds = g_renew(float, sampler->fresh_seconds, count);
+    while (sampler->fresh_count < count)
+        sampler->fresh_seconds[sampler->fresh_count++] = 0;
+}
+
+/* Adds the gains to the rank's own time, and to the sample, shifted to what the meter has shown. */
+static void add_gains(struct pw_rank_sampler *sampler, struct pw_sampling *sampling,
+                      const struct pw_gains *gains, int32_t unmarked_key, float seconds)
 {
     uint32_t first = sampling->times.count;
     float share = (float)sampler->share;
-    for (const struct pw_gain *gain = gains->each; gain < gains->each + gains->count; gain++)
+    for (const struct pw_gain *gain = gains->each, *end = gain + gains->count; gain < end; gain++) {
+        if (G_UNLIKELY((uint32_t)gain->phase.row >= sampler->fresh_count))
+            add_fresh_rows(sampler, (uint32_t)gain->phase.row + 1);
+        sampler->fresh_seconds[gain->phase.row] += gain->seconds;
         pw_time_list_put(
             &sampling->times, first, &sampling->slots,
             (struct pw_time){sampler->rank_index, gain->phase.key, gain->seconds * share});
+    }
     if (!is_steady(sampler, gains)) {
         put_unseen(sampling, first, &sampler->unseen, share);
         find_unseen(sampler, gains, unmarked_key, seconds, (float)sampling->update_seconds);
         put_unseen(sampling, first, &sampler->unseen, -share);
     }
     pw_time_list_drop_empty(&sampling->times, first);
-}
-
-static void add_fresh(struct pw_rank_sampler *sampler, const struct pw_gains *gains)
-{
-    for (const struct pw_gain *gain = gains->each, *end = gain + gains->count; gain < end; gain++) {
-        uint32_t row = (uint32_t)gain->phase.row;
-        if (G_UNLIKELY(row >= sampler->fresh_count)) {
-            sampler->fresh_seconds = g_renew(float, sampler->fresh_seconds, row + 1);
-            while (sampler->fresh_count <= row)
-                sampler->fresh_seconds[sampler->fresh_count++] = 0;
-        }
-        sampler->fresh_seconds[row] += gain->seconds;
-    }
 }
 
 bool pw_rank_sampler_add_sample(struct pw_rank_sampler *sampler, struct pw_sampling *sampling,
@@ -239,10 +236,9 @@ bool pw_rank_sampler_add_sample(struct pw_rank_sampler *sampler, struct pw_sampl
     if (G_UNLIKELY(sampler->has_done_pages))
         drop_done_pages(sampler, sampling);
 
-    add_fresh(sampler, gains);
     struct pw_time_list *metered = &sampling->times;
     uint32_t first = metered->count;
-    add_metered(sampler, sampling, gains, unmarked.key, (float)seconds);
+    add_gains(sampler, sampling, gains, unmarked.key, (float)seconds);
     if (metered->count - first > phase_limit)
         metered->count = first + (uint32_t)pw_times_condense_in_place(
                                      metered->entries + first, metered->count - first, phase_limit);

@@ -39,8 +39,8 @@ struct window {
     int64_t start_ns, start_cpu_ns, samples;
 };
 
-static void close_window(const struct sampler *sampler, struct window *window,
-                         struct pw_sample_rate *rate)
+static PW_SELDOM void close_window(const struct sampler *sampler, struct window *window,
+                                   struct pw_sample_rate *rate)
 {
     struct pw_recording *recording = sampler->all->recording;
     int cpus = hwloc_bitmap_weight(pw_socket_cpus(&recording->topology, sampler->socket));
@@ -67,7 +67,7 @@ static void do_nothing(G_GNUC_UNUSED int signal)
 
 /* Waking is a quarter of a full socket's sample, and is cheapest from a plain sleep. So a signal
  * ends that early. */
-static void accept_wake_signal(void)
+static PW_SELDOM void accept_wake_signal(void)
 {
     sigset_t signals;
     sigemptyset(&signals);
@@ -82,14 +82,16 @@ static bool wait_for_next(const struct sampler *sampler, double mean_ns, int64_t
 {
     int64_t unix_ns = pw_clock_ns(CLOCK_REALTIME);
     *due_unix_ns = pw_next_sample_ns(pw_wait_start_ns(*due_unix_ns, unix_ns, mean_ns), mean_ns);
-    struct timespec wait = pw_timespec(*due_unix_ns - unix_ns);
+    if (pw_socket_log_prepare_rest(sampler->log, *due_unix_ns - unix_ns))
+        unix_ns = pw_clock_ns(CLOCK_REALTIME);
+    struct timespec wait = pw_timespec(CLAMP(*due_unix_ns - unix_ns, 0, (int64_t)(2 * mean_ns)));
     if (!sampler->all->must_stop)
         clock_nanosleep(CLOCK_MONOTONIC, 0, &wait, NULL);
     pw_prefetch_hot(hot);
     return !sampler->all->must_stop;
 }
 
-static void list_hot_lines(const struct sampler *sampler, struct pw_hot_lines *hot)
+static PW_SELDOM void list_hot_lines(const struct sampler *sampler, struct pw_hot_lines *hot)
 {
     hot->count = 0;
     pw_hot_lines_add(hot, sampler, sizeof *sampler);

@@ -104,7 +104,7 @@ static void keep_samples(struct pw_socket_log *log, double seconds, double mhz)
     pw_series_truncate(&log->window, 0);
 }
 
-static void close_window(struct pw_socket_log *log)
+static PW_SELDOM void close_window(struct pw_socket_log *log)
 {
     struct pw_row row = {log->window_start_ns, log->sampled_ns, log->window_values};
     double seconds = pw_row_seconds(&row), *values = log->window_values;
@@ -194,7 +194,7 @@ static double *values_of(const struct pw_socket_log *log, size_t sample)
     return log->batch_values + sample * (size_t)log->window.width;
 }
 
-static __attribute__((noinline)) void work_out_batch(struct pw_socket_log *log)
+static PW_SELDOM void work_out_batch(struct pw_socket_log *log)
 {
     if (log->batch_count == 0)
         return;
@@ -203,7 +203,6 @@ static __attribute__((noinline)) void work_out_batch(struct pw_socket_log *log)
         work_out(log, &log->batch[i], values_of(log, i));
     log->batch_count = 0;
     pw_socket_ranks_end_batch(&log->ranks, &log->sampling);
-    pw_sampling_unlock(&log->sampling);
 }
 
 /* Whether a step that began then has taken about as long as it usually does. */
@@ -280,6 +279,16 @@ PW_HOT void pw_socket_log_sample(struct pw_socket_log *log, bool closes_window)
     }
 }
 
+PW_HOT bool pw_socket_log_prepare_rest(struct pw_socket_log *log, int64_t wait_ns)
+{
+    if (!pw_socket_ranks_are_totals_due(&log->ranks, &log->sampling, wait_ns))
+        return false;
+    work_out_batch(log);
+    pw_socket_ranks_keep_totals(&log->ranks, &log->sampling);
+    pw_sampling_unlock(&log->sampling);
+    return true;
+}
+
 bool pw_socket_log_has_new_phases(struct pw_socket_log *log)
 {
     log->coverage.enough =
@@ -314,7 +323,7 @@ void pw_socket_log_list_hot_lines(const struct pw_socket_log *log, struct pw_hot
     const struct pw_recording *recording = log->sampling.recording;
     pw_hot_lines_add(hot, log, offsetof(struct pw_socket_log, batch));
     pw_hot_lines_add(hot, &recording->options.delay_seconds, 1);
-    pw_hot_lines_add(hot, &recording->may_have_gpus, 1);
+    pw_hot_lines_add(hot, &recording->totals_wanted_ns, 1);
     pw_hot_lines_add(hot, &recording->lock, 1);
     pw_hot_lines_add(hot, log->window_values, 1);
     pw_hot_lines_add(hot, log->batch_values, 1);

@@ -20,6 +20,10 @@ struct pw_socket_log *pw_socket_log_create(struct pw_recording *recording, int s
 /* Call it without the recorder's lock. */
 void pw_socket_log_sample(struct pw_socket_log *log, bool closes_window);
 
+/* Before a wait: brings the ranks' totals up to date if a sensor will look at them meanwhile.
+ * Returns whether it has. */
+bool pw_socket_log_prepare_rest(struct pw_socket_log *log, int64_t wait_ns);
+
 /* Whether the fit lacks samples of what has run since the last call. */
 bool pw_socket_log_has_new_phases(struct pw_socket_log *log);
 

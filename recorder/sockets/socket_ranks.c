@@ -4,7 +4,6 @@
 
 #include <math.h>
 
-#define TOTALS_NS (100 * PW_NS_PER_MS)
 #define DRAIN_NS (80 * PW_NS_PER_MS)
 #define DRAIN_ALL_NS (32 * PW_NS_PER_S) /* the clock in a trace of calls wraps soon after */
 
@@ -42,11 +41,14 @@ void pw_socket_ranks_follow(struct pw_socket_ranks *ranks, struct pw_sampling *s
     pw_sampling_lock(sampling);
     ranks->seen_changes = sampling->recording->changes;
     ranks->has_changed = true;
-    ranks->has_several_pages = false;
+    ranks->has_several_pages = ranks->has_gpu_user_by_totals = false;
     ranks->all_due_ns = 0;
     add_newcomers(ranks, sampling);
     for (size_t i = 0; i < ranks->count; i++) {
+        const struct pw_page_reader *lead = ranks->each[i]->local->pages.lead;
         pw_rank_sampler_follow(ranks->each[i], sampling);
+        ranks->has_gpu_user_by_totals |=
+            sampling->recording->may_have_gpus && lead && !lead->has_histories;
         ranks->has_several_pages |= ranks->each[i]->page_count > 1;
     }
 }
@@ -114,20 +116,12 @@ PW_HOT void pw_socket_ranks_read_rest(struct pw_socket_ranks *ranks, struct pw_s
             pw_pages_share_pause(&ranks->each[i]->local->pages);
 }
 
-/* Gauges and GPUs go by the ranks' totals. Measuring a rank brings them up to date too. */
-static bool are_totals_due(const struct pw_socket_ranks *ranks, const struct pw_sampling *sampling)
-{
-    return sampling->recording->may_have_gpus ||
-           (ranks->has_gauges && sampling->now.ns - ranks->totalled_ns >= TOTALS_NS);
-}
-
 PW_HOT bool pw_socket_ranks_can_wait(const struct pw_socket_ranks *ranks,
                                      const struct pw_sampling *sampling)
 {
     size_t bytes = pw_page_cursors_gain_bytes(&sampling->cursors) +
                    ranks->reading_count * sizeof *ranks->readings;
-    return !ranks->is_all_in_focus && !ranks->has_changed && bytes < BATCH_BYTES &&
-           !are_totals_due(ranks, sampling);
+    return !ranks->is_all_in_focus && !ranks->has_changed && bytes < BATCH_BYTES;
 }
 
 /* With few ranks, a sample also has each one's CPU time. */
@@ -204,7 +198,21 @@ void pw_socket_ranks_end_batch(struct pw_socket_ranks *ranks, struct pw_sampling
 {
     pw_page_cursors_forget_gains(&sampling->cursors);
     ranks->reading_count = 0;
-    if (!are_totals_due(ranks, sampling) || !pw_sampling_try_lock(sampling))
+}
+
+/* Measuring a rank brings them up to date too. */
+PW_HOT bool pw_socket_ranks_are_totals_due(const struct pw_socket_ranks *ranks,
+                                           const struct pw_sampling *sampling, int64_t wait_ns)
+{
+    int64_t wanted_ns = sampling->recording->totals_wanted_ns;
+    return !ranks->is_all_in_focus && ranks->totalled_ns < sampling->now.ns &&
+           (ranks->has_gpu_user_by_totals ||
+            (wanted_ns > 0 && wanted_ns <= sampling->now.ns + wait_ns));
+}
+
+void pw_socket_ranks_keep_totals(struct pw_socket_ranks *ranks, struct pw_sampling *sampling)
+{
+    if (!pw_sampling_try_lock(sampling))
         return;
     for (size_t i = 0; i < ranks->count; i++)
         pw_rank_sampler_keep_totals(ranks->each[i], sampling);
@@ -281,7 +289,7 @@ void pw_socket_ranks_close_window(struct pw_socket_ranks *ranks, struct pw_sampl
             pw_rank_sampler_destroy(sampler, sampling);
     }
     ranks->count = kept;
-    ranks->has_gauges = sampling->recording->record->node.gauges->len > 0;
+    ranks->totalled_ns = sampling->now.ns;
     place(ranks, sampling);
     move_focus(ranks);
     ranks->window_count++;

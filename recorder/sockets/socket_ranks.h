@@ -16,7 +16,8 @@ struct pw_socket_ranks {
     size_t count;
 
     bool has_changed; /* since the last sample was worked out */
-    bool has_several_pages, has_gauges, is_all_in_focus;
+    bool has_several_pages, is_all_in_focus;
+    bool has_gpu_user_by_totals; /* its page has no histories */
     unsigned seen_changes;
     size_t focused[PW_FEW_RANKS], focus_count; /* which of `each`, in order */
     int64_t totalled_ns, drained_ns, all_due_ns;
@@ -66,6 +67,13 @@ void pw_socket_ranks_work_out(struct pw_socket_ranks *ranks, struct pw_sampling 
 
 /* After the last of those. */
 void pw_socket_ranks_end_batch(struct pw_socket_ranks *ranks, struct pw_sampling *sampling);
+
+/* Whether a sensor will go by their time in each phase before a sample that is wait_ns away. */
+bool pw_socket_ranks_are_totals_due(const struct pw_socket_ranks *ranks,
+                                    const struct pw_sampling *sampling, int64_t wait_ns);
+
+/* Brings that time up to the last sample that has been worked out, unless the lock is taken. */
+void pw_socket_ranks_keep_totals(struct pw_socket_ranks *ranks, struct pw_sampling *sampling);
 
 /* After the sample that closes it. */
 void pw_socket_ranks_close_window(struct pw_socket_ranks *ranks, struct pw_sampling *sampling,

@@ -21,7 +21,8 @@ struct pw_recording {
     uint64_t origin_ticks;
     double clock_seconds; /* that a read of the ticks takes */
 
-    _Atomic unsigned changes; /* see pw_recording_note_change */
+    _Atomic unsigned changes;         /* see pw_recording_note_change */
+    _Atomic int64_t totals_wanted_ns; /* see pw_recording_want_totals; 0 if they never were */
 
     /* Guards the rest. Nobody holds it while reading a sensor or writing a file. */
     GMutex lock;
@@ -35,6 +36,15 @@ struct pw_recording {
 static inline void pw_recording_note_change(struct pw_recording *recording)
 {
     recording->changes++;
+}
+
+/* On a socket with many ranks, their time in each phase is up to a window old. A sensor that goes
+ * by it says, with the lock held, when it will next look. Wishes up to met_ns are forgotten. */
+static inline void pw_recording_want_totals(struct pw_recording *recording, int64_t met_ns,
+                                            int64_t next_ns)
+{
+    int64_t wanted_ns = recording->totals_wanted_ns;
+    recording->totals_wanted_ns = wanted_ns > met_ns ? MIN(wanted_ns, next_ns) : next_ns;
 }
 
 struct pw_moment {

@@ -37,7 +37,7 @@ static int open_file(const struct pw_probe *probe)
 }
 
 /* A driver that is loaded again makes new files, and another chip may have taken its number. */
-static bool reopen(struct pw_probe *probe)
+static PW_SELDOM bool reopen(struct pw_probe *probe)
 {
     char name[sizeof probe->chip_name];
     read_chip_name(probe, name);

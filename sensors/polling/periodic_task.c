@@ -23,11 +23,16 @@ struct pw_task {
     bool paused, stopping, stopped;
 };
 
-static _Thread_local int64_t asked_due_ns;
+static _Thread_local int64_t own_due_ns;
 
 void pw_task_call_next_at(int64_t due_ns)
 {
-    asked_due_ns = due_ns;
+    own_due_ns = due_ns;
+}
+
+int64_t pw_task_next_call_ns(void)
+{
+    return own_due_ns;
 }
 
 static bool wait_for_change(struct pw_task *task, int64_t deadline_ns)
@@ -61,16 +66,14 @@ static void *run(void *argument)
     int64_t cpu_ns = pw_clock_ns(CLOCK_THREAD_CPUTIME_ID);
     pthread_setname_np(pthread_self(), "pwrwrap-sensor");
     pthread_mutex_lock(&task->lock);
-    for (int64_t due_ns = 0; wait_for_turn(task, due_ns);) {
+    while (wait_for_turn(task, own_due_ns)) {
         task->begun++;
         pthread_mutex_unlock(&task->lock);
-        int64_t start_ns = pw_now_ns();
-        asked_due_ns = 0;
+        own_due_ns = pw_now_ns() + affordable_period_ns(task, cost_ns);
         task->work(task->context);
         int64_t spent_ns = pw_clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
         cpu_ns += spent_ns;
         cost_ns += 0.25 * ((double)spent_ns - cost_ns);
-        due_ns = asked_due_ns ? asked_due_ns : start_ns + affordable_period_ns(task, cost_ns);
         pthread_mutex_lock(&task->lock);
         task->ended++;
         pthread_cond_broadcast(&task->changed);

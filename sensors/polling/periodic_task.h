@@ -13,7 +13,9 @@ struct pw_task;
 struct pw_task *pw_task_start(void (*work)(void *context), void *context, int64_t period_ns,
                               double cpu_share);
 
-/* From within a task's work: its next call is due at that monotonic time, whatever its period. */
+/* From within a task's work: the monotonic time at which its next call is due, and a way to change
+ * that whatever its period. */
+int64_t pw_task_next_call_ns(void);
 void pw_task_call_next_at(int64_t due_ns);
 
 /* The same as pw_task_start, but paused from the start: it makes one call. */

@@ -1,10 +1,12 @@
 """Sockets with more ranks than can be measured at every sample."""
 
 import os
+import time
 
 import pytest
 from support.harness import phases_of, wait_for_save, wait_until
 from support.launching import wrapper_with_stand_in
+from support.machines import Machine
 from support.requirements import need_perf
 
 h5py = pytest.importorskip("h5py")
@@ -87,6 +89,25 @@ def test_time_that_samples_leave_for_later_reaches_its_phase(sandbox):
         assert sum(phase["seconds"] for phase in rank["phases"]) == pytest.approx(
             rank["seconds"], rel=0.01
         )
+
+
+def test_a_gauge_reaches_the_right_phases_although_they_are_shorter_than_a_window(sandbox):
+    gpu = Machine(sandbox).add_gpu()
+    sandbox.env["CUDA_VISIBLE_DEVICES"] = "0"
+    program, turn_seconds = sandbox.compile("regions/by_clock.c", compiler="cc"), 0.7
+    script = f"touch ready.$OMPI_COMM_WORLD_RANK; exec {program} {turn_seconds}"
+    pwrwrap = ["pwrwrap", "-o", "run", "--interval", "25"]
+    job = sandbox.start(*sandbox.launcher(ranks=64), *pwrwrap, "sh", "-c", script)
+    wait_until(lambda: len(list(sandbox.folder.glob("ready.*"))) == 64)
+    first_turn = int(time.monotonic() / turn_seconds) + 1
+    for turn in range(first_turn, first_turn + 12):
+        time.sleep(max(turn * turn_seconds - time.monotonic(), 0))
+        gpu.set(mhz=2000 if turn % 2 else 1000)
+    (sandbox.folder / "go").touch()
+    sandbox.finish(job)
+    phases = phases_of(sandbox.report()["ranks"][-1])
+    even, odd = (phases[name, None]["levels"]["gpu-frequency"]["mean"] for name in ("even", "odd"))
+    assert odd - even > 250  # of 1000: a reading stands for all the time since the last
 
 
 def test_few_ranks_are_measured_at_every_sample(sandbox, crowd):
