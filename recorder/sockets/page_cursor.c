@@ -213,13 +213,9 @@ static struct pw_page_gain advance_page(struct pw_page_cursors *cursors,
         cursor->deferred_seconds, (uint8_t)pw_page_stage(cursor->page), cursor->page->paused != 0};
 }
 
-/* Misses overlap only if few instructions lie between them. So the lines of many pages are listed
- * first, and then loaded in a loop that does nothing else. */
+/* Misses overlap only if little lies between them, so this is for many pages at once. */
 static void load_pages(const struct pw_page_cursors *cursors, size_t first)
 {
-    enum { CELLS_OF_LINE = PW_CACHE_LINE / sizeof(struct pw_cell) };
-    const volatile char *lines[LOADED_PAGES * (1 + MOST_LOADED_CELLS / CELLS_OF_LINE)],
-        **end = lines;
     const struct pw_page_cursor *each = cursors->each + first;
     size_t count = MIN(LOADED_PAGES, cursors->count - first);
     pw_load_lines(each, count * sizeof *each);
@@ -227,14 +223,11 @@ static void load_pages(const struct pw_page_cursors *cursors, size_t first)
         if (!at->page)
             continue;
         size_t cell = at->has_stayed ? at->open_cell : 0;
-        size_t end_cell = at->has_stayed ? cell + 1 : MIN(at->cell_count, MOST_LOADED_CELLS);
-        __builtin_prefetch(cursors->seen_ticks + at->first_seen + cell);
-        *end++ = (const char *)at->page;
-        for (; cell < end_cell; cell += CELLS_OF_LINE)
-            *end++ = (const char *)&at->page->cells[cell];
+        size_t cells = MIN(at->cell_count, at->has_stayed ? 1 : MOST_LOADED_CELLS);
+        pw_load_lines(at->page, 1);
+        pw_load_lines(at->page->cells + cell, cells * sizeof *at->page->cells);
+        pw_load_lines(cursors->seen_ticks + at->first_seen + cell, cells * sizeof(int64_t));
     }
-    for (const volatile char **line = lines; line < end; line++)
-        (void)**line;
 }
 
 PW_HOT size_t pw_page_cursors_advance(struct pw_page_cursors *cursors, const struct pw_moment *now,
