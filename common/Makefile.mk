@@ -52,5 +52,7 @@ libtext_la_SOURCES = \
 	common/text/prometheus.h \
 	common/text/timestamp.c \
 	common/text/timestamp.h \
+	common/text/user_name.c \
+	common/text/user_name.h \
 	common/rows.h
 libtext_la_LIBADD = $(GLIB_LIBS) -lm

@@ -2,9 +2,9 @@
 
 #include "common/process.h"
 #include "common/text/host_list.h"
+#include "common/text/user_name.h"
 #include "wrapper/launch.h"
 
-#include <pwd.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -23,12 +23,6 @@ static const char *value_of(const char *variable)
 {
     const char *value = variable ? getenv(variable) : NULL;
     return value ? g_intern_string(value) : "";
-}
-
-static const char *own_user_name(void)
-{
-    const struct passwd *entry = getpwuid(getuid());
-    return entry ? g_intern_string(entry->pw_name) : pw_intern_printf("%u", getuid());
 }
 
 static void read_variables(const struct batch_system *system, struct pw_owner *owner)
@@ -70,7 +64,7 @@ void pw_describe_batch_job(struct pw_record *record, const struct pw_launch *lau
         if (*value_of(systems[i].id))
             read_variables(&systems[i], owner);
     if (!*owner->user)
-        owner->user = own_user_name();
+        owner->user = pw_user_name(getuid());
     if (launch->in_slurm)
         describe_slurm_job(record, launch);
 }

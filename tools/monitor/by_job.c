@@ -3,6 +3,7 @@
 #include "common/file.h"
 #include "common/rows.h"
 #include "common/text/cli.h"
+#include "common/text/user_name.h"
 #include "tools/monitor/consumers.h"
 
 #include <dirent.h>

@@ -1,6 +1,8 @@
 /* Every process that /proc shows is a consumer. */
 #include "tools/monitor/consumers.h"
 
+#include "common/text/user_name.h"
+
 static void scan(struct pw_consumers *consumers, G_GNUC_UNUSED double seconds)
 {
     g_autoptr(GDir) folder = g_dir_open("/proc", 0, NULL);

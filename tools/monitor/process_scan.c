@@ -7,7 +7,6 @@
 #include "sensors/counters/perf.h"
 
 #include <fcntl.h>
-#include <pwd.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -285,18 +284,4 @@ struct pw_consumer *pw_process_scan_consumer(const struct pw_process_scan *proce
     const struct pw_scanned_process *process =
         g_hash_table_lookup(process_scan->processes, GINT_TO_POINTER(pid));
     return process ? process->consumer : NULL;
-}
-
-/* A look-up may go over the network, so each user is looked up once. */
-const char *pw_user_name(uid_t uid)
-{
-    static GHashTable *names;
-    names = names ? names : g_hash_table_new(NULL, NULL);
-    const char *name = g_hash_table_lookup(names, GUINT_TO_POINTER(uid));
-    if (!name) {
-        const struct passwd *entry = getpwuid(uid);
-        name = entry ? g_intern_string(entry->pw_name) : pw_intern_printf("%u", uid);
-        g_hash_table_insert(names, GUINT_TO_POINTER(uid), (void *)name);
-    }
-    return name;
 }

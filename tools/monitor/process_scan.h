@@ -42,6 +42,3 @@ void pw_process_scan_end(struct pw_process_scan *process_scan);
 
 /* NULL if it is unknown. */
 struct pw_consumer *pw_process_scan_consumer(const struct pw_process_scan *process_scan, int pid);
-
-/* Interned; the number if it has no name. */
-const char *pw_user_name(uid_t uid);

@@ -5,6 +5,7 @@
 #include "common/clock.h"
 #include "common/text/cli.h"
 #include "common/text/progress.h"
+#include "common/text/user_name.h"
 
 #include <errno.h>
 #include <stdlib.h>

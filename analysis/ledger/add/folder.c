@@ -3,11 +3,11 @@
 #include "common/clock.h"
 #include "common/hash.h"
 #include "common/rows.h"
+#include "common/text/user_name.h"
 #include "format/record/folder/run_folder.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <pwd.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -71,17 +71,4 @@ int pw_inspect_folder(const struct pw_found_run *run, struct pw_ledger_folder *f
         g_strdup(run->path),           status.st_dev, status.st_ino, owner,
         owner ? owner : status.st_uid, (int64_t)stamp};
     return 0;
-}
-
-/* Runs come by owner, and a look-up may go to a directory server. */
-const char *pw_user_name(uid_t uid)
-{
-    static uid_t last_uid = NOBODY;
-    static const char *last_name;
-    if (uid != last_uid) {
-        const struct passwd *user = getpwuid(uid);
-        last_name = user ? pw_valid_text(user->pw_name) : pw_intern_printf("%u", (unsigned)uid);
-        last_uid = uid;
-    }
-    return last_name;
 }

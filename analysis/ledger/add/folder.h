@@ -19,6 +19,3 @@ struct pw_ledger_folder {
  * frees the path. */
 int pw_inspect_folder(const struct pw_found_run *run, struct pw_ledger_folder *folder,
                       struct pw_error *error);
-
-/* The login name, or else the number. Interned. */
-const char *pw_user_name(uid_t uid);

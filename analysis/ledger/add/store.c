@@ -1,6 +1,7 @@
 #include "analysis/ledger/add/store.h"
 
 #include "analysis/ledger/add/charge.h"
+#include "common/text/user_name.h"
 #include "format/schema/pack.h"
 
 #include <string.h>
