@@ -1,6 +1,7 @@
 #include "recorder/ranks/snapshot_log.h"
 
 #include "common/clock.h"
+#include "common/hot.h"
 
 /* Snapshots of 16 bytes: 2 MB in a recorder, and 40 MB in a merge. */
 enum { LEAST_OF_RANK = 64, MOST_OF_NODE = 128 << 10, MOST_OF_JOB = 2560 << 10 };
@@ -250,8 +251,11 @@ void pw_snapshot_log_drain(struct pw_snapshot_log *log, struct pw_page_reader *r
         drain.unix_ns = CLAMP(last_ns, drain.unix_ns, drain.unix_ns + MOST_AHEAD_NS);
     }
     make_room(&drain, local_ranks);
-    for (uint64_t at = MAX(read, first); at < count && at - first < PW_MAX_NOTES; at++)
-        add_note(&drain, notes->notes[at - first]);
+    uint64_t end = MIN(count - MIN(first, count), PW_MAX_NOTES);
+    uint64_t start = MIN(read - MIN(first, read), end);
+    pw_load_lines(notes->notes + start, (end - start) * sizeof *notes->notes);
+    for (uint64_t at = start; at < end; at++)
+        add_note(&drain, notes->notes[at]);
     notes->read_count = count;
     notes->level = (uint32_t)drain.snapshots->strata.level;
     notes->ticks_per_ns = 1e-9 / now->seconds_per_tick;

@@ -12,9 +12,8 @@ static const float LONGEST_VISIT = 3;
 struct pw_thread_time {
     double marked_seconds;
     int count;
-    const struct pw_cell_gain
-        *latest[LATEST_OPENINGS + 1];   /* since the meter moved, youngest first */
-    const struct pw_cell_gain *earlier; /* the youngest of the rest */
+    /* The openings since the meter moved, youngest first, and the youngest of the rest. */
+    const struct pw_cell_gain *latest[LATEST_OPENINGS + 1], *earlier;
 };
 
 static const struct pw_cell_gain NO_OPENING = {.age_seconds = INFINITY};

@@ -84,6 +84,7 @@ static bool wait_for_next(const struct sampler *sampler, double mean_ns, int64_t
     *due_unix_ns = pw_next_sample_ns(pw_wait_start_ns(*due_unix_ns, unix_ns, mean_ns), mean_ns);
     if (pw_socket_log_prepare_rest(sampler->log, *due_unix_ns - unix_ns))
         unix_ns = pw_clock_ns(CLOCK_REALTIME);
+    /* The time of day may have been set meanwhile. */
     struct timespec wait = pw_timespec(CLAMP(*due_unix_ns - unix_ns, 0, (int64_t)(2 * mean_ns)));
     if (!sampler->all->must_stop)
         clock_nanosleep(CLOCK_MONOTONIC, 0, &wait, NULL);
