@@ -24,7 +24,9 @@ def make_gpus(root: Path, count: int, period_ms: int) -> None:
     subprocess.run(
         ["cc", "-O2", "-D_GNU_SOURCE", "-shared", "-fPIC", source, "-o", library], check=True
     )
+    (root / "dev").mkdir()
     for gpu in range(count):
+        (root / f"dev/nvidia{gpu}").touch()
         folder = root / f"nvml/{gpu}"
         folder.mkdir(parents=True)
         (folder / "uuid").write_text(f"GPU-{gpu}")

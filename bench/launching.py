@@ -131,15 +131,19 @@ def finish(job: subprocess.Popen[str]) -> str:
     return output
 
 
+def make_meters(root: Path) -> None:
+    for folder, name in (("intel-rapl:0", "package-0"), ("intel-rapl:0:0", "dram")):
+        zone = root / "sys/class/powercap" / folder
+        zone.mkdir(parents=True)
+        (zone / "name").write_text(name)
+        (zone / "energy_uj").write_text("1")
+
+
 def prepare_environment(root: Path) -> None:
     """Without RAPL, plain files stand in for it. They are cheaper to read."""
     os.environ |= ENVIRONMENT
     if os.access("/sys/class/powercap/intel-rapl:0/energy_uj", os.R_OK):
         return
     print("No readable RAPL: the sensors are plain files.")
-    for folder, name in (("intel-rapl:0", "package-0"), ("intel-rapl:0:0", "dram")):
-        zone = root / "sys/class/powercap" / folder
-        zone.mkdir(parents=True)
-        (zone / "name").write_text(name)
-        (zone / "energy_uj").write_text("1")
+    make_meters(root)
     os.environ["PWRWRAP_SYSROOT"] = str(root)
