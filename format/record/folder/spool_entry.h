@@ -10,8 +10,8 @@
 enum pw_entry_kind {
     PW_ENTRY_NODE, /* the run, then the node */
     PW_ENTRY_SOCKET,
-    PW_ENTRY_RANK, /* its snapshots replace those of the same and later strata, or of another level
-                    */
+    /* Its snapshots replace those of the same and later strata, or of another level. */
+    PW_ENTRY_RANK,
     /* These hold a series: its spans and times, then its values to the end. The rows replace those
      * of the same and later times, or all if `whole` is set. */
     PW_ENTRY_SOCKET_TIMELINE,
