@@ -83,5 +83,6 @@ def measure(launcher: Launcher) -> None:
     heading("The share of a core that a GPU costs the recorder, with the stand-in's own calls")
     print_cost(launcher, 1, 1, 100)
     print_cost(launcher, 1, 1, 20)
+    print_cost(launcher, 1, 64, 100)
     print_cost(launcher, 8, 8, 100)
     print_cost(launcher, 8, 256, 100)

@@ -106,8 +106,12 @@ static void add_users(struct pw_gpu_log *log, int gpu, int64_t end_ns)
     double unproven_kernel_share = other;
     struct pw_gpu_claim job = {0};
     guint count = 0;
-    for (guint i = 0; i < local_ranks->len; i++)
-        count += shares[i].share > 0;
+    for (guint i = 0; i < local_ranks->len; i++) {
+        if (shares[i].share <= 0)
+            continue;
+        pw_phase_history_load(local_ranks->pdata[i]);
+        count++;
+    }
     for (guint i = 0; i < local_ranks->len; i++) {
         const struct pw_gpu_share *share = &shares[i];
         if (share->share <= 0)

@@ -96,14 +96,13 @@ struct pw_gpu_series_writer *pw_gpu_series_create(struct pw_record *record, int 
                                                   int gpu_count)
 {
     struct pw_gpu_series_writer *writer = g_new(struct pw_gpu_series_writer, 1);
-    *writer = (struct pw_gpu_series_writer){
-        record,
-        pw_gpu_evidence_of(record->gpus, domain),
-        domain,
-        gpu_count,
-        PW_ARRAY_OF(struct user),
-        PW_ARRAY_OF(struct interval),
-        g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL)};
+    *writer = (struct pw_gpu_series_writer){record,
+                                            pw_gpu_evidence_of(record->gpus, domain),
+                                            domain,
+                                            gpu_count,
+                                            PW_ARRAY_OF(struct user),
+                                            PW_ARRAY_OF(struct interval),
+                                            g_hash_table_new(NULL, NULL)};
     g_array_set_clear_func(writer->intervals, clear_interval);
     for (int i = 0; i < MOST_SLICES; i++)
         writer->slices[i].times = PW_ARRAY_OF(struct pw_time);
@@ -128,30 +127,29 @@ static struct pw_gpu_time *time_of(const struct pw_gpu_series_writer *writer, in
 }
 
 /* Hashed one to one, since GLib's own hash would keep too few bits. */
-static uint64_t key_of(const struct pw_gpu_user *user)
+static void *key_of(const struct pw_gpu_user *user)
 {
-    return pw_hash_number((uint64_t)user->rank->rank_index << 50 | (uint64_t)user->phase << 25 |
-                          (uint64_t)(user->kernel - PW_GPU_BETWEEN));
+    return GSIZE_TO_POINTER(pw_hash_number((uint64_t)user->rank->rank_index << 50 |
+                                           (uint64_t)user->phase << 25 |
+                                           (uint64_t)(user->kernel - PW_GPU_BETWEEN)));
 }
 
 /* Once there are too many, a new kernel counts as its phase. */
 static int number_of(struct pw_gpu_series_writer *writer, struct pw_gpu_user user)
 {
-    uint64_t key = key_of(&user);
+    void *key = key_of(&user);
     if (user.kernel >= 0 && writer->users->len >= MOST_USERS &&
-        !g_hash_table_contains(writer->user_numbers, &key)) {
+        !g_hash_table_contains(writer->user_numbers, key)) {
         user.kernel = PW_GPU_UNTRACED;
         key = key_of(&user);
     }
-    int number = GPOINTER_TO_INT(g_hash_table_lookup(writer->user_numbers, &key)) - 1;
+    int number = GPOINTER_TO_INT(g_hash_table_lookup(writer->user_numbers, key)) - 1;
     if (number < 0) {
         number = (int)writer->users->len;
         PW_APPEND(writer->users, struct user, user.rank, user.rank->gpu_times->len);
         PW_APPEND(user.rank->gpu_times, struct pw_gpu_time, writer->domain, user.phase, user.kernel,
                   2 * number);
-        uint64_t *stored = g_new(uint64_t, 1);
-        *stored = key;
-        g_hash_table_insert(writer->user_numbers, stored, GINT_TO_POINTER(number + 1));
+        g_hash_table_insert(writer->user_numbers, key, GINT_TO_POINTER(number + 1));
     }
     time_of(writer, number)->seen |= user.seen;
     return number;
@@ -241,12 +239,13 @@ static void add_time(struct pw_gpu_series_writer *writer, GArray *times, uint64_
                      double seconds)
 {
     __auto_type place = &PW_ROW(struct user, writer->users, id / 2)->places[id % 2];
-    if (place->list != list) {
-        place->list = list;
-        place->at = times->len;
-        PW_APPEND(times, struct pw_time, PW_ALL_LOCAL_RANKS, id, 0);
+    if (place->list == list) {
+        PW_ROW(struct pw_time, times, place->at)->seconds += (float)seconds;
+        return;
     }
-    PW_ROW(struct pw_time, times, place->at)->seconds += (float)seconds;
+    place->list = list;
+    place->at = times->len;
+    PW_APPEND(times, struct pw_time, PW_ALL_LOCAL_RANKS, id, (float)seconds);
 }
 
 static void add_to_slice(struct pw_gpu_series_writer *writer, struct slice *slice, int id,
@@ -266,10 +265,28 @@ static struct slice *slice_at(struct pw_gpu_series_writer *writer, int64_t ns)
                                writer->slice_count - 1)];
 }
 
+/* Each rank that shares a GPU is in every slice, so many ranks' slices would be joined anyway. Only
+ * kernels need short ones first, to tell which phases had the time between them. */
+static int64_t slice_ns_of(const struct pw_gpu_series_writer *writer,
+                           const struct interval *interval)
+{
+    if (interval->kernels->len > 0)
+        return SLICE_NS;
+    int64_t ranks = 0;
+    const struct pw_rank *last = NULL;
+    PW_EACH (const struct phase_stretch, phase, interval->phases) {
+        const struct pw_rank *rank = PW_ROW(struct user, writer->users, phase->stretch.user)->rank;
+        ranks += phase->stretch.gpu == 0 && rank != last;
+        last = rank;
+    }
+    return MAX(SLICE_NS, ranks * NS_PER_SLICE_TIME / 2);
+}
+
 static void begin_slices(struct pw_gpu_series_writer *writer, const struct interval *interval)
 {
     int64_t span_ns = interval->end_ns - interval->start_ns;
-    writer->slice_count = (int)CLAMP((span_ns + SLICE_NS / 2) / SLICE_NS, 1, MOST_SLICES);
+    int64_t slice_ns = slice_ns_of(writer, interval);
+    writer->slice_count = (int)CLAMP((span_ns + slice_ns / 2) / slice_ns, 1, MOST_SLICES);
     int64_t length_ns = span_ns / writer->slice_count;
     for (int i = 0; i < writer->slice_count; i++) {
         struct slice *slice = &writer->slices[i];

@@ -1,5 +1,7 @@
 #include "recorder/stacks/phase_history.h"
 
+#include "common/hot.h"
+
 enum {
     LEADING_THREADS = 4, /* the first to use MPI or regions: the others follow their phases */
     FOLLOWED_THREADS = 16,
@@ -149,6 +151,17 @@ static void add_samples(const struct threads *threads, int64_t start_ns, int64_t
         PW_APPEND(visits, struct pw_phase_visit, sample_phase(threads, ns, end_ns), from_ns, to_ns,
                   1);
     }
+}
+
+void pw_phase_history_load(const struct pw_local_rank *local)
+{
+    const struct pw_page_reader *lead = local->pages.lead;
+    if (!lead || !lead->has_histories || lead->page->history_count == 0)
+        return;
+    const struct pw_phase_history *history = lead->page->histories;
+    pw_load_lines(local->pages.all->data, 1);
+    pw_load_lines(lead->cells->data, lead->cells->len > 0);
+    (void)entry_at(history, history->count - 1);
 }
 
 bool pw_phases_between(const struct pw_local_rank *local, int64_t start_ns, int64_t end_ns,

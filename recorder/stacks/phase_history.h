@@ -20,6 +20,9 @@ struct pw_phase_visit {
     double weight; /* the share of that time for which it was open */
 };
 
+/* Loads what pw_phases_between will first need. In a short loop over ranks, the misses overlap. */
+void pw_phase_history_load(const struct pw_local_rank *local);
+
 /* Appends the rank's visits between two monotonic times, in order. Where threads differ, the first
  * that is in a region or call decides. If there are more than `most` visits, it appends that many
  * equal stretches, each with the phase of a random moment in it, and returns true. */

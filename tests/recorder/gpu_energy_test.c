@@ -420,6 +420,53 @@ TEST(the_evidence_of_a_long_run_is_bounded_and_keeps_the_totals)
     pw_record_destroy(sim.record);
 }
 
+enum { SHARING_RANKS = 64 };
+
+/* In each of ten readings of 100 ms, all ranks are in phase 0 for 70 ms and then in phase 1. */
+static void share_in_lockstep(struct pw_record *record)
+{
+    struct pw_gpu_series_writer *writer = pw_gpu_series_create(record, 0, 1);
+    for (int64_t ms = 0; ms < 1000; ms += 100) {
+        const int64_t edges_ms[] = {ms, ms + 70, ms + 100};
+        for (int i = 0; i < 2 * SHARING_RANKS; i++) {
+            struct pw_gpu_user user = {pw_record_rank(record, i / 2), i % 2, PW_GPU_UNTRACED};
+            pw_gpu_series_add_phase(writer, 0, &user, edges_ms[i % 2] * PW_NS_PER_MS,
+                                    edges_ms[i % 2 + 1] * PW_NS_PER_MS,
+                                    &(struct pw_gpu_claim){1.0 / SHARING_RANKS});
+        }
+        pw_gpu_series_add_reading(writer, (ms + 100) * PW_NS_PER_MS, 3e7);
+        pw_gpu_series_store(writer, false);
+    }
+    pw_gpu_series_destroy(writer);
+}
+
+TEST(many_ranks_on_one_gpu_keep_their_seconds_and_when_they_had_them)
+{
+    struct simulation sim = {0};
+    make_record(&sim);
+    share_in_lockstep(sim.record);
+    for (int i = 0; i < SHARING_RANKS; i++) {
+        const GArray *times = pw_record_rank(sim.record, i)->gpu_times;
+        assert_int_equal(times->len, 2);
+        PW_EACH (const struct pw_gpu_time, time, times)
+            assert_near(time->seconds, (time->phase ? 0.3 : 0.7) / SHARING_RANKS, 1e-9);
+    }
+    const struct pw_series *slices =
+        &pw_gpu_evidence_of(sim.record->gpus, 0)->series[PW_GPU_SLICES];
+    assert_true(slices->spans->len >= 20);
+    for (guint i = 0; i < slices->spans->len; i++) {
+        struct pw_row row = pw_series_row(slices, i);
+        int64_t change_ns = (row.start_ns / (100 * PW_NS_PER_MS) * 100 + 70) * PW_NS_PER_MS;
+        double seconds[2] = {0};
+        for (size_t at = 0; at < row.time_count; at++)
+            seconds[row.times[at].phase / 2 % 2] += row.times[at].seconds;
+        int64_t middle_ns = CLAMP(change_ns, row.start_ns, row.end_ns);
+        assert_near(seconds[0], pw_seconds(middle_ns - row.start_ns), 1e-6);
+        assert_near(seconds[1], pw_seconds(row.end_ns - middle_ns), 1e-6);
+    }
+    pw_record_destroy(sim.record);
+}
+
 MAIN(CASE(phases_shorter_than_the_meters_step_are_told_apart),
      CASE(the_lag_is_learnt_at_any_period),
      CASE(a_meter_that_looks_at_a_part_of_the_time_is_noticed), CASE(a_low_pass_filter_is_noticed),
@@ -428,6 +475,7 @@ MAIN(CASE(phases_shorter_than_the_meters_step_are_told_apart),
      CASE(the_drivers_samples_are_used_where_they_tell_more),
      CASE(kernels_that_run_at_once_may_add_their_power_or_share_it),
      CASE(ranks_that_share_a_gpu_are_split_by_their_kernels),
+     CASE(many_ranks_on_one_gpu_keep_their_seconds_and_when_they_had_them),
      CASE(kernels_in_a_fixed_order_get_bars_that_hold),
      CASE(a_kernel_that_outlasts_the_wait_for_it_keeps_its_energy),
      CASE(a_killed_recorder_leaves_bars_that_allow_for_the_last_seconds),
