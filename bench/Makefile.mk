@@ -35,7 +35,7 @@ endif
 .PHONY: bench
 bench: all
 	$(MAKE) $(AM_MAKEFLAGS) $(filter bench/%,$(CLEANFILES))
-	$(TEST_PYTHON) -B -u $(srcdir)/bench/run.py $(builddir) $(ARGS)
+	$(PYTHON_OR_ERROR) -B -u $(srcdir)/bench/run.py $(builddir) $(ARGS)
 
 EXTRA_DIST += bench/accuracy/__init__.py bench/accuracy/__main__.py bench/accuracy/physics.py \
 	bench/accuracy/program.py bench/accuracy/rank_files.py bench/accuracy/recording.py \
@@ -44,4 +44,4 @@ EXTRA_DIST += bench/accuracy/__init__.py bench/accuracy/__main__.py bench/accura
 
 .PHONY: accuracy
 accuracy: all
-	@PYTHONPATH=$(srcdir)/bench $(TEST_PYTHON) -B -m accuracy $(builddir) $(ARGS)
+	@PYTHONPATH=$(srcdir)/bench $(PYTHON_OR_ERROR) -B -m accuracy $(builddir) $(ARGS)

@@ -50,9 +50,13 @@ if HAVE_PYTEST
 SYSTEM_TESTS = $(SIDE_BY_SIDE_TEST_FILES) $(SYSTEM_TEST_FILES)
 endif
 
+# For the targets that cannot be skipped without it.
+PYTHON_OR_ERROR = $(or $(TEST_PYTHON),$(error make $@ needs a Python with h5py and pytest: \
+	install them and run configure again))
+
 .PHONY: soak
 soak: all
-	$(TEST_PYTHON) -B -u $(srcdir)/tests/soak.py $(builddir)
+	$(PYTHON_OR_ERROR) -B -u $(srcdir)/tests/soak.py $(builddir)
 
 clean-local:
 	rm -rf tests/built fuzz-corpus fuzz-run*

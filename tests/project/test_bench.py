@@ -5,6 +5,9 @@ import runpy
 import sys
 from pathlib import Path
 
+import pytest
+from support.harness import need
+
 BENCH = Path(__file__).resolve().parents[2] / "bench"
 estimate = runpy.run_path(BENCH / "figures.py")["estimate"]
 
@@ -24,3 +27,11 @@ def test_intervals_hold_the_median_of_skewed_noise():
 def test_a_peer_whose_library_is_missing_is_refused(sandbox):
     done = sandbox.run(sys.executable, BENCH / "run.py", sandbox.build, "tool=no.so", check=False)
     assert done.returncode == 2 and "'tool=no.so' is not" in done.stderr
+
+
+@pytest.mark.parametrize("target", ["accuracy", "bench", "soak"])
+def test_a_measurement_without_python_says_what_it_needs(sandbox, target):
+    make = [need("make"), "-C", sandbox.build, "-o", "Makefile", "-o", "all", "TEST_PYTHON="]
+    done = sandbox.run(*make, target, env=sandbox.env | {"MAKEFLAGS": ""}, check=False)
+    assert done.returncode == 2
+    assert f"make {target} needs a Python with h5py and pytest" in done.stderr
