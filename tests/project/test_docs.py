@@ -21,6 +21,12 @@ OUTSIDE = re.compile(
     r"(?<![\w$./}-])/(etc|sys|opt|usr|var|run|srv|proc/sys|dev/cpu)/"
     r"|\b(sudo|apt|apt-get|systemctl|sysctl|modprobe|setcap|udevadm|groupadd|curl|wget|ssh)\b"
 )
+OPTIONAL_TOOLS = re.compile(r"^(h5dump|sqlite3|cmake)\b", re.MULTILINE)
+OPTIONAL_MODULES = {
+    "import pandas": "pandas",
+    "pwrwrap.load": "pandas",
+    "pwrwrap.plot": "matplotlib",
+}
 WAIT_FOR_JOBS = 'while [ -n "$(squeue -h)" ]; do sleep 0.1; done\n'
 
 
@@ -40,6 +46,14 @@ def scripts_of(page):
 def makes_its_own_run(script):
     first = re.search(r"(-o |--output[ =]|--pwrwrap=|PWRWRAP_OUTPUT=)?(?<![\w/.-])run\b", script)
     return not first or first[1]
+
+
+def skip_if_tools_lack(commands):
+    for tool in OPTIONAL_TOOLS.findall(commands):
+        need(tool)
+    for words, module in OPTIONAL_MODULES.items():
+        if words in commands:
+            pytest.importorskip(module)
 
 
 def choose_programs(sandbox):
@@ -86,6 +100,7 @@ def test_the_examples_run(page, reader):
     script = (WAIT_FOR_JOBS if hasattr(reader, "cluster") else "").join([*scripts, ""])
     commands = re.sub(r"(^| )#.*", "", script, flags=re.MULTILINE)
     assert not OUTSIDE.search(commands), "label the block root or site"
+    skip_if_tools_lack(commands)
     if not makes_its_own_run(commands):
         reader.wrap("./app")
     done = reader.run("bash", "-ex", "-o", "pipefail", "-c", script, check=False)
