@@ -15,7 +15,7 @@ enum { SAVES = 20, NOTES_OF_A_SAVE = 40 };
 static struct {
     struct pw_simulation *simulation;
     struct pw_recording recording;
-    struct pw_phase_index index; /* it is never freed */
+    struct pw_phase_index index;
     struct pw_page_reader *reader;
     struct pw_snapshot_log log;
     struct pw_spool *spool;
@@ -47,6 +47,15 @@ static int set_up(G_GNUC_UNUSED void **state)
     return 0;
 }
 
+/* The recorder keeps its indexes to the end, so it has no call for this. */
+static void free_index(struct pw_phase_index *index)
+{
+    GHashTable *tables[] = {index->node_keys, index->regions, index->phases, index->work};
+    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
+        g_hash_table_unref(tables[i]);
+    g_array_unref(index->region_keys);
+}
+
 static int tear_down(G_GNUC_UNUSED void **state)
 {
     pw_spool_destroy(job.spool);
@@ -57,6 +66,7 @@ static int tear_down(G_GNUC_UNUSED void **state)
     g_free(job.log.slots);
     g_rand_free(job.random);
     pw_page_reader_destroy(job.reader);
+    free_index(&job.index);
     g_ptr_array_unref(job.recording.local_ranks);
     pw_simulation_destroy(job.simulation);
     return 0;
