@@ -96,6 +96,19 @@ static void add_phases(struct pw_gpu_log *log, struct pw_local_rank *local, int 
     }
 }
 
+/* Loads the histories of the ranks that have a share. Returns how many visits each may have. */
+static guint prepare_visits(const GPtrArray *local_ranks, const struct pw_gpu_share *shares)
+{
+    guint count = 0;
+    for (guint i = 0; i < local_ranks->len; i++) {
+        if (shares[i].share <= 0)
+            continue;
+        pw_phase_history_load(local_ranks->pdata[i]);
+        count++;
+    }
+    return MAX(MOST_VISITS / MAX(count, 1), LEAST_VISITS_OF_A_RANK);
+}
+
 static void add_users(struct pw_gpu_log *log, int gpu, int64_t end_ns)
 {
     const GPtrArray *local_ranks = log->recording->local_ranks;
@@ -105,19 +118,12 @@ static void add_users(struct pw_gpu_log *log, int gpu, int64_t end_ns)
     double other = pw_gpu_users_share(log->users, gpu, log->last.ns, shares);
     double unproven_kernel_share = other;
     struct pw_gpu_claim job = {0};
-    guint count = 0;
-    for (guint i = 0; i < local_ranks->len; i++) {
-        if (shares[i].share <= 0)
-            continue;
-        pw_phase_history_load(local_ranks->pdata[i]);
-        count++;
-    }
+    guint most_visits = prepare_visits(local_ranks, shares);
     for (guint i = 0; i < local_ranks->len; i++) {
         const struct pw_gpu_share *share = &shares[i];
         if (share->share <= 0)
             continue;
-        add_phases(log, local_ranks->pdata[i], gpu, share, end_ns,
-                   MAX(MOST_VISITS / count, LEAST_VISITS_OF_A_RANK));
+        add_phases(log, local_ranks->pdata[i], gpu, share, end_ns, most_visits);
         job.unproven += fmin(share->unproven, share->proven ? share->share * other : 1);
         job.variance = fmax(job.variance, other > 0 ? share->variance : 0);
         unproven_kernel_share = share->proven ? unproven_kernel_share : 1;
