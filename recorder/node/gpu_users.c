@@ -64,8 +64,7 @@ static struct pw_local_rank *local_rank_at(const struct pw_gpu_users *users, gui
 
 static struct rank_gpus *gpus_of_rank(struct pw_gpu_users *users, const struct pw_local_rank *local)
 {
-    if (users->ranks->len < users->local_ranks->len)
-        g_array_set_size(users->ranks, users->local_ranks->len);
+    pw_follow_count(users->ranks, users->local_ranks->len, G_MAXUINT);
     struct rank_gpus *own = PW_ROW(struct rank_gpus, users->ranks, local->rank->rank_index);
     const struct pw_gpu_access *access = local->gpu_access;
     if (own->environment == local->environment &&
