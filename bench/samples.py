@@ -8,7 +8,7 @@ from unittest import mock
 
 import h5py
 from figures import estimate, heading, line, ratios, verdict
-from footprint import find_recorder, look_at
+from footprint import Moment, find_recorder, look_at
 from gpus import OWN_GPU, make_gpus
 from launching import Launcher, Tool, finish, make_meters
 
@@ -40,6 +40,7 @@ class Cost(NamedTuple):
     sampler_share: float  # of a core, as is the next
     recorder_share: float
     share_apart: float  # of the samples, those that tell the ranks apart
+    share_stored: float  # and those that the run still has at its end
 
     @property
     def recorder_us(self) -> float:
@@ -47,17 +48,40 @@ class Cost(NamedTuple):
         return self.recorder_share / self.samples_per_second * 1e6
 
 
-def read_samples(path: Path, start_unix_ns: int, end_unix_ns: int) -> list[bool]:
-    """For each sample of the first socket in that time, whether it tells its ranks apart."""
+class Sample(NamedTuple):
+    seconds: float
+    is_apart: bool  # it tells its ranks apart
+
+
+def read_samples(path: Path, start_unix_ns: int, end_unix_ns: int) -> list[Sample]:
+    """Those of the first socket in that time that are stored."""
     with h5py.File(path) as file:
         origin_ns = file["node"].attrs["started_unix_ns"]
         intervals = file["node/socket-0/intervals"]
         members = intervals["times"]["member"]
         return [
-            bool(span["time_count"] and members[span["first_time"]] >= 0)
+            Sample(
+                (span["end_ns"] - span["start_ns"]) / 1e9,
+                bool(span["time_count"] and members[span["first_time"]] >= 0),
+            )
             for span in intervals["spans"][:]
             if start_unix_ns <= origin_ns + span["end_ns"] < end_unix_ns
         ]
+
+
+def cost_of(samples: list[Sample], first: Moment, last: Moment) -> Cost:
+    """A full store keeps random stretches of time. So the rate at which samples were taken follows
+    from the length of those stored, and not from their number."""
+    elapsed, sampler, whole = (b - a for a, b in zip(first, last, strict=True))
+    per_second = len(samples) / sum(sample.seconds for sample in samples)
+    return Cost(
+        per_second,
+        sampler / elapsed / per_second * 1e6,
+        sampler / elapsed,
+        whole / elapsed,
+        sum(sample.is_apart for sample in samples) / len(samples),
+        min(len(samples) / elapsed / per_second, 1),
+    )
 
 
 def measure_once(launcher: Launcher, tool: Tool, target: Target, load: str) -> Cost:
@@ -73,15 +97,7 @@ def measure_once(launcher: Launcher, tool: Tool, target: Target, load: str) -> C
     end_unix_ns = time.time_ns()
     finish(job)
     samples = read_samples(launcher.folder / "run/rank-0.h5", start_unix_ns, end_unix_ns)
-    elapsed, sampler, whole = (b - a for a, b in zip(first, last, strict=True))
-    count = len(samples)
-    return Cost(
-        count / elapsed,
-        sampler / count * 1e6,
-        sampler / elapsed,
-        whole / elapsed,
-        sum(samples) / count,
-    )
+    return cost_of(samples, first, last)
 
 
 def measure_in_turns(launcher: Launcher, target: Target, load: str) -> dict[str, list[Cost]]:
@@ -118,6 +134,7 @@ def print_costs(launcher: Launcher, target: Target, load: str, node: str = "") -
         line(
             name,
             f"{cost.samples_per_second:.0f} a second, {cost.share_apart:.0%} with ranks apart",
+            f"{cost.share_stored:.0%} stored",
             f"{cost.sample_us:.0f} us each",
             f"the sampler {cost.sampler_share:.2%} of a core",
             f"all threads {cost.recorder_share:.2%}",

@@ -4,6 +4,7 @@ import random
 import runpy
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from support.harness import need
@@ -22,6 +23,17 @@ def test_intervals_hold_the_median_of_skewed_noise():
     noise = random.Random(8)
     found = [estimate(noise.lognormvariate(0, 2) for _ in range(15)) for _ in range(1000)]
     assert 950 <= sum(low <= 1 <= high for _, low, high in found) <= 985
+
+
+@pytest.mark.parametrize("stored", [1200, 900, 300])
+def test_samples_that_a_full_store_has_dropped_count_as_taken(monkeypatch, stored):
+    monkeypatch.syspath_prepend(BENCH)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    bench = SimpleNamespace(**runpy.run_path(BENCH / "samples.py"))
+    samples = [bench.Sample(0.01, True), bench.Sample(0.03, False)] * (stored // 2)
+    cost = bench.cost_of(samples, bench.Moment(100, 1, 2), bench.Moment(124, 1.096, 2.12))
+    assert cost == pytest.approx(bench.Cost(50, 80, 0.004, 0.005, 0.5, stored / 1200))
+    assert cost.recorder_us == pytest.approx(100)
 
 
 def test_a_peer_whose_library_is_missing_is_refused(sandbox):
