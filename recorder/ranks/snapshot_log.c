@@ -8,11 +8,20 @@ enum { LEAST_OF_RANK = 64, MOST_OF_NODE = 128 << 10, MOST_OF_JOB = 2560 << 10 };
 /* Few ranks start with a snapshot every millisecond. More share 2,000 a second, until each has one
  * every 67 ms. More would be dropped a few seconds later, and meanwhile cost more than samples. */
 enum { FEW_RANKS = 4, SHARING_RANKS = 2, HIGHEST_FIRST_LEVEL = 26 };
-enum { FIRST_SLOTS = 32, REMEMBERED_CELLS = 16 };
+enum { FIRST_SLOTS = 32, REMEMBERED = 32 };
 enum { MOST_SYNCS = 128 };
 
 /* A note lies ahead of the recorder if the clock has since been set back. */
 #define MOST_AHEAD_NS (10 * PW_NS_PER_S)
+
+/* What a drain has looked up, since most notes repeat earlier ones. Activities are plus 1. */
+struct remembered {
+    struct outside {
+        uint16_t cell, io;
+        int activity;
+    } outside[REMEMBERED];     /* by cell and I/O */
+    int with_call[REMEMBERED]; /* by an activity outside MPI: what its next call last made of it */
+};
 
 struct drain {
     struct pw_snapshot_log *log;
@@ -20,10 +29,7 @@ struct drain {
     struct pw_snapshots *snapshots;
     guint capacity;
     int64_t unix_ns;
-    struct remembered {
-        uint16_t cell;
-        int activity; /* plus 1 */
-    } * outside;      /* by cell: the activities that have no call and no I/O, as most have */
+    struct remembered *remembered;
 };
 
 guint pw_snapshot_capacity(int local_ranks, int job_ranks)
@@ -37,19 +43,19 @@ guint pw_snapshot_capacity(int local_ranks, int job_ranks)
 
 /* An instant takes a hash for each level, and all ranks ask for the same ones many times. The
  * recorder's lock guards the table. */
-static int64_t instant_of(int level, int64_t stratum)
+static inline int64_t instant_of(int level, int64_t stratum)
 {
     static struct instant {
         int64_t ns;
         int level;
-    } latest[256];
+    } latest[512]; /* those between two saves */
     struct instant *known = &latest[(uint64_t)stratum % G_N_ELEMENTS(latest)];
     if (known->level != level || known->ns >> level != stratum)
         *known = (struct instant){pw_instant_ns(level, stratum), level};
     return known->ns;
 }
 
-static int64_t next_stratum(int level, int64_t unix_ns)
+static inline int64_t next_stratum(int level, int64_t unix_ns)
 {
     int64_t stratum = unix_ns >> level;
     return stratum + (instant_of(level, stratum) < unix_ns);
@@ -151,6 +157,19 @@ static float seconds_between(int64_t start_ns, int64_t end_ns)
     return (float)pw_seconds(MAX(end_ns - start_ns, 0));
 }
 
+/* The activity in row `outside`, with the call that has ended it. */
+static int add_next_call(const struct drain *drain, int outside, int site,
+                         const struct pw_call_partners *call)
+{
+    const struct pw_activity *all = PW_ROW(struct pw_activity, drain->snapshots->activities, 0);
+    int *known = &drain->remembered->with_call[outside % REMEMBERED];
+    const struct pw_activity *own = &all[outside], *last = *known ? &all[*known - 1] : NULL;
+    if (!last || last->phase != own->phase || last->io != own->io || last->site != site ||
+        memcmp(&last->call, call, sizeof *call) != 0)
+        *known = 1 + activity_row(drain, (struct pw_activity){own->phase, own->io, site, *call});
+    return *known ? *known - 1 : outside;
+}
+
 /* The rank has come back to MPI. */
 static void end_time_outside(const struct drain *drain, const struct pw_wait_note *note)
 {
@@ -158,18 +177,14 @@ static void end_time_outside(const struct drain *drain, const struct pw_wait_not
     struct pw_strata strata = snapshots->strata;
     int64_t first = next_stratum(strata.level, drain->log->awaited_unix_ns) - strata.first;
     int site = pw_site_reader_row(drain->reader->sites, note->site);
+    struct pw_call_partners call = note->call;
+    call.flags &= ~PW_IN_CALL;
     for (int64_t row = MAX(first, 0); row < snapshots->rows->len; row++) {
         struct pw_snapshot *snapshot = PW_ROW(struct pw_snapshot, snapshots->rows, row);
         if (snapshot->activity < 0)
             continue;
-        struct pw_activity activity =
-            *PW_ROW(struct pw_activity, snapshots->activities, snapshot->activity);
-        activity.site = site;
-        activity.call = note->call;
-        activity.call.flags &= ~PW_IN_CALL;
-        int with_call = activity_row(drain, activity);
         snapshots->saved_rows = MIN(snapshots->saved_rows, (guint)row);
-        snapshot->activity = with_call < 0 ? snapshot->activity : with_call;
+        snapshot->activity = add_next_call(drain, snapshot->activity, site, &call);
         snapshot->until_seconds =
             seconds_between(instant_of(strata.level, strata.first + row), note->since_ns);
     }
@@ -189,11 +204,11 @@ static int find_activity(const struct drain *drain, const struct pw_wait_note *n
 
 static int activity_of(const struct drain *drain, const struct pw_wait_note *note)
 {
-    if (note->call.flags & PW_IN_CALL || note->io)
+    if (note->call.flags & PW_IN_CALL)
         return find_activity(drain, note);
-    struct remembered *known = &drain->outside[note->cell % REMEMBERED_CELLS];
-    if (!known->activity || known->cell != note->cell)
-        *known = (struct remembered){note->cell, 1 + find_activity(drain, note)};
+    struct outside *known = &drain->remembered->outside[(note->cell + 11U * note->io) % REMEMBERED];
+    if (!known->activity || known->cell != note->cell || known->io != note->io)
+        *known = (struct outside){note->cell, note->io, 1 + find_activity(drain, note)};
     return known->activity - 1;
 }
 
@@ -243,7 +258,7 @@ void pw_snapshot_log_drain(struct pw_snapshot_log *log, struct pw_page_reader *r
                           &reader->index->rank->snapshots,
                           pw_snapshot_capacity(local_ranks, recording->record->run.ranks),
                           pw_clock_ns(CLOCK_REALTIME),
-                          (struct remembered[REMEMBERED_CELLS]){{0}}};
+                          &(struct remembered){.with_call = {0}}};
     if (!log->start_unix_ns)
         log->start_unix_ns = drain.unix_ns;
     if (count > read && count - 1 - first < PW_MAX_NOTES) {

@@ -1,4 +1,4 @@
-/* A rank's snapshots go into the spool a few at a time. */
+/* A page's notes become a rank's snapshots, which go into the spool a few at a time. */
 #include "common/clock.h"
 #include "format/record/folder/spool.h"
 #include "format/record/folder/spool_entry.h"
@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 enum { SAVES = 20, NOTES_OF_A_SAVE = 40 };
+enum { CELLS = 40, IO_ENTRIES = 33, SITES = 2, STEPS = 600 };
 
 static struct {
     struct pw_simulation *simulation;
@@ -164,8 +165,62 @@ TEST(a_damaged_entry_leaves_the_snapshots_of_the_others_in_place)
     assert_true(unknown > 0);
 }
 
+static void fill_tables(struct pw_page *page)
+{
+    while (page->cell_count < CELLS) {
+        uint16_t cell = (uint16_t)page->cell_count++;
+        page->cells[cell] = (struct pw_cell){.call = cell, .owner = 1};
+    }
+    while (page->io.count < IO_ENTRIES) {
+        uint16_t entry = (uint16_t)page->io.count++;
+        page->io.entries[entry].cell = entry;
+    }
+    for (page->sites.site_count = 1; page->sites.site_count <= SITES; page->sites.site_count++)
+        page->sites.sites[page->sites.site_count].call = (uint16_t)page->sites.site_count;
+}
+
+static uint16_t draw(int count)
+{
+    return (uint16_t)g_rand_int_range(job.random, 0, count);
+}
+
+/* Each step is 100 ms outside MPI, and then a call that takes no time. */
+TEST(a_snapshot_has_its_own_phase_and_io_and_the_call_that_came_next)
+{
+    struct pw_page *page = (struct pw_page *)job.reader->page;
+    struct pw_wait_note *notes = page->waits.notes;
+    const int64_t step_ns = 100 * PW_NS_PER_MS;
+    const uint16_t ios[] = {0, 1, 2, IO_ENTRIES};
+    fill_tables(page);
+    for (int64_t step = 0, ns = job.reached_ns; step < STEPS; step++, ns += step_ns) {
+        notes[page->waits.count++] = (struct pw_wait_note){
+            ns, ns + step_ns, ns, .cell = draw(CELLS), .io = ios[draw(G_N_ELEMENTS(ios))]};
+        notes[page->waits.count++] =
+            (struct pw_wait_note){ns + step_ns, ns + step_ns, ns + step_ns, .site = 1 + draw(SITES),
+                                  .call = {PW_IN_CALL, 0, -1, 1, 0, {draw(2)}}};
+    }
+    pw_snapshot_log_drain(&job.log, job.reader, &job.recording,
+                          &(struct pw_moment){.seconds_per_tick = 1e-9});
+
+    const struct pw_snapshots *own = &job.index.rank->snapshots;
+    assert_true(own->rows->len > STEPS);
+    for (guint row = 1; row < own->rows->len; row++) {
+        int64_t instant_ns = pw_instant_ns(own->strata.level, own->strata.first + row);
+        const struct pw_wait_note *outside = &notes[2 * ((instant_ns - job.reached_ns) / step_ns)];
+        struct pw_activity expected = {
+            pw_page_reader_attributed_phase(job.reader, outside->cell),
+            outside->io ? pw_io_reader_row(&job.reader->io, outside->io - 1U) : -1,
+            pw_site_reader_row(job.reader->sites, outside[1].site), outside[1].call};
+        expected.call.flags = 0;
+        int activity = PW_ROW(struct pw_snapshot, own->rows, row)->activity;
+        assert_memory_equal(PW_ROW(struct pw_activity, own->activities, activity), &expected,
+                            sizeof expected);
+    }
+}
+
 #define WITH_JOB(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
-MAIN(WITH_JOB(each_save_replays_to_the_snapshots_of_its_time_also_after_thinning),
+MAIN(WITH_JOB(a_snapshot_has_its_own_phase_and_io_and_the_call_that_came_next),
+     WITH_JOB(each_save_replays_to_the_snapshots_of_its_time_also_after_thinning),
      WITH_JOB(a_late_save_is_no_larger_than_an_early_one),
      WITH_JOB(a_damaged_entry_leaves_the_snapshots_of_the_others_in_place))
