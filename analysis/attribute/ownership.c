@@ -28,9 +28,7 @@ void pw_describe_ownership(struct pw_job *job, const struct pw_record *record)
     PW_EACH_RANK (rank, record) {
         add_exit(job, lowest == INT32_MAX, rank->has_exit_status, rank->exit_status & 0xff);
         if (rank->rank < lowest)
-            job->program = *rank->program || job->owner.is_allocation
-                               ? rank->program
-                               : pw_program_of_command(rank->command);
+            job->program = job->owner.is_allocation ? rank->program : pw_program_of_rank(rank);
         lowest = MIN(lowest, rank->rank);
     }
 }

@@ -24,6 +24,8 @@ libmodel_la_SOURCES = \
 	analysis/model/fit/noise.h \
 	analysis/model/fit/phase_groups.c \
 	analysis/model/fit/phase_groups.h \
+	analysis/model/fit/roles.c \
+	analysis/model/fit/roles.h \
 	analysis/model/fit/state.c \
 	analysis/model/fit/state.h \
 	analysis/model/fit/traits.c \

@@ -113,7 +113,7 @@ static const double MOST_CARRIED_SECONDS = 0.02;
 /* Unknowns and equations (fit/). */
 
 /* The fit's time grows with the cube of its unknowns. */
-enum { MAX_PHASES = 256, MAX_FUNCTIONS = 48, MAX_GROUP_CUTS = 3 };
+enum { MAX_PHASES = 256, MAX_FUNCTIONS = 48, MAX_GROUP_CUTS = 3, MAX_ROLES = 8 };
 /* With fewer intervals, or samples of a function, the noise cannot be judged. A GPU's intervals
  * are long and few, and its noise is small. */
 enum { LEAST_INTERVALS = 30, LEAST_GPU_INTERVALS = 12, LEAST_FUNCTION_SAMPLES = 50 };
@@ -125,6 +125,12 @@ static const double LEAST_GROUPED_SHARE = 0.02, LEAST_FUNCTION_SHARE = 0.005;
  * share at least. Times that were sorted always differ so, and the cut must then explain this share
  * of their variance: more than the 0.75 of an even spread. */
 static const double GROUP_SIGMAS = 4, LEAST_GROUP_DIFFERENCE = 0.01, LEAST_SORTED_SHARE = 0.9;
+/* A rank's role differs from another's if so many of its calls, and this share, are of functions
+ * that the other calls less than RARE_CALL_SHARE as often. In GROMACS, that is 28% for a rank of
+ * the mesh, and 3% among the others. */
+static const double LEAST_OWN_CALLS = 50, LEAST_OWN_CALL_SHARE = 0.1, RARE_CALL_SHARE = 0.05;
+/* A region calls a few dozen functions at most, and comparing them takes the square of that. */
+enum { MOST_COMPARED_CALLS = 128 };
 /* A function with more than this share of its phase cannot be told from that phase. */
 static const double MOST_FUNCTION_SHARE = 0.98;
 /* Samples further apart than this many periods have a gap between them. */

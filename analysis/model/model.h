@@ -14,7 +14,7 @@
 #define PW_GPU_MODEL "gpu-use"
 
 /* Rises whenever the same record would get other shares or bars. */
-enum { PW_MODEL_VERSION = 4 };
+enum { PW_MODEL_VERSION = 5 };
 
 #define PW_Z_95 1.96 /* standard deviations in half of a 95% interval */
 

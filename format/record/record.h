@@ -257,6 +257,12 @@ struct pw_rank {
     GPtrArray *timelines; /* a series for each socket; NULL for those where it never ran */
 };
 
+/* The one that it was seen to run, or else the one that its command names. */
+static inline const char *pw_program_of_rank(const struct pw_rank *rank)
+{
+    return *rank->program ? rank->program : pw_program_of_command(rank->command);
+}
+
 struct pw_record {
     struct pw_run run;
     struct pw_node node;

@@ -10,6 +10,7 @@ UNIT_TEST_LIST += \
 	tests/analysis/node_meters_test \
 	tests/analysis/power_grid_test \
 	tests/analysis/processes_test \
+	tests/analysis/roles_test \
 	tests/analysis/terms_test
 
 SIDE_BY_SIDE_TEST_FILES += \

@@ -1,6 +1,7 @@
 #include "analysis/model/fit/phase_groups.h"
 
 #include "analysis/model/constants.h"
+#include "analysis/model/fit/roles.h"
 #include "common/hash.h"
 #include "common/largest.h"
 
@@ -99,7 +100,8 @@ static guint hash_pair(const void *pair)
     return (guint)pw_hash_number(GPOINTER_TO_SIZE(pair));
 }
 
-/* The table holds both users and, as those of all local ranks, groups. Each is stored plus 1. */
+/* The table holds both users and groups, which have an index below 0 for each role. Each is stored
+ * plus 1. */
 static int find(const struct pw_phase_groups *groups, int rank_index, int key)
 {
     return GPOINTER_TO_INT(g_hash_table_lookup(groups->by_key, pair(rank_index, key))) - 1;
@@ -138,15 +140,16 @@ static void tabulate_users(struct pw_phase_groups *groups, const struct pw_usage
     }
 }
 
-static void add_user(struct pw_phase_groups *groups, const struct pw_usage *usage, int index)
+static void add_user(struct pw_phase_groups *groups, const struct pw_usage *usage, int index,
+                     const GPtrArray *roles)
 {
     const struct pw_user *user = pw_user_at(usage, (size_t)index);
-    int key = user->recorded->key, number = pw_find_group(groups, key);
+    int owner = PW_ALL_LOCAL_RANKS - (roles ? pw_role_at(roles, user->rank_index, user->phase) : 0);
+    int key = user->recorded->key, number = find(groups, owner, key);
     if (number < 0) {
         number = (int)groups->list->len;
         PW_APPEND(groups->list, struct pw_phase_group, PW_ARRAY_OF(int));
-        g_hash_table_insert(groups->by_key, pair(PW_ALL_LOCAL_RANKS, key),
-                            GINT_TO_POINTER(number + 1));
+        g_hash_table_insert(groups->by_key, pair(owner, key), GINT_TO_POINTER(number + 1));
     }
     g_hash_table_insert(groups->by_key, pair(user->rank_index, key), GINT_TO_POINTER(index + 1));
     struct pw_phase_group *group = pw_group_at(groups, number);
@@ -169,10 +172,11 @@ void pw_phase_groups_init(struct pw_phase_groups *groups, const struct pw_usage 
     guint count = usage->users->len;
     *groups = (struct pw_phase_groups){PW_ARRAY_OF(struct pw_phase_group), g_new(int, count),
                                        g_new(int, count), g_hash_table_new(hash_pair, NULL)};
+    g_autoptr(GPtrArray) roles = usage->record ? pw_find_roles(usage->record) : NULL;
     for (guint user = 0; user < count; user++) {
         groups->of_user[user] = groups->rank_group_of_user[user] = -1;
         if (pw_user_at(usage, user)->recorded)
-            add_user(groups, usage, (int)user);
+            add_user(groups, usage, (int)user, roles);
     }
     tabulate_users(groups, usage);
     g_autofree double *sizes = g_new(double, groups->list->len + 1);

@@ -1,4 +1,5 @@
-/* phase_groups.h - each phase over all ranks of a socket, and the groups of ranks within it. */
+/* phase_groups.h - each phase over all ranks of a socket, and the groups of ranks within it.
+ * A phase in which the ranks have several roles counts as one for each. */
 #pragma once
 
 #include "analysis/model/usage.h"
@@ -21,7 +22,7 @@ struct pw_phase_groups {
 void pw_phase_groups_init(struct pw_phase_groups *groups, const struct pw_usage *usage);
 void pw_phase_groups_clear(struct pw_phase_groups *groups);
 
-/* By a phase's key; -1 if there is none. */
+/* By a phase's key, for the first role; -1 if there is none. */
 int pw_find_group(const struct pw_phase_groups *groups, int key);
 int pw_find_user(const struct pw_phase_groups *groups, int rank_index, int key);
 
