@@ -1,6 +1,6 @@
 """A job as a loop of steps, unrolled into what each rank does in each tick of time."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -42,6 +42,7 @@ class Step:
     spread: float = 0  # of its length, both between ranks and between iterations
     is_serial: bool = False  # only a rank's first thread works
     ramp: float = 0  # the last rank takes this share longer than the first
+    is_taken_by: Callable[[int], bool] = lambda _rank: True
 
 
 def compute(region: str | None, work: Work, milliseconds: float, spread: float = 0.1) -> Step:
@@ -61,17 +62,22 @@ class Program:
     work_at: Array  # by thread and tick. A rank's threads are neighbours
 
 
+def takers(steps: Sequence[Step], ranks: int) -> Array:
+    """By step and rank."""
+    return np.array([[step.is_taken_by(rank) for rank in range(ranks)] for step in steps])
+
+
 def find_ends(loop: Sequence[Step], ranks: int, seconds: float, rng: np.random.Generator) -> Array:
     """When each rank leaves each step of each iteration."""
     habits = [
         rng.lognormal(0, step.spread / 2, ranks) * np.linspace(1, 1 + step.ramp, ranks)
         for step in loop
     ]
-    ends = [np.full(ranks, START_SECONDS)]
+    ends, all_takers = [np.full(ranks, START_SECONDS)], takers(loop, ranks)
     while ends[-1].min() < seconds:
-        for step, habit in zip(loop, habits, strict=True):
+        for step, habit, takes in zip(loop, habits, all_takers, strict=True):
             end = ends[-1] + step.milliseconds * 1e-3 * habit * rng.lognormal(0, step.spread, ranks)
-            ends.append(np.full(ranks, end.max()) if step.phase.call else end)
+            ends.append(np.where(takes, end[takes].max() if step.phase.call else end, ends[-1]))
     return np.array(ends).T
 
 
@@ -83,13 +89,14 @@ def unroll(
     works = list(dict.fromkeys(work for step in steps for work in step.works))
     phase_of_step = np.array([phases.index(step.phase) for step in steps], np.int16)
     middles = (np.arange(round(seconds / TICK_SECONDS)) + 0.5) * TICK_SECONDS
-    phase_at, calls, work_at = [], [], []
+    phase_at, calls, work_at, takes = [], [], [], takers(steps, ranks)
     for rank, ends in enumerate(find_ends(loop, ranks, seconds, rng)):
         visit_at = np.searchsorted(ends, middles)
         step_of_visit = np.append(0, np.arange(visit_at[-1]) % len(loop) + 1)
         step_at = step_of_visit[visit_at]
         phase_at.append(phase_of_step[step_at])
-        calls.append(np.bincount(phase_of_step[step_of_visit], minlength=len(phases)))
+        taken = step_of_visit[takes[step_of_visit, rank]]
+        calls.append(np.bincount(phase_of_step[taken], minlength=len(phases)))
         own = [works.index(step.works[rank * len(step.works) // ranks]) for step in steps]
         others = np.where([step.is_serial for step in steps], works.index(SLEEP), own)
         work_at += [np.array(own, np.int16)[step_at]]

@@ -23,6 +23,7 @@ TEXT = h5py.string_dtype("utf-8", 32)
 CPU_TIME = -2  # in place of a phase; -1 is the pool
 PHASES_PER_BIN, PHASES_PER_RANK_INTERVAL, TIMES_PER_SAMPLE = 24, 32, 2048
 FIRST_EVENT, SOCKET_LEVELS = 2, 2  # of a socket's columns
+BLOCK_SECONDS = 0.5  # a socket's samples are kept or dropped in such stretches
 
 
 @dataclass
@@ -60,6 +61,22 @@ def list_times(member: int, seconds: Array, limit: int, cpu_seconds: Array | Non
     return np.rec.fromarrays(
         fields, [("row", "i4"), ("member", "i4"), ("phase", "i4"), ("seconds", "f4")]
     )
+
+
+def thin(series: Series, ranks: int) -> Series:
+    """Keeps as many of a socket's samples as the recorder has room for."""
+    most_bytes = 4 << 20 if ranks < 64 else min(ranks * (42 << 10), 16 << 20)
+    rows = series.times["row"]
+    sizes = 24 + 8 * len(series.values) + 12 * np.bincount(rows, minlength=len(series.starts))
+    blocks = (series.starts * TICK_SECONDS / BLOCK_SECONDS).astype(int)
+    draws, share = np.random.default_rng(0).random(blocks.max() + 1)[blocks], 1.0
+    while sizes[draws <= share].sum() > most_bytes:
+        share *= 0.75
+    is_kept = draws <= share
+    times = series.times[is_kept[rows]]
+    times["row"] = (np.cumsum(is_kept) - 1)[times["row"]]
+    values = [column[is_kept] for column in series.values]
+    return Series(series.starts[is_kept], series.ends[is_kept], values, times)
 
 
 def set_attributes(group: h5py.Group, **values: Any) -> h5py.Group:
@@ -106,6 +123,7 @@ class Run:
         self.timeline = self.socket_timeline()
         self.gpu: GpuReadings | None = None
         self.declares_work = False
+        self.programs = 1
         self.tags: dict[str, str] = {}
 
     def mhz(self, is_counted: Array | float, *, by_window: bool) -> Array:
@@ -227,7 +245,9 @@ class Run:
         socket = set_attributes(node.create_group("socket-0"), cpu_count=cpus, cpus=f"0-{cpus - 1}")
         write_series(socket.create_group("timeline"), self.timeline)
         if with_intervals:
-            write_series(socket.create_group("intervals"), self.socket_intervals())
+            write_series(
+                socket.create_group("intervals"), thin(self.socket_intervals(), self.ranks)
+            )
 
     def write_rank(self, file: h5py.File, rank: int) -> None:
         phases, threads = self.program.phases, len(self.program.work_at) // self.ranks
@@ -237,7 +257,7 @@ class Run:
             file.create_group("rank"),
             rank=rank,
             member=rank,
-            command="simulated",
+            command=f"simulated-{rank * self.programs // self.ranks}",
             binding=f"{cpus.start}-{cpus.stop - 1}",
             end_ns=self.window_edges[-1] * TICK_NS,
             complete=1,
@@ -247,7 +267,7 @@ class Run:
             sibling_share=min(sibling_share, 1.0),
             small_core_share=self.machine.is_small[cpus].mean(),
         )
-        regions = [phase.region for phase in phases if phase.region]
+        regions = list(dict.fromkeys(phase.region for phase in phases if phase.region))
         write_table(group, "regions", name=regions, parent=-1)
         write_table(
             group,

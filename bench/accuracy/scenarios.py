@@ -20,6 +20,7 @@ class Scenario:
     ranks: int
     threads: int = 1
     neighbour: Loop | None = None  # a process of another job on each of the remaining CPUs
+    programs: int = 1  # with a command each, on as many equal runs of ranks
 
 
 def any_work(rng: Random) -> Work:
@@ -49,6 +50,24 @@ def coupled(rng: Random) -> list[Step]:
     """Three codes in one job, with no regions to tell them apart."""
     steps = Step(Phase(), [any_work(rng) for _ in range(3)], 50, 0.05, ramp=0.3)
     return [steps, wait("MPI_Allreduce", polling(rng))]
+
+
+def particles_and_mesh(rng: Random) -> list[Step]:
+    """Every fourth rank works on a mesh, for just as long as the others do on particles.
+
+    One region holds it all."""
+    spin = polling(rng)
+
+    def part(call: str, count: int, is_taken_by: Callable[[int], bool]) -> list[Step]:
+        steps = [compute(None, any_work(rng), 30 / count), wait(call, spin)]
+        return [replace(step, is_taken_by=is_taken_by) for step in steps] * count
+
+    loop = [
+        *part("MPI_Sendrecv", 2, lambda rank: rank % 4 < 3),
+        *part("MPI_Alltoall", 3, lambda rank: rank % 4 == 3),
+        wait("MPI_Allreduce", spin),
+    ]
+    return [replace(step, phase=Phase("step", step.phase.call)) for step in loop]
 
 
 def threaded(rng: Random) -> list[Step]:
@@ -129,6 +148,10 @@ SCENARIOS = {
         24,
     ),
     "coupled": Scenario("Three coupled codes, no regions", Machine(48, 100), coupled, 48),
+    "programs": Scenario("The same as three programs", Machine(48, 100), coupled, 48, programs=3),
+    "mesh": Scenario(
+        "Every fourth rank has a role of its own", Machine(48, 100), particles_and_mesh, 48
+    ),
     "regions": Scenario(
         "120 regions, with counters", Machine(32, 50, events=DEFAULT_EVENTS), many_regions, 32
     ),

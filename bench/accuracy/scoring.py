@@ -35,7 +35,9 @@ def simulate(name: str, seed: int, seconds: float, folder: Path) -> tuple[Progra
         spare = machine.cpus - len(program.work_at)
         programs.append(unroll(scenario.neighbour(rng), spare, 1, seconds, rng))
     outcome = play(machine, programs, rng)
-    Run(machine, program, take_samples(program, outcome, rng)).write(folder)
+    run = Run(machine, program, take_samples(program, outcome, rng))
+    run.programs = scenario.programs
+    run.write(folder)
     truth = [
         np.bincount(phases, joules, len(program.phases))
         for phases, joules in zip(program.phase_at, by_rank(program, outcome.joules), strict=True)

@@ -15,6 +15,7 @@ from accuracy import (  # noqa: E402
     clock_scoring,
     physics,
     program,
+    rank_files,
     recording,
     scoring,
 )
@@ -56,6 +57,18 @@ def test_the_simulated_meter_moves_energy_between_neighbouring_intervals():
     assert -0.8 < np.corrcoef(steps[1:], steps[:-1])[0, 1] < -0.2
 
 
+@pytest.mark.parametrize(("phases", "least", "most"), [(2, 1500, 1500), (6, 400, 590)])
+def test_a_simulated_socket_keeps_only_the_samples_that_fit(phases, least, most):
+    edges = np.arange(1501) * 80
+    seconds = np.tile(edges[1:, None], phases)
+    times = np.concatenate([rank_files.list_times(rank, seconds, 12) for rank in range(64)])
+    kept = rank_files.thin(rank_files.Series(edges[:-1], edges[1:], [edges[1:]], times), 64)
+    assert least <= len(kept.starts) <= most
+    assert len(kept.times) == len(kept.starts) * 64 * phases
+    assert (kept.times["seconds"] == kept.ends[kept.times["row"]]).all()
+    assert (kept.values[0] == kept.ends).all()
+
+
 @pytest.mark.parametrize(
     ("name", "most_error"), [("usual", 0.04), ("smt", 0.04), ("turbo", 0.04), ("short", 0.03)]
 )
@@ -63,6 +76,23 @@ def test_a_simulated_job_is_attributed_well_and_within_its_bars(sandbox, name, m
     score = scoring.score(sandbox.build, name, 1, 8, sandbox.folder / "run")
     assert score.error < min(most_error, score.cpu_time_error / 3)
     assert score.covered > 0.85 and score.bars < 0.12
+
+
+@pytest.mark.parametrize("name", ["mesh", "programs"])
+def test_ranks_of_different_roles_get_their_own_watts_and_honest_bars(sandbox, name):
+    score = scoring.score(sandbox.build, name, 3, 10, sandbox.folder / "run")
+    assert score.error < min(0.05, score.cpu_time_error / 3) and score.covered > 0.9
+
+
+def test_a_step_that_a_rank_does_not_take_has_none_of_its_time_or_calls():
+    own = dataclasses.replace(program.wait("MPI_Recv", program.Work(1), 5), is_taken_by=bool)
+    loop = [program.compute("work", program.Work(3), 10), own]
+    job = program.unroll(loop, 2, 1, 1, np.random.default_rng(1))
+    call = job.phases.index(own.phase)
+    assert job.calls[0, call] == (job.phase_at[0] == call).sum() == 0
+    assert (job.phase_at[1] == call).sum() * TICK == pytest.approx(
+        job.calls[1, call] * 0.005, rel=0.05
+    )
 
 
 def test_the_command_prints_a_table_and_refuses_an_unknown_job(sandbox):
